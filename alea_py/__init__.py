@@ -1,16 +1,10 @@
 """Random variables as ordinary values: exact answers where possible, else honest error bars."""
 
-from alea_py.combinators import (
-    correlation,
-    covariance,
-    deal,
-    joint,
-    lift,
-    loop,
-    prob,
-    repeat,
-    where,
-)
+from alea_py.backends.settings import using
+from alea_py.combinators.combining import joint, lift, where
+from alea_py.combinators.deal import deal
+from alea_py.combinators.queries import correlation, covariance, prob
+from alea_py.combinators.scopes import loop, repeat
 from alea_py.core.random import Random
 from alea_py.distributions.bernoulli import Bernoulli
 from alea_py.distributions.beta import Beta
@@ -32,7 +26,6 @@ from alea_py.distributions.scipy_law import from_scipy
 from alea_py.distributions.student_t import StudentT
 from alea_py.distributions.triangular import Triangular
 from alea_py.distributions.uniform import Uniform
-from alea_py.engines.backends.settings import using
 from alea_py.errors import AleaError, AleaWarning
 from alea_py.results.estimate import Estimate
 from alea_py.variable.random_var import RandomVar, take

@@ -55,6 +55,10 @@ class TooCostlyError(NotExactError):
     """An exact answer would pass the budget."""
 
 
+class NoQuantileError(UsageError):
+    """The model is not a function of a fixed number of uniforms."""
+
+
 class DeviceError(AleaError, RuntimeError):
     """The work cannot run on the device that was asked for."""
 

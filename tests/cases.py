@@ -1,6 +1,7 @@
 """One row for each sampler branch of each family, beside SciPy's version of the law."""
 
 import numpy as np
+from new_family import Laplace
 from scipy import stats
 
 from alea_py import (
@@ -84,6 +85,7 @@ FAMILIES = {
         [(0, 1), (10, 0.1)],
     ),
     "StudentT": (StudentT, stats.t, [(0.8,), (1.99,), (2,), (9,), (1e4,)]),
+    "Laplace": (Laplace, stats.laplace, [(0, 1), (-3, 0.01)]),
     "Triangular": (
         Triangular,
         lambda low, mode, high: stats.triang((mode - low) / (high - low), low, high - low),

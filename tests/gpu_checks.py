@@ -1,5 +1,7 @@
 """The GPU driver against the CPU's. test_gpu.py runs this on a GPU, or else under the simulator."""
 
+import itertools
+
 import numpy as np
 import pytest
 import scipy.special
@@ -7,6 +9,8 @@ from cases import FAMILIES
 from numba import config
 
 from alea_py import *
+from alea_py.values.operation import TABLE
+from alea_py.values.operations import SPECIAL_SOURCES
 
 SIMULATED = config.ENABLE_CUDASIM
 DRAWS = 150 if SIMULATED else 1_000_001
@@ -61,6 +65,55 @@ def test_draws_are_the_cpus(name):
         np.testing.assert_allclose(on_gpu, on_cpu, rtol=1e-6)
     else:
         assert (on_gpu != on_cpu).sum() <= DRAWS // 500_000  # rounding ties
+
+
+OPERANDS = {"b": [False, True], "i": [-3, 0, 1, 2], "f": [-2.5, -0.25, 0.0, 0.5, 2.0]}
+FUNCTIONS = {name: row.ufunc for name, row in TABLE.items() if row.scalar_source and row.ufunc}
+FUNCTIONS |= {name: getattr(scipy.special, name) for name in SPECIAL_SOURCES}
+FUNCTIONS |= {"round": round}
+if SIMULATED:
+    del FUNCTIONS["ndtri"]  # the simulator has no libdevice
+
+
+def on_both(model, draws=60):
+    on_cpu = take(1, model, draws)
+    with using(device="cuda"):
+        return on_cpu, take(1, model, draws).copy_to_host()
+
+
+def is_defined(function, values):
+    """A negative power of an integer is a float, which the GPU refuses."""
+    if function is np.power and type(values[0]) is not float and values[1] == -3:
+        return False
+    try:
+        return np.isfinite(function(*(Choice([value]) for value in values)).sample())
+    except AleaError:
+        return False
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_each_operation_is_the_cpus(name):
+    function, compared = FUNCTIONS[name], 0
+    for kinds in itertools.product("bif", repeat=getattr(function, "nin", 1)):
+        # The first operand keeps the values that suit every value that the last one keeps.
+        *others, last = [OPERANDS[kind] for kind in kinds]
+        last = [y for y in last if is_defined(function, [side[-1] for side in others] + [y])]
+        others = [
+            [x for x in side if all(is_defined(function, [x, y]) for y in last)] for side in others
+        ]
+        if last:
+            on_cpu, on_gpu = on_both(function(*map(Choice, [*others, last])))
+            assert on_gpu.dtype == on_cpu.dtype, kinds
+            np.testing.assert_allclose(on_gpu, on_cpu, rtol=1e-13, err_msg=str(kinds))
+            compared += 1
+    assert compared
+
+
+@pytest.mark.parametrize("compare", [np.equal, np.less, np.greater_equal, np.not_equal])
+def test_large_integers_are_not_rounded_to_compare_them(compare):
+    large = Choice([2**53 + 1, 2**53, 0, -(2**53) - 1])
+    for model in (compare(large, 2.0**53), compare(Choice([2.0**53, -(2.0**53)]), large)):
+        np.testing.assert_array_equal(*on_both(model))
 
 
 def test_estimates_are_the_cpus():

@@ -185,8 +185,8 @@ def test_ctrl_c_stops_the_work_and_loses_nothing(model):
 
 def test_a_bar_shows_in_a_terminal_and_not_in_a_pipe(tmp_path):
     code = """
-        from alea_py.engines.backends import seam
-        seam._QUIET_SECONDS = 0
+        from alea_py.backends import progress
+        progress._QUIET_SECONDS = 0
         Normal(0, 1).mean(1, samples=10**7, method="mc")
     """
     with open(tmp_path / "piped", "w") as piped:

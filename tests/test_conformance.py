@@ -14,9 +14,10 @@ from scipy import stats
 from alea_py import Random, take
 from alea_py.core import driver
 from alea_py.core.driver import Sampler
+from alea_py.core.hat import log_height, propose
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Lanes, Recipe
-from alea_py.core.maths import factorial_gap, log, unit
+from alea_py.core.maths import factorial_gap
 from alea_py.distributions import binomial
 
 DRAWS, ALPHA = 2_000_000, 1e-6
@@ -83,10 +84,10 @@ def test_entropy(name):
 
 @scalar
 def _test_with_wrong_sign(x, y, c, table):
-    (a, b, _, _, alpha), (m, rest, r), _ = c
-    value, d, w = binomial._propose(x, c)
-    wrong = binomial.log_pmf_ratio(d, m, rest, r) + 2 * factorial_gap(m, d)
-    return value, (log(unit(y) * alpha / (a / (w * w) + b)) <= wrong) & (d >= -m) & (d <= rest)
+    d, margin = propose(x, c.hat)
+    wrong = binomial.log_pmf_ratio(d, c.m, c.rest, c.r) + 2 * factorial_gap(c.m, d)
+    under = log_height(y, margin, c.hat) <= wrong
+    return binomial.value_at(d, c), under & (d >= -c.m) & (d <= c.rest)
 
 
 def test_the_suite_catches_a_wrong_sign_in_h():

@@ -103,7 +103,7 @@ def test_the_hats_cover_their_laws():
         hat, m, _ = poisson.ptrs_setup(rate)
         check_hat(*hat, lambda d, m=m, rate=rate: stats.poisson.pmf(m + d, rate))
     for n, p in [(20, 0.5), (23, 0.46), (34, 0.3), (100, 0.1), (10**6, 1e-5), (1000, 0.4)]:
-        hat, (m, _, _), _ = binomial.btrs_setup(n, p)
+        hat, m, *_ = binomial.btrs_setup(n, p)
         law = stats.binom(n, p)
         check_hat(*hat, lambda d, m=m, law=law: law.pmf(m + d) / law.pmf(m))
 

@@ -62,30 +62,44 @@ def test_notebook_display():
     assert "impossible" in Choice([1]).condition(lambda x: x > 1)._repr_html_()
 
 
-def test_display_is_bounded():
-    for huge in (
-        Choice([str(i) for i in range(10**5)]),
-        repeat(300, Normal(0, 1)),
-        sum(np.sin(Normal(0, 1)) for _ in range(2000)),
-        repeat(10**9, Normal(0, 1)).max(),
-        deal(range(52), 13),
-        2 ** Geometric(0.5),
-    ):
-        assert len(huge._repr_html_()) < 20_000
+@pytest.mark.parametrize(
+    ("make", "shown"),
+    [
+        (lambda: Choice([str(i) for i in range(10**5)]), "99,970 more values"),
+        (lambda: repeat(300, Normal(0, 1)), "292 more components"),
+        (lambda: sum(np.sin(Normal(0, 1)) for _ in range(2000)), "stddev"),
+        (lambda: repeat(10**9, Normal(0, 1)).max(), "LimitError: one draw would hold"),
+        (lambda: deal(range(52), 13), "5 more components"),
+        (lambda: 2 ** Geometric(0.5), "exact; "),
+    ],
+)
+def test_display_is_bounded(make, shown, monkeypatch):
+    monkeypatch.setattr("alea_py.variable.notebook._SECONDS", 600)  # so that no clock decides
+    monkeypatch.setattr("alea_py.variable.notebook._MOST_DRAWS", 500)
+    html = make()._repr_html_()
+    assert shown in html
+    assert len(html) < 20_000
+
+
+def test_display_gives_up_on_an_endless_model(monkeypatch):
+    monkeypatch.setattr("alea_py.variable.notebook._SECONDS", 0.01)
+    assert "Too slow" in loop(0, lambda s: s + Uniform(0, 1), steps=10**12)._repr_html_()
 
 
 def test_users_text_stays_text():
     def fail(x):
         raise ValueError(HOSTILE)
 
-    for shown in (
-        Choice([HOSTILE, 1]),
-        Choice([HOSTILE]).table(),
-        joint(**{HOSTILE: Normal(0, 1)}),
-        Normal(0, 1).map(fail),
+    for shown, part in (
+        (Choice([HOSTILE, 1]), "table"),
+        (Choice([HOSTILE]).table(), "table"),
+        (joint(**{HOSTILE: Normal(0, 1)}), "table"),
+        (Normal(0, 1).map(fail), "div"),
     ):
-        assert "img" not in tags(shown._repr_html_())
-        assert "&lt;img" in shown._repr_html_()
+        html = shown._repr_html_()
+        assert "img" not in tags(html)
+        assert part in tags(html)
+        assert "&lt;img" in html.split("</code>")[-1]  # past the formula, which shows it too
     for variable in (
         Choice([HOSTILE, "b"]),
         joint(**{HOSTILE: Choice([HOSTILE]), "b": Poisson(1)}),

@@ -39,10 +39,21 @@ def test_ci_runs_the_readmes_test_command():
     assert command in (ROOT / ".ci" / "run").read_text().splitlines()
 
 
+# The true value of each number that a script prints with an error bar, in order. The tour's
+# last five are from SciPy's quadrature.
+TRUTHS = {
+    "own_distribution.py": [4.5, 23.5, 3],
+    "tour.py": [0.9, 4e8, 1.325009, 1.757923, 0.443649, 2.259770, 5.876859],
+}
+
+
 @named((ROOT / "examples").glob("*.py"))
 def test_script(path, capsys):
+    """Each number is within 5 standard errors: a false alarm once in 100,000 runs."""
     runpy.run_path(str(path))
-    assert "±" in capsys.readouterr().out
+    printed = re.findall(r"(\S+) ± ([\d.]+)", capsys.readouterr().out)
+    for (value, stderr), truth in zip(printed, TRUTHS[path.name], strict=True):
+        assert abs(float(value) - truth) < 5 * float(stderr) < 0.02 * truth + 0.01
 
 
 @named((ROOT / "examples").glob("*.ipynb"))
@@ -52,3 +63,10 @@ def test_notebook(path, monkeypatch):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert sum("image/png" in output.get("data", {}) for output in outputs) >= 2
     assert not any("Warning" in output.get("text", "") for output in outputs)
+
+
+def test_the_reading_path_is_short():
+    text = (ROOT / "docs" / "architecture.md").read_text("utf-8")
+    names = re.findall(r"`(\S+\.py)`", text.split("## A reading path")[1].split("\n## ")[0])
+    files = [(ROOT / "alea_py" / name).read_text("utf-8") for name in names]
+    assert 1000 < sum(file.count("\n") for file in files) < 3000

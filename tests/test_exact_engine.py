@@ -3,9 +3,7 @@
 The sampler's check fails below p = 1e-8: over all the examples, a false alarm in 100,000 runs.
 """
 
-import itertools
 import math
-import operator
 from collections import Counter
 from fractions import Fraction
 
@@ -13,170 +11,20 @@ import mpmath
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from hypothesis import strategies as st
+from random_models import models
 from scipy import stats
 
 from alea_py import *
 
-FACES = st.dictionaries(st.integers(-2, 4), st.integers(1, 3), min_size=1, max_size=3)
-OPERATIONS = [operator.add, operator.sub, operator.mul, operator.lt, operator.eq]
-# Each is the same code on our vectors and, through Plain, on lists.
-VIEWS = [
-    lambda v: v.sum(),
-    lambda v: v.max(),
-    lambda v: v.min() * 2,
-    lambda v: v[0],
-    lambda v: v.prod(),
-    lambda v: v.count(1),
-    lambda v: v.sort()[1:].sum(),
-    lambda v: v.sort()[-1],
-    lambda v: v.sort()[:2].max(),
-    lambda v: v.max() - v.min(),
-    lambda v: v.cumsum().max(),
-    lambda v: (v * 2).sort()[::-1][0],
-    lambda v: (v * -1).sort()[:1].sum(),
-    lambda v: v.sum() - v[-1],
-    lambda v: (v > 0).all(),
-    lambda v: v.sort()[::2].sum(),
-    lambda v: (v.sort() * -1)[0],
-    lambda v: v.sort()[::-1].sort()[0],
-    lambda v: v.count(1) + v.count(2) * 5,
-]
-
-
-class Plain(list):
-    def __getitem__(self, key):
-        return Plain(item) if isinstance(item := list.__getitem__(self, key), list) else item
-
-    def __mul__(self, k):
-        return Plain(x * k for x in self)
-
-    def __gt__(self, k):
-        return Plain(x > k for x in self)
-
-    def sort(self):
-        return Plain(sorted(self))
-
-    def cumsum(self):
-        return Plain(itertools.accumulate(self))
-
-    def __getattr__(self, name):
-        return lambda: {"sum": sum, "max": max, "min": min, "prod": math.prod, "all": all}[name](
-            self
-        )
-
-
-def certain(value):
-    return [(value, Fraction(1))]
-
-
-def weighted(faces):
-    return [(value, Fraction(weight, sum(faces.values()))) for value, weight in faces.items()]
-
-
-def sequences(faces, n):
-    rolls = itertools.product(weighted(faces), repeat=n)
-    return [(Plain(v for v, _ in roll), math.prod(p for _, p in roll)) for roll in rolls]
-
-
-@st.composite
-def steps(draw, count):
-    """(a new variable from the earlier ones, its outcomes given a world of their values)."""
-    faces, view, op, n = (
-        draw(FACES),
-        draw(st.sampled_from(VIEWS)),
-        draw(st.sampled_from(OPERATIONS)),
-        draw(st.integers(1, 3)),
-    )
-    deck = [value for value, weight in faces.items() for _ in range(weight)][:4]
-    hands = list(itertools.permutations(deck, min(n, len(deck))))
-    fresh = [
-        (lambda _: Categorical(faces), lambda _: weighted(faces)),
-        (
-            lambda _: view(repeat(n, Categorical(faces))),
-            lambda _: [(view(v), p) for v, p in sequences(faces, n)],
-        ),
-        (
-            lambda _: view(deal(Counter(deck), len(hands[0]))),
-            lambda _: [(view(Plain(h)), Fraction(1, len(hands))) for h in hands],
-        ),
-    ]
-    if not count:
-        return draw(st.sampled_from(fresh))
-    i, j, k = (draw(st.integers(0, count - 1)) for _ in range(3))
-
-    def looped(world):
-        return [(world[i] + v[0] * world[j] + v[1] * world[j], p) for v, p in sequences(faces, 2)]
-
-    def captured(xs):
-        shared = xs[j]
-        return xs[i].bind(lambda v: shared if v > 0 else Categorical(faces))
-
-    return draw(
-        st.sampled_from(
-            [
-                *fresh,
-                (lambda xs: op(xs[i], xs[j]), lambda w: certain(op(w[i], w[j]))),
-                (
-                    lambda xs: where(xs[i] > 0, xs[j], xs[k]),
-                    lambda w: certain(w[j] if w[i] > 0 else w[k]),
-                ),
-                (
-                    lambda xs: xs[i].map(lambda v: max(v, 1) % 3),
-                    lambda w: certain(max(w[i], 1) % 3),
-                ),
-                (
-                    lambda xs: Bernoulli(where(xs[i] > 0, 0.9, 0.25)),
-                    lambda w: weighted({1: 9, 0: 1} if w[i] > 0 else {1: 1, 0: 3}),
-                ),
-                (captured, lambda w: certain(w[j]) if w[i] > 0 else weighted(faces)),
-                (lambda xs: loop(xs[i], lambda s: s + Categorical(faces) * xs[j], steps=2), looped),
-                (
-                    lambda xs: view(repeat(xs[i] % 2 + 1, lambda: Categorical(faces) + xs[j])),
-                    lambda w: [
-                        (view(Plain(x + w[j] for x in v)), p)
-                        for v, p in sequences(faces, w[i] % 2 + 1)
-                    ],
-                ),
-            ]
-        )
-    )
-
-
-def enumerate_worlds(recipe):
-    worlds = {(): Fraction(1)}
-    for _, outcomes in recipe:
-        worlds, before = Counter(), worlds
-        for world, p in before.items():
-            for value, q in outcomes(world):
-                worlds[*world, value] += p * q
-    return worlds
-
 
 @settings(max_examples=max(400, settings().max_examples))
-@given(st.data())
-def test_engine_enumerator_and_sampler_agree(data):
-    recipe = [data.draw(steps(count)) for count in range(data.draw(st.integers(1, 5)))]
-    xs = []
-    for make, _ in recipe:
-        xs.append(make(xs))
-    tests = data.draw(
-        st.lists(st.tuples(st.integers(0, len(xs) - 1), st.integers(-1, 3)), max_size=2)
-    )
-    # A continuous term keeps the sampler off the exact table, so that it is a second opinion.
-    target = rejected = xs[-1] + xs[len(xs) // 2]
-    for place, bound in tests:
-        target = target.condition(xs[place] >= bound)
-        rejected = rejected.condition(xs[place] + Uniform(0, 1) >= bound)
-    truth = Counter()
-    for world, p in enumerate_worlds(recipe).items():
-        if all(world[place] >= bound for place, bound in tests):
-            truth[world[-1] + world[len(xs) // 2]] += p
-    if not (total := sum(truth.values())):
+@given(models())
+def test_engine_enumerator_and_sampler_agree(model):
+    target, rejected, truth, total = model
+    if not total:
         with pytest.raises(ValueError, match="impossible"):
             target.mean()
         return
-    truth = {value: p / total for value, p in truth.items()}
     assert {value: p.fraction for value, p in target.table(method="rational").items()} == truth
     assert dict(target.table(method="exact")) == pytest.approx(truth, rel=1e-12)
     mean = sum(value * p for value, p in truth.items())

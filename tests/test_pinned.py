@@ -5,7 +5,8 @@ import pytest
 import alea_py
 
 PINNED = {
-    "Bernoulli(0.3)": [0, 0, 0, 0],
+    "Bernoulli(0.6)": [0, 1, 1, 0],
+    "Bernoulli(Uniform(0, 1))": [0, 1, 1, 0],
     "Choice(range(1, 7))": [6, 4, 3, 6],
     "Choice(range(10**9))": [835150387, 581860370, 727936560, 8133627],
     "Categorical({'a': 1, 'b': 2, 'c': 3})": ["c", "c", "b", "c"],

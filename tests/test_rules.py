@@ -27,7 +27,7 @@ def die():
 
 
 def near(estimate, truth):
-    return abs(estimate - truth) <= 5 * estimate.stderr + 1e-12
+    return estimate.stderr < math.inf and abs(estimate - truth) <= 5 * estimate.stderr + 1e-12
 
 
 def both_ways(variable, truth):
@@ -135,10 +135,11 @@ def test_one_object_is_one_draw():
 
 
 def test_functions_see_loop_variables_as_they_were():
-    total = Constant(0)
+    traced = called = Constant(0)
     for step in range(4):
-        total = total.map(lambda t: max(t, t + step))  # noqa: B023
-    assert total.sample() == 6
+        traced = traced.map(lambda t: max(t, t + step))  # noqa: B023
+        called = called.map(lambda t: sum([t, step]))  # noqa: B023
+    assert traced.sample() == called.sample() == 6
 
 
 def test_a_recursive_bind():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from attrs import frozen
@@ -10,10 +10,11 @@ from numba import types
 from numba.extending import overload
 from numpy import uint64
 
+from alea_py.arrays import Array, Ints
 from alea_py.core.jit import kernel, scalar
-from alea_py.core.philox import block, narrow_word
+from alea_py.core.philox import Whole, Word, block, narrow_word
 
-Stage = Callable[[Any, Any, Any, Any], tuple[Any, Any]]
+Stage: TypeAlias = Callable[[Word, Word, Any, Any], tuple[Any, Any]]
 
 NO_TABLE = np.empty(0)
 MAX_ATTEMPTS = 10_000
@@ -35,9 +36,10 @@ class Sampler:
     name: str
     dtype: type
     bits: int
-    setup: Callable[..., Any]
+    setup: Callable[..., object]
     stages: tuple[Stage, ...]
-    table: Any = None  # if it never changes; compiled in, it cannot alias, and reads vectorise
+    # A table that never changes. Compiled in, it cannot alias, and reads from it vectorise.
+    table: Array | None = None
 
     @cached_property
     def fixed(self) -> Callable[..., None]:
@@ -52,19 +54,21 @@ class Sampler:
 
 
 @scalar
-def unchanged(x: Any) -> Any:
+def unchanged(x: float) -> float:
     """The setup of a sampler whose one parameter is its constant."""
     return x
 
 
 @scalar
-def attempt_words(key: Any, index: Any, slot: Any, attempt: int, bits: int) -> tuple[Any, Any]:
+def attempt_words(
+    key: Whole, index: Whole, slot: int, attempt: int, bits: int
+) -> tuple[Word, Word]:
     """The words of one attempt. A narrow sampler's first `a` comes from `narrow_word` instead."""
     a, b = block(key, index, slot, attempt if bits == 128 else attempt + 1)
     return (a & uint64(0xFFFF) if bits == 16 else a), b
 
 
-def _row(parameters: Any, i: Any) -> Any:
+def _row(parameters: object, i: object) -> Any:
     """The parameters of draw or draws i, from a tuple of scalars or a tuple of arrays."""
 
 
@@ -80,7 +84,8 @@ def _compile_row(parameters, i):  # type: ignore[no-untyped-def]
 
 
 @scalar
-def _list_pending(done: Any, eights: Any, size: int, rows: Any, sparse: bool) -> Any:
+def _list_pending(done: Array, eights: Array, size: int, rows: Array, sparse: bool) -> int:
+    """Put the draws that are not done in `rows`. `eights` views `done` eight flags at a time."""
     count = 0
     for group in range((size + 7) >> 3):
         if sparse and eights[group] == uint64(0x0101010101010101):
@@ -101,19 +106,21 @@ def _driver(sampler: Sampler, varying: bool) -> Callable[..., None]:
     wide, share = bits == 128, 128 // bits
 
     def drive(
-        out: Any, key: int, keys: Any, start: int, indices: Any, slot: int, params: Any, given: Any
+        out: Array,
+        key: int,
+        keys: Ints,
+        start: int,
+        indices: Ints,
+        slot: int,
+        params: Any,
+        given: Array,
     ) -> None:
         table = built_in if has_table else given
         room = min(_BATCH, out.size) + 2 * _PAD
         space = np.empty((7, room), uint64)
-        blocks, highs, a, b, rows, eights = (
-            space[0],
-            space[1],
-            space[2],
-            space[3],
-            space[4],
-            space[5],
-        )
+        blocks, highs = space[0], space[1]  # the batch's first words, and a wide sampler's second
+        a, b = space[2], space[3]  # the words of the pending draws
+        rows, eights = space[4], space[5]
         values, done = space[6].view(dtype), eights.view(np.uint8)
         fixed = setup(*_row(params, 0))
         for base in range(0, out.size, _BATCH):
@@ -160,7 +167,9 @@ def _driver(sampler: Sampler, varying: bool) -> Callable[..., None]:
                     for j in range(padded):
                         a[j], b[j] = attempt_words(a[j], b[j], slot, attempt, bits)
                 for j in range(padded if unread else 0):
-                    a[j], b[j] = words[rows[j]], highs[rows[j]] if wide else b[j]
+                    a[j] = words[rows[j]]
+                    if wide:
+                        b[j] = highs[rows[j]]
                 # Gathered beforehand, or LLVM cannot vectorise the stage.
                 own = _row(params, rows[:padded] + uint64(base)) if varying else params
                 if stage == 0:
@@ -180,6 +189,6 @@ def _driver(sampler: Sampler, varying: bool) -> Callable[..., None]:
                     batch[rows[j]] = values[j]
                     rows[kept], a[kept], b[kept] = rows[j], a[j], b[j]
                     kept += uint64(1 - done[j])
-                count, stage = np.int64(kept), stage + 1
+                count, stage = int(np.int64(kept)), stage + 1
 
     return drive

@@ -4,44 +4,53 @@ A draw is the first k whose cdf passes a uniform of 63 bits. Its first 16 bits s
 the rest are read only where a guide cell holds a boundary. The guide's size changes no draw.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy import int64, uint64
 
+from alea_py.arrays import Floats, Ints
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import kernel, scalar
 from alea_py.core.lanes import Recipe
+from alea_py.core.philox import Word
 
 _TOP = 2**63 - 1
 
 
-@scalar
-def _setup(start: int, cell_bits: int) -> Any:
-    return start, uint64(16 - cell_bits), (1 << cell_bits) + 1
+class _Layout(NamedTuple):
+    start: int  # the first value
+    shift: Word  # from a word of 16 bits to its guide cell
+    cdf_offset: int  # where the cdf begins in the table
 
 
 @scalar
-def _guide(a: Any, b: Any, c: Any, table: Any) -> tuple[Any, Any]:
-    k = table[a >> c[1]]
-    return c[0] + k, k >= 0
+def _setup(start: int, cell_bits: int) -> _Layout:
+    return _Layout(start, uint64(16 - cell_bits), (1 << cell_bits) + 1)
 
 
 @scalar
-def _search(a: Any, b: Any, c: Any, table: Any) -> tuple[Any, bool]:
-    start, shift, bounds = c
-    u = int64((a << uint64(47)) | (b >> uint64(17)))
-    low, high = table[a >> shift], table[(a >> shift) + uint64(1)]
+def _guide(word: Word, spare: Word, layout: _Layout, table: Ints) -> tuple[int, bool]:
+    k = table[word >> layout.shift]
+    return layout.start + k, k >= 0
+
+
+@scalar
+def _search(word: Word, more: Word, layout: _Layout, table: Ints) -> tuple[int, bool]:
+    u = int64((word << uint64(47)) | (more >> uint64(17)))
+    cell = word >> layout.shift
+    low, high = table[cell], table[cell + uint64(1)]
     low, high = max(low, ~low), max(high, ~high)
     while low < high:
         middle = (low + high) >> 1
-        above = u >= table[uint64(bounds + middle)]
-        low, high = (middle + 1 if above else low), (high if above else middle)
-    return start + low, True
+        above = u >= table[uint64(layout.cdf_offset + middle)]
+        low = middle + 1 if above else low
+        high = high if above else middle
+    return layout.start + low, True
 
 
 @kernel
-def _tabulate(weights: Any, cell_bits: int) -> Any:
+def _tabulate(weights: Floats, cell_bits: int) -> Ints:
     """The guide cells (k, or ~k where a boundary follows), then the cdf scaled to 2**63."""
     n, cells = weights.size, 1 << cell_bits
     table = np.empty(cells + 1 + n, np.int64)
@@ -73,7 +82,10 @@ def _tabulate(weights: Any, cell_bits: int) -> Any:
 _INVERSION = Sampler("inversion", np.int64, 16, _setup, (_guide, _search))
 
 
-def inversion(start: int, weights: Any, few: bool = False) -> Recipe:
+def inversion(start: int, weights: Floats, few: bool = False) -> Recipe:
     """Draw start + k in proportion to weights[k]. With `few` draws to come, the guide is small."""
-    cell_bits = 4 if few else min(16, int((weights > 1e-3 * weights.mean()).sum()).bit_length() + 7)
+    cell_bits = 4
+    if not few:
+        likely = int((weights > 1e-3 * weights.mean()).sum())
+        cell_bits = min(16, likely.bit_length() + 7)
     return Recipe(_INVERSION, (start, cell_bits), _tabulate(weights, cell_bits))

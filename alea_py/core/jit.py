@@ -1,19 +1,22 @@
-"""The two ways that code here is compiled: as scalar mathematics, and as a CPU kernel."""
+"""The two ways that code here is compiled: as scalar mathematics, and as a CPU kernel.
+
+Numba's private names are used here alone. pyproject.toml caps Numba at a version that was tested.
+"""
 
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import overload
 
-F = TypeVar("F", bound=Callable[..., Any])
+F = TypeVar("F", bound=Callable[..., object])
 
-SCALAR_FUNCTIONS: list[Callable[..., Any]] = []
+SCALAR_FUNCTIONS: list[Callable[..., object]] = []
 
 
 def _source_stamp() -> str:
@@ -28,7 +31,7 @@ _STAMP = _source_stamp()
 class _QuickCache(FunctionCache):  # type: ignore[misc]
     """Numba's disk cache, less the import of the whole compiler, which loading does not need."""
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def load_overload(self, signature: object, context: object) -> object:
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
@@ -38,12 +41,11 @@ def scalar(function: F) -> F:
     """Mark a function that Python, CPU kernels and GPU kernels can all call."""
     SCALAR_FUNCTIONS.append(function)
     options = {"forceinline": True, "error_model": "numpy", "_nrt": False}
-    register: Any = overload
-    register(function, jit_options=options, strict=False, target="cpu")(lambda *args: function)
+    overload(function, jit_options=options, strict=False, target="cpu")(lambda *args: function)
     return function
 
 
-def kernel(function: F, variant: str = "", **options: Any) -> F:
+def kernel(function: F, variant: str = "", **options: object) -> F:
     """Compile on first use, free of the GIL, and keep the result on disk.
 
     Call each kernel with one signature only: processes that save different signatures under one

@@ -1,16 +1,14 @@
 """The stream layout: which bits each draw of a block reads."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from alea_py.arrays import Array, Ints
 from alea_py.core.driver import NO_TABLE, Sampler
 from alea_py.core.philox import derive, derive_many
-from alea_py.core.scratch import scratch
 from alea_py.errors import LimitError
-
-Ints = NDArray[np.int64]
 
 # A source may call this many samplers, each in a slot of its own.
 SLOTS_PER_SOURCE = 8
@@ -30,8 +28,8 @@ class Recipe(NamedTuple):
     """A sampler with its parameters, each a number or an array with one entry a draw."""
 
     sampler: Sampler
-    parameters: tuple[Any, ...]
-    table: Any = NO_TABLE
+    parameters: tuple[float | Array, ...]
+    table: Array = NO_TABLE
 
 
 class Lanes:
@@ -51,6 +49,9 @@ class Lanes:
         stop = min(offset + size, self.size)
         keys, indices = self.keys[offset:stop], self.indices[offset:stop]
         return Lanes(self.key, self.start + offset, stop - offset, keys, indices)
+
+    def split(self, size: int) -> Iterator["Lanes"]:
+        return (self.part(offset, size) for offset in range(0, self.size, size))
 
     def pick(self, rows: Ints) -> "Lanes":
         keys = self.keys.take(rows) if self.keys.size else _NONE
@@ -84,19 +85,26 @@ class Lanes:
 
     def check_room(self, elements: float) -> None:
         """Refuse to hold this many vector elements, if fewer draws at a time would do."""
-        if elements > BLOCK_ELEMENTS:
-            if self.indices.min() < self.indices.max() if self.indices.size else self.size > 1:
-                raise TooWideError(BLOCK_ELEMENTS / 2 / elements)
-            if elements > MAX_ELEMENTS:
-                raise LimitError(f"one draw would hold {elements:.3g} elements; the limit is 2**26")
+        if elements <= BLOCK_ELEMENTS:
+            return
+        if not self.is_one_draw():
+            raise TooWideError(BLOCK_ELEMENTS / 2 / elements)
+        if elements > MAX_ELEMENTS:
+            raise LimitError(f"one draw would hold {elements:.3g} elements; the limit is 2**26")
+
+    def is_one_draw(self) -> bool:
+        """Whether the lanes are all parts of the same draw of the model."""
+        if self.indices.size:
+            return bool(self.indices.min() == self.indices.max())
+        return self.size == 1
 
     def all_indices(self) -> Ints:
         return self.indices if self.indices.size else np.arange(self.start, self.start + self.size)
 
-    def draw(self, recipe: Recipe, slot: int, out: Any = None) -> Any:
+    def draw(self, recipe: Recipe, slot: int, out: Array | None = None) -> Array:
         sampler, parameters, table = recipe
         if out is None:
-            out = scratch(self.size, sampler.dtype)
+            out = np.empty(self.size, sampler.dtype)
         if not self.size:
             return out
         if np.ndarray in map(type, parameters):
@@ -119,6 +127,6 @@ class Stream:
     def __init__(self, lanes: Lanes, slot: int) -> None:
         self.lanes, self.slot = lanes, slot
 
-    def __call__(self, recipe: Recipe) -> Any:
+    def __call__(self, recipe: Recipe) -> Array:
         self.slot += 1
         return self.lanes.draw(recipe, self.slot - 1)

@@ -1,12 +1,12 @@
 """Scalar mathematics for samplers, free of branches and library calls so that it vectorises."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy import float64, uint64
 
 from alea_py.core.jit import scalar
+from alea_py.core.philox import Word
 
 _ONE = uint64(0x3FF0000000000000)
 _ROOT_HALF = uint64(0x3FE6A09E667F3BCD)
@@ -17,29 +17,29 @@ HALF_LOG_TAU = 0.5 * math.log(math.tau)
 
 
 @scalar
-def as_float(bits: Any) -> Any:
+def as_float(bits: Word) -> float:
     return uint64(bits).view(float64)
 
 
 @scalar
-def as_bits(x: Any) -> Any:
+def as_bits(x: float) -> Word:
     return float64(x).view(uint64)
 
 
 @scalar
-def floor(x: Any) -> Any:
+def floor(x: float) -> float:
     """As a float, which a GPU does under another name."""
-    return np.floor(x)
+    return float64(np.floor(x))
 
 
 @scalar
-def unit(word: Any) -> Any:
+def unit(word: Word) -> float:
     """The top 52 bits of a word as the middle of one of 2**52 equal cells of (0, 1)."""
     return as_float((word >> uint64(12)) | _ONE) - (1.0 - 2.0**-53)
 
 
 @scalar
-def log(x: Any) -> Any:
+def log(x: float) -> float:
     """The logarithm of a positive normal float, within two units in the last place."""
     # x = 2**k (1 + f) with 1 + f in [√½, √2), and ln(1 + f) = 2 artanh(f / (2 + f)).
     bits = as_bits(x) + (_ONE - _ROOT_HALF)
@@ -54,7 +54,7 @@ def log(x: Any) -> Any:
 
 
 @scalar
-def log1p(x: Any) -> Any:
+def log1p(x: float) -> float:
     u = 1.0 + x
     return log(u) + (x - (u - 1.0)) / u
 
@@ -67,7 +67,7 @@ _F0, _F1, _F2, _F3, _F4, _F5, _F6, _F7, _F8, _F9 = _CORRECTIONS
 
 
 @scalar
-def stirling_series(z: Any) -> Any:
+def stirling_series(z: float) -> float:
     """ln Γ(z) less Stirling's formula, for z above 10."""
     r = 1.0 / z
     s = r * r
@@ -76,7 +76,7 @@ def stirling_series(z: Any) -> Any:
 
 
 @scalar
-def stirling_correction(j: Any) -> Any:
+def stirling_correction(j: float) -> float:
     """Hörmann's f(j) = ln j! - (j + ½) ln(j + 1) + (j + 1) - ½ ln 2π, for a whole j."""
     # Selects, unlike a table, need no gather.
     f = stirling_series(j + 1.0)
@@ -93,7 +93,7 @@ def stirling_correction(j: Any) -> Any:
 
 
 @scalar
-def factorial_gap(m: Any, d: Any) -> Any:
+def factorial_gap(m: float, d: float) -> float:
     """ln((m + d)! / m!) - d ln(m + d + 1).
 
     Callers gather the missing terms into one logarithm, so nothing large cancels.

@@ -4,12 +4,17 @@ The 128-bit counter has three fields, so that no two uses can overlap: a 64-bit 
 slot of a source variable and a 32-bit attempt. Nested scopes change the key and keep the index.
 """
 
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numpy import uint64
 
+from alea_py.arrays import Ints
 from alea_py.core.jit import kernel, scalar
+
+Word: TypeAlias = uint64
+Whole: TypeAlias = int | np.integer
+_State: TypeAlias = tuple[Word, Word, Word, Word, Word, Word]  # the counter, then the key
 
 # The attempt that is reserved for deriving keys.
 SCOPE = 0xFFFFFFFF
@@ -20,7 +25,7 @@ _W0, _W1 = uint64(0x9E3779B9), uint64(0xBB67AE85)
 
 
 @scalar
-def _round(x: Any) -> Any:
+def _round(x: _State) -> _State:
     # Words live in the low half of a uint64, which lets LLVM use widening vector multiplies.
     x0, x1, x2, x3, k0, k1 = x
     p0, p1 = (x0 & LOW) * _M0, (x2 & LOW) * _M1
@@ -28,7 +33,7 @@ def _round(x: Any) -> Any:
 
 
 @scalar
-def block(key: Any, index: Any, slot: Any, attempt: Any) -> tuple[Any, Any]:
+def block(key: Whole, index: Whole, slot: Whole, attempt: Whole) -> tuple[Word, Word]:
     """The 128 bits at one counter, as two 64-bit words."""
     k, i = uint64(key), uint64(index)
     x = (i, i >> HALF, uint64(slot), uint64(attempt), k & LOW, k >> HALF)
@@ -38,7 +43,7 @@ def block(key: Any, index: Any, slot: Any, attempt: Any) -> tuple[Any, Any]:
 
 
 @scalar
-def narrow_word(key: Any, index: Any, slot: Any, bits: int) -> Any:
+def narrow_word(key: Whole, index: Whole, slot: Whole, bits: int) -> Word:
     """The first 16 or 64 bits of a draw. Neighbouring draws share a block."""
     i = uint64(index)
     a, b = block(key, i >> uint64(3 if bits == 16 else 1), slot, 0)
@@ -49,7 +54,7 @@ def narrow_word(key: Any, index: Any, slot: Any, bits: int) -> Any:
 
 
 @scalar
-def child_key(key: Any, slot: Any, step: Any) -> Any:
+def child_key(key: Whole, slot: Whole, step: Whole) -> Word:
     """The key of pass `step` through the scope in `slot`."""
     return block(key, step, slot, SCOPE)[0]
 
@@ -57,11 +62,11 @@ def child_key(key: Any, slot: Any, step: Any) -> Any:
 @kernel
 def derive(key: int, slot: int, step: int) -> int:
     """`child_key` for Python, which holds keys as signed integers."""
-    return np.int64(child_key(key, slot, step))  # type: ignore[return-value]
+    return int(np.int64(child_key(key, slot, step)))
 
 
 @kernel
-def derive_many(key: int, keys: Any, slot: int, steps: Any, out: Any) -> None:
+def derive_many(key: int, keys: Ints, slot: int, steps: Ints, out: Ints) -> None:
     """`child_key` for each step, under `keys`, or under `key` where those are empty."""
     if keys.size:
         for j in range(out.size):

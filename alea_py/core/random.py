@@ -2,23 +2,22 @@
 
 import os
 import threading
+from collections.abc import Callable
 from hashlib import blake2b
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
 from alea_py.core.lanes import Lanes
 from alea_py.core.philox import derive
+from alea_py.core.read_ahead import ReadAhead
 from alea_py.core.uniform import UNIT
 from alea_py.errors import LimitError, ParameterError, UsageError
 
-if TYPE_CHECKING:
-    Seed: TypeAlias = (
-        "Random | int | np.integer | np.random.Generator | np.random.SeedSequence | None"
-    )
-else:
-    Seed = Any  # naming np.random would import it
+T = TypeVar("T")
+# As text, since naming np.random would import it.
+Seed: TypeAlias = "Random | int | np.integer | np.random.Generator | np.random.SeedSequence | None"
 
 _STATE_VERSION = 1
 _END = 2**63 - 2**20  # leaves room to read ahead
@@ -34,7 +33,7 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def whole_number(value: Any, owner: str, name: str, least: int = 0) -> int:
+def whole_number(value: object, owner: str, name: str, least: int = 0) -> int:
     """`value` as an int, accepting forms such as 1e6."""
     if type(value) is not int:
         if isinstance(value, bool) or not isinstance(value, Integral | float | np.floating):
@@ -46,7 +45,13 @@ def whole_number(value: Any, owner: str, name: str, least: int = 0) -> int:
     return int(value)
 
 
-def _key_bytes(seed: Any) -> bytes:
+def _uniforms(lanes: Lanes, served: int) -> list[float]:
+    size = min(1024, 8 + 4 * served)
+    uniforms: list[float] = Lanes(lanes.key, lanes.start, size).draw(UNIT, 0).tolist()
+    return uniforms
+
+
+def _key_bytes(seed: object) -> bytes:
     if seed is None:
         return os.urandom(8)
     if isinstance(seed, Integral):
@@ -80,7 +85,7 @@ class Random:
     _key: int
     _position: int
     _spawned: int
-    _ahead: tuple[int, list[float]]  # uniforms made in advance, and the position of the first
+    _ahead: ReadAhead[list[float]]
 
     def __init__(self, seed: Seed = None) -> None:
         key = int.from_bytes(_key_bytes(seed), "little", signed=True)
@@ -88,13 +93,8 @@ class Random:
 
     def random(self) -> float:
         """A uniform strictly inside (0, 1)."""
-        position = self._advance(1)
-        start, values = self._ahead
-        if not 0 <= position - start < len(values):
-            start, size = position, min(1024, 8 + 4 * len(values))
-            values = Lanes(self._key, start, size).draw(UNIT, 0).tolist()
-            self._ahead = start, values
-        return values[position - start]
+        values, place = self._ahead.find(self._key, self._advance(1), 1)
+        return values[place]
 
     def spawn(self, n: int) -> "list[Random]":
         """`n` streams, independent of this one, of each other and of earlier children."""
@@ -110,9 +110,10 @@ class Random:
     def _advance(self, count: int) -> int:
         with _lock:
             position = self._position
-            if position + count > _END:
+            end = position + count
+            if end > _END:
                 raise LimitError("a Random gives at most 2**63 - 2**20 draws; spawn another")
-            self._position = position + count
+            self._position = end
         return position
 
     def __getstate__(self) -> tuple[int, ...]:
@@ -124,7 +125,7 @@ class Random:
                 f"this Random was saved in format {state[0]} by a newer alea_py; upgrade to open it"
             )
         _, self._key, self._position, self._spawned = state
-        self._ahead = 0, []
+        self._ahead = ReadAhead(_uniforms)
 
     def __repr__(self) -> str:
         return f"<Random {self._key % 2**64:016x} at draw {self._position}>"
@@ -133,15 +134,15 @@ class Random:
 class DrawRandom(Random):
     """The stream of one draw of a user's sampler. Only that call holds it, so it needs no lock."""
 
-    __slots__ = ()
+    __slots__ = ("_first",)
+    _first: list[float]  # its first uniforms, made together with those of other draws
 
     def random(self) -> float:
         position = self._position
-        start, values = self._ahead
-        if start or position >= len(values):
+        if position >= len(self._first):
             return super().random()
         self._position = position + 1
-        return values[position]
+        return self._first[position]
 
 
 def as_random(rng: Seed) -> Random:
@@ -153,19 +154,20 @@ def reserve(rng: Random, count: int) -> Lanes:
     return Lanes(rng._key, rng._advance(count), count)
 
 
-def call_per_draw(function: Any, lanes: Lanes, slot: int) -> list[Any]:
+def call_per_draw(function: Callable[[Random], T], lanes: Lanes, slot: int) -> list[T]:
     """`function(rng)` for each lane, on a stream of the lane's own."""
     keys = lanes.enter(slot, 0).enter_each(0, lanes.all_indices()).keys
-    results: list[Any] = []
-    rng, ahead = DrawRandom(0), 1
+    results: list[T] = []
+    rng = DrawRandom(0)
+    length = 1  # of each stream's first uniforms: as many as recent draws took
     for offset in range(0, lanes.size, 256):
-        # Read each stream as far ahead as recent draws went; this changes no value.
         batch = keys[offset : offset + 256]
-        indices = np.tile(np.arange(ahead), len(batch))
-        uniforms = Lanes(0, 0, len(indices), batch.repeat(ahead), indices).draw(UNIT, 0)
-        for key, values in zip(batch.tolist(), uniforms.reshape(-1, ahead).tolist(), strict=True):
-            rng._key, rng._position, rng._spawned, rng._ahead = key, 0, 0, (0, values)
+        indices = np.tile(np.arange(length), len(batch))
+        uniforms = Lanes(0, 0, len(indices), batch.repeat(length), indices).draw(UNIT, 0)
+        for key, first in zip(batch.tolist(), uniforms.reshape(-1, length).tolist(), strict=True):
+            rng._key, rng._first = key, first
+            rng._position = rng._spawned = 0
             results.append(function(rng))
-            if ahead < rng._position <= 32:
-                ahead = rng._position
+            if length < rng._position <= 32:
+                length = rng._position
     return results

@@ -1,48 +1,57 @@
 """Uniform floats and integers, on which other samplers build."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy import int64, uint64
 
+from alea_py.arrays import Array
 from alea_py.core.driver import Sampler, unchanged
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
 from alea_py.core.maths import unit
-from alea_py.core.philox import HALF, LOW
+from alea_py.core.philox import HALF, LOW, Word
 
 
 @scalar
-def _unit(a: Any, b: Any, c: Any, table: Any) -> tuple[Any, bool]:
-    return unit(a), True
+def _unit(word: Word, spare: Word, unused: float, table: Array) -> tuple[float, bool]:
+    return unit(word), True
 
 
-# Integers by multiplication with rejection (Lemire, 2019, doi:10.1145/3230636).
-@scalar
-def _small_setup(start: int, n: int) -> Any:
-    return start, uint64(n), uint64(65536 % n)
+class _Range(NamedTuple):
+    """Integers by multiplication with rejection (Lemire, 2019, doi:10.1145/3230636)."""
 
-
-@scalar
-def _small(a: Any, b: Any, c: Any, table: Any) -> tuple[Any, Any]:
-    start, n, uneven = c
-    product = a * (n & uint64(0xFFFF))
-    return start + int64(product >> uint64(16)), (product & uint64(0xFFFF)) >= uneven
+    start: int
+    size: Word
+    uneven: Word  # a product whose low half is below this is rejected
 
 
 @scalar
-def _large_setup(start: int, n: int) -> Any:
-    return start, uint64(n), (~uint64(n) + uint64(1)) % uint64(n)
+def _small_setup(start: int, n: int) -> _Range:
+    return _Range(start, uint64(n), uint64(65536 % n))
 
 
 @scalar
-def _large(a: Any, b: Any, c: Any, table: Any) -> tuple[Any, Any]:
-    start, n, uneven = c
-    low = (a & LOW) * (n & LOW)
-    middle = (a >> HALF) * (n & LOW) + (low >> HALF)
-    carry = (a & LOW) * (n >> HALF) + (middle & LOW)
-    high = (a >> HALF) * (n >> HALF) + (middle >> HALF) + (carry >> HALF)
-    return start + int64(high), ((carry << HALF) | (low & LOW)) >= uneven
+def _small(word: Word, spare: Word, values: _Range, table: Array) -> tuple[int64, np.bool_]:
+    product = word * (values.size & uint64(0xFFFF))
+    kept = (product & uint64(0xFFFF)) >= values.uneven
+    return values.start + int64(product >> uint64(16)), kept
+
+
+@scalar
+def _large_setup(start: int, n: int) -> _Range:
+    return _Range(start, uint64(n), (~uint64(n) + uint64(1)) % uint64(n))
+
+
+@scalar
+def _large(word: Word, spare: Word, values: _Range, table: Array) -> tuple[int64, np.bool_]:
+    n = values.size
+    low = (word & LOW) * (n & LOW)
+    middle = (word >> HALF) * (n & LOW) + (low >> HALF)
+    carry = (word & LOW) * (n >> HALF) + (middle & LOW)
+    high = (word >> HALF) * (n >> HALF) + (middle >> HALF) + (carry >> HALF)
+    kept = ((carry << HALF) | (low & LOW)) >= values.uneven
+    return values.start + int64(high), kept
 
 
 UNIT = Recipe(Sampler("unit", np.float64, 64, unchanged, (_unit,)), (0.0,))

@@ -1,18 +1,27 @@
 """Drawing on matplotlib Axes. Users' text is never read as mathtext."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from alea_py.arrays import Array, Floats
 from alea_py.display.histogram import histogram
 from alea_py.errors import MissingExtraError
 from alea_py.results.tables import shorten
+from alea_py.values.columns import Value, is_numeric
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.container import BarContainer
+    from matplotlib.typing import ColorType
 
 MAX_BARS = 200
 _MAX_NAMES, _MAX_POINTS = 40, 4000
 
 
-def current_axes() -> Any:
+def current_axes() -> "Axes":
     try:
         import matplotlib.pyplot as plt
     except ImportError as error:
@@ -20,11 +29,13 @@ def current_axes() -> Any:
     return plt.gca()
 
 
-def literally(value: Any) -> str:
+def literally(value: object) -> str:
     return shorten(str(value), 60).replace("$", r"\$")
 
 
-def finish(ax: Any, label: str | None, artist: Any, y: str, x: str | None = None) -> Any:
+def finish(
+    ax: "Axes", label: str | None, artist: "Artist | BarContainer", y: str, x: str | None = None
+) -> None:
     ax.set_ylabel(literally(y))
     if x is not None:
         ax.set_xlabel(literally(x))
@@ -33,10 +44,9 @@ def finish(ax: Any, label: str | None, artist: Any, y: str, x: str | None = None
         artist.set_label(("\N{ZERO WIDTH SPACE}" if label[:1] == "_" else "") + literally(label))
         ax.margins(y=0.2)  # room for the legend
         ax.legend()
-    return ax
 
 
-def bars(ax: Any, values: list[Any], chances: Any) -> Any:
+def bars(ax: "Axes", values: Sequence[Value], chances: Floats) -> "BarContainer":
     """Later bars are narrower, so that every layer shows."""
     room = min((0.6 * earlier[0].get_width() for earlier in ax.containers), default=np.inf)
     if all(type(value) in (int, float) for value in values):
@@ -51,32 +61,34 @@ def bars(ax: Any, values: list[Any], chances: Any) -> Any:
     return ax.bar(names, chances[rows], min(0.85, room), alpha=0.85, color=_next_colour(ax))
 
 
-def _next_colour(ax: Any) -> Any:
+def _next_colour(ax: "Axes") -> "ColorType":
     """Bars, curves and points all take turns in the cycle that lines use."""
     (line,) = ax.plot([], [])
     line.remove()
     return line.get_color()
 
 
-def binned(ax: Any, values: Any, weights: Any = None) -> Any:
+def binned(ax: "Axes", values: Floats, weights: Floats | None = None) -> "Artist":
     heights, edges = histogram(values, weights, 60)
     return ax.stairs(heights, edges, fill=True, alpha=0.5, color=_next_colour(ax))
 
 
-def curve(ax: Any, x: Any, y: Any, steps: bool = False) -> Any:
+def curve(ax: "Axes", x: Array, y: Array, steps: bool = False) -> "Artist":
     (line,) = ax.plot(x, y, drawstyle="steps-post" if steps else "default")
     ax.update_datalim([(x[0], 0)])
+    assert line.sticky_edges.y is not None
     line.sticky_edges.y.append(0)
     ax.autoscale_view()
     return line
 
 
-def scatter(ax: Any, x: Any, y: Any) -> Any:
-    x, y = x[:_MAX_POINTS], y[:_MAX_POINTS]
-    return ax.scatter(x, y, s=6, alpha=0.35, linewidths=0, color=_next_colour(ax))
+def scatter(ax: "Axes", x: Array, y: Array) -> "Artist":
+    sides = [side[:_MAX_POINTS] for side in (x, y)]
+    across, up = (side if is_numeric(side) else list(map(literally, side)) for side in sides)
+    return ax.scatter(across, up, s=6, alpha=0.35, linewidths=0, color=_next_colour(ax))
 
 
-def heat_map(ax: Any, pairs: list[Any], chances: Any) -> Any:
+def heat_map(ax: "Axes", pairs: Sequence[tuple[Value, Value]], chances: Floats) -> "Artist":
     axes = [list(dict.fromkeys(side)) for side in zip(*pairs, strict=True)]
     axes = [
         sorted(side) if all(isinstance(v, int | float) for v in side) else side for side in axes
@@ -96,7 +108,7 @@ def heat_map(ax: Any, pairs: list[Any], chances: Any) -> Any:
     return image
 
 
-def running_mean(ax: Any, draws: Any) -> Any:
+def running_mean(ax: "Axes", draws: Floats) -> "Artist":
     """The mean of the first n draws, within 1.96 of its own standard errors."""
     n = np.unique(np.geomspace(min(10, len(draws)), len(draws), 400).round().astype(int))
     centred = draws - (centre := np.median(draws))

@@ -1,37 +1,30 @@
 """A node as the code that made it, kept short."""
 
 from collections import Counter
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import NamedTuple
 
-from alea_py.graph.evidence import items
-from alea_py.graph.nodes import Bind, Const, Input, Loop, Node, Observation, Repeat, Source
+import numpy as np
+
+from alea_py.graph.forms import field_names
+from alea_py.graph.nodes import Const, Input, Node, Observation, Op, Source, constant_of
+from alea_py.graph.scopes import Bind, Loop, Repeat
 from alea_py.results.tables import shorten
+from alea_py.values import operations
+from alea_py.values.operation import Operation, Style
 
-_INFIX = {  # symbol, and how tightly it binds
-    "less": ("<", 1),
-    "less_equal": ("<=", 1),
-    "greater": (">", 1),
-    "greater_equal": (">=", 1),
-    "equal": ("==", 1),
-    "not_equal": ("!=", 1),
-    "logical_or": ("|", 2),
-    "logical_xor": ("^", 3),
-    "logical_and": ("&", 4),
-    "add": ("+", 5),
-    "subtract": ("-", 5),
-    "multiply": ("*", 6),
-    "divide": ("/", 6),
-    "floor_divide": ("//", 6),
-    "remainder": ("%", 6),
-    "power": ("**", 8),
-}
-_PREFIX = {"negative": "-", "positive": "+", "logical_not": "~"}
-_METHODS = {"sum", "prod", "min", "max", "any", "all", "sort", "cumsum"}
-_CALLS = {"absolute": "abs", "round": "round", "where": "where"}
-_ATOM, _MOST, _WIDEST = 9, 160, 6
+_ATOM = 9  # the precedence of what needs no parentheses
+_UNARY = 7
+_MOST_CHARACTERS, _MOST_ITEMS, _MOST_NODES = 160, 6, 200
 
 
-def literal(value: Any) -> str:
+class Code(NamedTuple):
+    text: str
+    precedence: int = _ATOM
+
+
+def literal(value: object) -> str:
     if isinstance(value, slice):
         ends = ["" if end is None else str(end) for end in (value.start, value.stop, value.step)]
         return ":".join(ends).removesuffix(":")
@@ -40,134 +33,142 @@ def literal(value: Any) -> str:
     return shorten(repr(value).removesuffix(".0"), 40)
 
 
-def listing(texts: Any, count: int) -> str:
+def listing(texts: Iterable[str], count: int) -> str:
     """The first few of `count` items."""
-    return ", ".join(
-        [
-            *(text for _, text in zip(range(_WIDEST), texts, strict=False)),
-            *["…"] * (count > _WIDEST),
-        ]
-    )
+    shown = list(islice(texts, _MOST_ITEMS))
+    return ", ".join([*shown, "…"] if count > _MOST_ITEMS else shown)
+
+
+def _function_name(function: object) -> str:
+    return str(getattr(function, "name", "")).replace("<lambda>", "lambda …")
 
 
 class _Writer:
     """Writes down to a depth. A random node that appears twice is named, since it is one draw."""
 
     def __init__(self, repeated: set[Node]) -> None:
-        self.repeated, self.names, self.seen = repeated, dict[Node, str](), Counter[Node]()
+        self.repeated = repeated
+        self.names: dict[Node, str] = {}
+        self.seen: Counter[Node] = Counter()
 
-    def write(self, node: Node, depth: int, tightness: int = 0) -> str:
-        if type(node) is Const:
-            return (
-                f"({literal(node.value)})"
-                if tightness > 7 and literal(node.value)[0] == "-"
-                else literal(node.value)
-            )
-        if depth <= 0 or sum(self.seen.values()) > 200:
+    def write(self, node: Node, depth: int, precedence: int = 0) -> str:
+        """The text, in parentheses if it binds less tightly than `precedence`."""
+        if isinstance(node, Const):
+            text = literal(node.value)
+            return f"({text})" if precedence > _UNARY and text[0] == "-" else text
+        if depth <= 0 or self.seen.total() > _MOST_NODES:
             return "…"
         self.seen[node] += 1
-        if node in self.names or self.seen[node] > 1:
+        if self.seen[node] > 1:
             return self.names.get(node, "…")
-        text, own = self._plain(node, depth - 1)
+        code = _NODES[type(node)](self, node, depth - 1)
         if node in self.repeated:
-            name = self.names[node] = (
-                "xyzuvw"[len(self.names)] if len(self.names) < 6 else f"x{len(self.names)}"
-            )
-            return f"({name} := {text})"
-        return f"({text})" if own < tightness else text
+            count = len(self.names)
+            self.names[node] = "xyzuvw"[count] if count < 6 else f"x{count}"
+            return f"({self.names[node]} := {code.text})"
+        return f"({code.text})" if code.precedence < precedence else code.text
 
-    def _plain(self, node: Any, depth: int) -> tuple[str, int]:
-        def arguments(nodes: Any, names: Any = None) -> str:
-            prefixes = [f"{name}=" for name in names] if names else [""] * len(nodes)
-            return listing(
-                (p + self.write(n, depth) for p, n in zip(prefixes, nodes, strict=True)), len(nodes)
-            )
+    def arguments(
+        self, nodes: Sequence[Node], depth: int, names: Sequence[str] | None = None
+    ) -> str:
+        texts = (self.write(node, depth) for node in nodes)
+        return listing(map("{}={}".format, names, texts) if names else texts, len(nodes))
 
-        kind, inputs = type(node), node.inputs
-        if kind is Source:
-            return node.law.call([self.write(n, depth) for n in inputs]) if inputs else shorten(
-                repr(node.law), 80
-            ), _ATOM
-        if kind is Input:
-            return "…", _ATOM
-        if kind is Repeat:
-            shared = len(inputs) > 1
-            inner = formula(node.body.root, None, node.body.events) if not shared else "lambda: …"
-            return f"repeat({self.write(inputs[0], depth)}, {inner})", _ATOM
-        if kind is Loop or kind is Bind:
-            first = self.write(inputs[0], depth, _ATOM if kind is Bind else 0)
-            return (
-                f"loop({first}, …)" if kind is Loop else f"{first}.bind({_name(node.expand)})",
-                _ATOM,
+    def method(self, node: Node, depth: int, call: str) -> Code:
+        return Code(self.write(node.inputs[0], depth, _ATOM) + call)
+
+    def source(self, node: Source, depth: int) -> Code:
+        text = node.family.code([self.write(parameter, depth) for parameter in node.inputs])
+        return Code(text if node.inputs else shorten(text, 80))
+
+    def repeat(self, node: Repeat, depth: int) -> Code:
+        count, *shared = node.inputs
+        element = "lambda: …" if shared else formula(node.body.root, node.body.evidence)
+        return Code(f"repeat({self.write(count, depth)}, {element})")
+
+    def operation(self, node: Op, depth: int) -> Code:
+        if node.operation in _OPERATIONS:
+            return _OPERATIONS[node.operation](self, node, depth)
+        style, text, precedence = node.operation.notation
+        if style is Style.INFIX:
+            # Comparisons and powers do not group from the left.
+            from_left = not node.operation.holds_when and node.operation is not operations.POWER
+            left = self.write(node.inputs[0], depth, precedence if from_left else precedence + 1)
+            right = self.write(node.inputs[1], depth, precedence + 1)
+            return Code(f"{left} {text} {right}", precedence)
+        if style is Style.PREFIX:
+            return Code(text + self.write(node.inputs[0], depth, precedence), precedence)
+        if style is Style.FUNCTION:
+            if isinstance(node.detail, np.ufunc):
+                text = f"{text}.{node.detail.__name__}"
+            return Code(f"{text}({self.arguments(node.inputs, depth)})")
+        return self.method(node, depth, f".{text}()" if style is Style.METHOD else "")
+
+    def index(self, node: Op, depth: int) -> Code:
+        subject, key = node.inputs
+        if isinstance(subject, Loop):
+            return Code(
+                self.write(subject, depth + 1) + (".steps" if constant_of(key, int) else "")
             )
-        name, detail = node.operation.name, node.operation.detail
-        if name in _INFIX:
-            symbol, own = _INFIX[name]
-            left = self.write(inputs[0], depth, own + (own in (1, 8)))
-            return f"{left} {symbol} {self.write(inputs[1], depth, own + 1)}", own
-        if name in _PREFIX:
-            return _PREFIX[name] + self.write(inputs[0], depth, 7), 7
-        if name == "index" and type(inputs[0]) is Loop:
-            return self.write(inputs[0], depth + 1) + ".steps" * inputs[1].value, _ATOM
-        if name in ("index", "isin", "event", "vector", *_METHODS) or (
-            name == "map" and len(inputs) == 1
-        ):
-            subject = self.write(inputs[0], depth, _ATOM)
-            if name == "index":
-                return f"{subject}[{arguments(inputs[1:])}]", _ATOM
-            inner = (
-                _name(detail)
-                if name == "map"
-                else f"[{listing(map(literal, detail), len(detail))}]"
-                if detail
-                else ""
-            )
-            return subject if name in ("event", "vector") else f"{subject}.{name}({inner})", _ATOM
-        if name == "stack":
-            return f"[{arguments(inputs)}]", _ATOM
-        if name == "transform":
-            return "MultivariateNormal(…)", _ATOM
-        head = (
-            f"lift({_name(detail)})"
-            if name == "map"
-            else name
-            if name == "joint"
-            else _CALLS.get(name, f"np.{name}")
-        )
-        return f"{head}({arguments(inputs, detail if name == 'joint' else None)})", _ATOM
+        subject_text = self.write(subject, depth, _ATOM)
+        return Code(f"{subject_text}[{self.write(key, depth)}]")
+
+    def isin(self, node: Op, depth: int) -> Code:
+        assert isinstance(node.detail, tuple)
+        members = listing(map(literal, node.detail), len(node.detail))
+        return self.method(node, depth, f".isin([{members}])")
+
+    def map(self, node: Op, depth: int) -> Code:
+        name = _function_name(node.detail)
+        if len(node.inputs) == 1:
+            return self.method(node, depth, f".map({name})")
+        return Code(f"lift({name})({self.arguments(node.inputs, depth)})")
+
+    def joint(self, node: Op, depth: int) -> Code:
+        return Code(f"joint({self.arguments(node.inputs, depth, field_names(node.form))})")
 
     def evidence(self, item: Node, depth: int) -> str:
-        if type(item) is not Observation:
+        if not isinstance(item, Observation):
             return f".condition({self.write(item, depth)})"
-        data = item.data
-        value = (
-            self.write(item.inputs[1], depth)
-            if data is None
-            else f"[{listing(map(literal, data[:7].tolist()), len(data))}]"
-        )
-        return f".observe({self.write(item.inputs[0], depth)}, {value})"
+        if item.data is None:
+            return f".observe({self.arguments(item.inputs, depth)})"
+        data = listing(map(literal, item.data[:_MOST_ITEMS].tolist()), len(item.data))
+        return f".observe({self.write(item.inputs[0], depth)}, [{data}])"
 
 
-def _name(function: Any) -> str:
-    return "lambda …" if function.name == "<lambda>" else str(function.name)
+_NODES: dict[type[Node], Callable[..., Code]] = {
+    Op: _Writer.operation,
+    Source: _Writer.source,
+    Repeat: _Writer.repeat,
+    Input: lambda writer, node, depth: Code("…"),
+    Loop: lambda writer, node, depth: Code(f"loop({writer.write(node.inputs[0], depth)}, …)"),
+    Bind: lambda writer, node, depth: writer.method(
+        node, depth, f".bind({_function_name(node.branches)})"
+    ),
+}
+# Those whose notation does not say it all.
+_OPERATIONS: dict[Operation, Callable[[_Writer, Op, int], Code]] = {
+    operations.INDEX: _Writer.index,
+    operations.ISIN: _Writer.isin,
+    operations.MAP: _Writer.map,
+    operations.JOINT: _Writer.joint,
+    operations.STACK: lambda writer, node, depth: Code(f"[{writer.arguments(node.inputs, depth)}]"),
+    operations.TRANSFORM: lambda writer, node, depth: Code("MultivariateNormal(…)"),
+}
 
 
-def formula(node: Node, evidence: Node | None = None, events: Any = ()) -> str:
-    found = [*items(evidence), *events]
-
+def formula(node: Node, evidence: Sequence[Node] = ()) -> str:
     def written(writer: _Writer, depth: int) -> str:
-        text = writer.write(node, depth, _ATOM if found else 0)
-        if type(node) is Const:
+        text = writer.write(node, depth, _ATOM if evidence else 0)
+        if isinstance(node, Const):
             text = f"Constant({literal(node.value)})"
-        return (
-            text
-            + "".join(writer.evidence(item, depth) for item in found[:3])
-            + "…" * (len(found) > 3)
-        )
+        text += "".join(writer.evidence(item, depth) for item in evidence[:3])
+        return text + "…" if len(evidence) > 3 else text
 
     for depth in (7, 5, 4, 3, 2, 1):
-        written(trial := _Writer(set()), depth)
+        trial = _Writer(set())
+        written(trial, depth)
         text = written(_Writer({n for n, count in trial.seen.items() if count > 1}), depth)
-        if len(text) <= _MOST:
+        if len(text) <= _MOST_CHARACTERS:
             break
-    return shorten(text, _MOST)
+    return shorten(text, _MOST_CHARACTERS)

@@ -1,13 +1,12 @@
 """Histograms, as numbers and as HTML."""
 
-from typing import Any
-
 import numpy as np
 
+from alea_py.arrays import Floats
 from alea_py.results.tables import BAR_COLOUR
 
 
-def visible_range(q: Any) -> tuple[float, float]:
+def visible_range(q: Floats) -> tuple[float, float]:
     """From the quantiles at `LEVELS`, a range in which a long tail does not flatten the rest."""
     low, lower, upper, high = map(float, q)
     reach = 5 * (upper - lower) or np.inf
@@ -17,7 +16,7 @@ def visible_range(q: Any) -> tuple[float, float]:
 LEVELS = np.array([0.0005, 0.25, 0.75, 0.9995])
 
 
-def histogram(values: Any, weights: Any, bins: int) -> tuple[Any, Any]:
+def histogram(values: Floats, weights: Floats | None, bins: int) -> tuple[Floats, Floats]:
     """Densities and edges. Whole numbers get bins of whole width, or they would show a comb."""
     weights = np.ones(len(values)) if weights is None else weights
     finite = np.isfinite(values)
@@ -26,21 +25,15 @@ def histogram(values: Any, weights: Any, bins: int) -> tuple[Any, Any]:
     )
     edges = np.linspace(low, high, bins + 1) if low < high else np.array([low - 0.5, low + 0.5])
     if (values == np.round(values)).all() and max(-low, high) < 2**51:
-        step = max(
-            1,
-            np.gcd.reduce(
-                (values[finite].clip(low, high) - values[finite].clip(low, high)[0]).astype(
-                    np.int64
-                )
-            ),
-        )
+        shown = values[finite].clip(low, high)
+        step = max(1, np.gcd.reduce((shown - shown[0]).astype(np.int64)))
         width = step * np.ceil((high - low + step) / step / bins)
         edges = np.arange(low - step / 2, high + width, width)
     edges = np.unique(edges)
     return np.histogram(values, edges, weights=weights)[0] / weights.sum() / np.diff(edges), edges
 
 
-def histogram_html(heights: Any, edges: Any) -> str:
+def histogram_html(heights: Floats, edges: Floats) -> str:
     width, tall = 360 / len(heights), 90 * heights / max(heights.max(), 1e-300)
     bars = "".join(
         f'<rect x="{i * width:.1f}" y="{92 - h:.1f}" width="{width * 0.9:.1f}" height="{h:.1f}"/>'

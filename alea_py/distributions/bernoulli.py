@@ -1,82 +1,90 @@
 """The Bernoulli law. Sixteen bits decide a draw, and more are read only on a tie."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy import int64, uint64
 
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
 from alea_py.core.maths import unit
+from alea_py.core.philox import Word
 from alea_py.laws.counting import CountLaw
 from alea_py.laws.law import Masses
-from alea_py.laws.rules import PROBABILITY, as_fraction
-from alea_py.variable.family import Family, Parameter, family
+from alea_py.laws.numbers import Number, as_fraction
+from alea_py.laws.parametric import Parametric
+from alea_py.laws.rules import PROBABILITY
+from alea_py.variable.family import Family, Parameter, family, parameter
+
+
+class _Threshold(NamedTuple):
+    """p times 2**16."""
+
+    whole: Word
+    fraction: float
 
 
 @scalar
-def _setup(p: float) -> Any:
+def _setup(p: float) -> _Threshold:
     whole = np.int32(p * 65536.0)
-    return uint64(whole), p * 65536.0 - whole
+    return _Threshold(uint64(whole), p * 65536.0 - whole)
 
 
 @scalar
-def _compare(a: Any, b: Any, c: Any, table: Any) -> tuple[Any, Any]:
-    return int64(a < c[0]), a != c[0]
+def _compare(word: Word, spare: Word, p: _Threshold, table: Array) -> tuple[int64, bool]:
+    return int64(word < p.whole), word != p.whole
 
 
 @scalar
-def _break_tie(a: Any, b: Any, c: Any, table: Any) -> tuple[Any, bool]:
-    return int64(unit(b) < c[1]), True
+def _break_tie(word: Word, more: Word, p: _Threshold, table: Array) -> tuple[int64, bool]:
+    return int64(unit(more) < p.fraction), True
 
 
 _SAMPLER = Sampler("bernoulli", np.int64, 16, _setup, (_compare, _break_tie))
 
 
-class BernoulliLaw(CountLaw):
-    rules = {"p": PROBABILITY}
-    p: Any
-
+class BernoulliLaw(Parametric, CountLaw):
     def recipe(self, few: bool = False) -> Recipe:
         return Recipe(_SAMPLER, (self.p,))
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> tuple[float, float]:
         return 1 * (self.p == 1), 1 * (self.p > 0)
 
     def mode(self) -> int:
         return int(self.p > 0.5)
 
-    def masses(self, depth: float, dtype: Any, limit: int) -> Masses:
+    def masses(self, depth: float, dtype: type, limit: int) -> Masses:
         p = as_fraction(self.originals[0]) if dtype is object else self.p
         if p in (0, 1):
             return Masses(np.array([int(p)]), np.ones(1, dtype))
         return Masses(np.arange(2), np.array([1 - p, p], dtype))
 
-    def factorial_moment(self, k: int) -> Any:
+    def factorial_moment(self, k: int) -> Number:
         return self.p if k == 1 else 0
 
-    def log_mass(self, k: Any) -> Any:
-        return np.where(k == 1, np.log(self.p), np.log1p(-self.p))
+    def log_mass(self, k: Array) -> Floats:
+        return np.asarray(np.where(k == 1, np.log(self.p), np.log1p(-self.p)))
 
-    def density(self, x: Any) -> Any:
+    def density(self, x: Floats) -> Floats:
         return np.where(x == 1, self.p, np.where(x == 0, 1 - self.p, 0.0))
 
-    def log_likelihood(self, data: Any) -> Any:
+    def log_likelihood(self, data: Array) -> Numbers:
         values = data.tolist()
         ones, zeros = values.count(1), values.count(0)
         total = ones * np.log(self.p) if ones else 0.0
         total = total + zeros * np.log1p(-self.p) if zeros else total
         return total if ones + zeros == len(values) else -np.inf
 
-    def lower_tail(self, k: Any) -> Any:
-        return 1 - self.p
+    def lower_tail(self, k: Array) -> Floats:
+        return np.asarray(1 - self.p)
 
-    def upper_tail(self, k: Any) -> Any:
-        return self.p
+    def upper_tail(self, k: Array) -> Floats:
+        return np.asarray(self.p)
 
 
-@family
+@family(BernoulliLaw)
 class Bernoulli(Family[int]):
     """1 with probability p, else 0. It is also an event.
 
@@ -84,5 +92,4 @@ class Bernoulli(Family[int]):
     0.09
     """
 
-    p: Parameter
-    _law = BernoulliLaw
+    p: Parameter = parameter(PROBABILITY)

@@ -2,23 +2,26 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
 from itertools import accumulate
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from attrs import field
 
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.uniform import UNIT
 from alea_py.display.formula import listing, literal
 from alea_py.distributions.choice import listed_source
 from alea_py.errors import ParameterError, UsageError
-from alea_py.graph.nodes import Node, Source
+from alea_py.graph.evidence import Operand
+from alea_py.graph.nodes import Source
 from alea_py.laws.finite import FiniteLaw
-from alea_py.laws.law import Draws, Law, Masses
+from alea_py.laws.law import Draws, Law, LawFamily, Masses
 from alea_py.laws.rules import Rule
 from alea_py.laws.weights import checked_values, weighted_values
-from alea_py.values.columns import objects
-from alea_py.variable.family import Family, family
+from alea_py.values.columns import Argument, objects
+from alea_py.variable.family import Family, Parameter, family
 from alea_py.variable.handle import Handle, combine, listed
 
 T = TypeVar("T")
@@ -26,7 +29,7 @@ T = TypeVar("T")
 _WEIGHT = Rule("finite and not negative", 0, 1e300)
 
 
-@family
+@family()
 class Categorical(Family[T]):
     """Values in proportion to weights: a dict, a list of pairs, or `values` with `weights=`.
 
@@ -36,22 +39,17 @@ class Categorical(Family[T]):
     0.25
     """
 
-    values: Mapping[T, Any] | Iterable[tuple[T, Any]] | Iterable[T]
-    weights: Iterable[Any] | None = field(default=None, kw_only=True)
+    values: Mapping[T, Parameter] | Iterable[tuple[T, Parameter]] | Iterable[T]
+    weights: Iterable[Parameter] | None = field(default=None, kw_only=True)
 
-    def _pairs(self) -> tuple[list[Any], list[Any]]:
-        given: Any = self.values
+    def _pairs(self) -> tuple[list[object], list[object]]:
+        given = self.values
         if self.weights is not None:
-            return listed(given, "Categorical", "values"), listed(
-                self.weights, "Categorical", "weights"
-            )
+            values = listed(given, "Categorical", "values")
+            return values, listed(self.weights, "Categorical", "weights")
         if isinstance(given, Mapping):
             return list(given), list(given.values())
-        pairs = (
-            list(given.items())
-            if hasattr(given, "items")
-            else listed(given, "Categorical", "values")
-        )
+        pairs = listed(given.items() if hasattr(given, "items") else given, "Categorical", "values")
         if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
             raise UsageError(
                 "Categorical needs values as well as weights: write Categorical({0: 0.2, 1: 0.8}) "
@@ -59,54 +57,70 @@ class Categorical(Family[T]):
             )
         return [value for value, _ in pairs], [weight for _, weight in pairs]
 
-    def _build(self) -> tuple[Node, Node | None]:
+    def _build(self) -> Operand:
         values, weights = self._pairs()
         if not any(issubclass(kind, Handle) for kind in set(map(type, weights))):
             return listed_source(*weighted_values(values, weights, "Categorical"))
         column = checked_values(values, "Categorical")
         if len(values) != len(weights) or any(isinstance(value, Handle) for value in values):
             raise ParameterError("Categorical: random weights need one plain value each")
-        law = _VaryingLaw(column).checked(*(1 if isinstance(w, Handle) else w for w in weights))
-        return combine(lambda *nodes: Source(law, nodes), weights)
+        varying = _VaryingFamily(column)
+        varying.law(*(1 if isinstance(weight, Handle) else weight for weight in weights))
+        return combine(lambda *nodes: Source(nodes, varying), weights)
 
 
-class _VaryingLaw(Law):
-    """Weights that are new at each draw. It holds the values, so it is its own family."""
+class _VaryingFamily(LawFamily):
+    """These values, under weights that are new at each draw."""
 
-    def __init__(self, values: Any, weights: Sequence[Any] = ()) -> None:
-        self.values, self.weights = values, weights
+    name = "Categorical"
 
-    def checked(self, *parameters: Any) -> "_VaryingLaw":  # type: ignore[override]
-        law = _VaryingLaw(
-            self.values, [_WEIGHT.checked(w, "Categorical", "weights") for w in parameters]
-        )
-        if not np.all(sum(law.weights) > 0):
+    def __init__(self, values: Array) -> None:
+        self.values = values
+
+    def __repr__(self) -> str:
+        return self.code(["…"] * len(self.values))
+
+    def law(self, *parameters: Argument) -> Law:
+        weights = [_WEIGHT.checked(weight, "Categorical", "weights") for weight in parameters]
+        if not np.all(sum(weights) > 0):
             raise ParameterError("Categorical: weights must not all be zero")
-        return law
+        return _VaryingLaw(self.values, weights)
 
-    def call(self, arguments: list[str]) -> str:  # type: ignore[override]
+    def code(self, arguments: list[str]) -> str:
         pairs = map("{}: {}".format, map(literal, self.values[:7].tolist()), arguments)
         return f"Categorical({{{listing(pairs, len(arguments))}}})"
 
-    def draw(self, draws: Draws) -> Any:
+    def data(self, values: Sequence[object]) -> Array:
+        return objects(values)
+
+
+class _VaryingLaw(Law):
+    name = "Categorical"
+
+    def __init__(self, values: Array, weights: Sequence[float | Fraction | Array]) -> None:
+        self.values = values
+        self.weights = weights
+
+    def draw(self, draws: Draws) -> Array:
         return self.quantile(draws(UNIT))
 
-    def quantile(self, q: Any) -> Any:
-        *ends, total = accumulate(weight * 1.0 for weight in self.weights)
+    def _floats(self) -> list[Floats]:
+        return [np.asarray(weight, float) for weight in self.weights]
+
+    def quantile(self, q: Floats) -> Array:
+        *ends, total = accumulate(self._floats())
         level = q * total
         return self.values.take(sum((level > end for end in ends), np.zeros(len(q), np.int64)))
 
-    def masses(self, depth: float, dtype: Any, limit: int) -> Masses:
+    def masses(self, depth: float, dtype: type, limit: int) -> Masses:
         table = weighted_values(self.values.tolist(), self.weights, "Categorical")
         return FiniteLaw(*table).masses(depth, dtype, limit)
 
-    @classmethod
-    def data(cls, values: Sequence[Any]) -> Any:
-        return objects(values)
-
-    def log_likelihood(self, data: Any) -> Any:
-        pairs, total = list(zip(self.values.tolist(), self.weights, strict=True)), sum(self.weights)
-        return sum(
-            count * np.log(sum(weight for value, weight in pairs if value == seen) / total)
-            for seen, count in Counter(data.tolist()).items()
-        )
+    def log_likelihood(self, data: Array) -> Numbers:
+        weights = self._floats()
+        pairs = list(zip(self.values.tolist(), weights, strict=True))
+        total: Numbers = 0.0
+        for seen, count in Counter(data.tolist()).items():
+            weight = sum(weight for value, weight in pairs if value == seen)
+            total = total + count * np.log(weight / sum(weights))
+        return total

@@ -1,12 +1,12 @@
 """A distribution given by a function."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from attrs import frozen
 
 from alea_py.core.random import Random
-from alea_py.variable.callbacks import Function
+from alea_py.graph.inspection import UserFunction
 from alea_py.variable.random_var import RandomVar
 
 T = TypeVar("T")
@@ -24,10 +24,11 @@ class Closure(RandomVar[T]):
     f: Callable[[Random], T]
 
     def __attrs_post_init__(self) -> None:
-        vars(self)["_function"] = Function(self.f, "Closure")
+        vars(self)["_function"] = UserFunction(self.f, "Closure")
 
-    def sample(self, rng: Any = None) -> T:
-        return vars(self)["_function"].bound(rng)  # type: ignore[no-any-return]
+    def sample(self, rng: object = None) -> T:
+        value: T = vars(self)["_function"].bound(rng)
+        return value
 
     def __repr__(self) -> str:
         return f"Closure({vars(self)['_function'].name.replace('<lambda>', 'lambda rng: …')})"

@@ -1,15 +1,16 @@
 """A value that is not random."""
 
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from alea_py.graph.nodes import Const, Node
+from alea_py.graph.evidence import Operand
+from alea_py.graph.nodes import Const
 from alea_py.variable.family import Family, family
 from alea_py.variable.handle import Handle, operand
 
 T = TypeVar("T")
 
 
-@family
+@family()
 class Constant(Family[T]):
     """Always `value`.
 
@@ -19,8 +20,8 @@ class Constant(Family[T]):
 
     value: T
 
-    def _build(self) -> tuple[Node, Node | None]:
-        value: Any = self.value
+    def _build(self) -> Operand:
+        value: object = self.value
         if type(value) is list and not any(isinstance(item, Handle) for item in value):
-            return Const(value), None  # the list itself, where an operator would see a vector
+            return Operand(Const(value))  # the list itself, where an operator would see a vector
         return operand(value)

@@ -1,40 +1,37 @@
 """The exponential law, by inversion."""
 
 import math
-from typing import Any
 
 import numpy as np
-from attrs import field
 
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.driver import Sampler, unchanged
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
 from alea_py.core.maths import log, unit
+from alea_py.core.philox import Word
 from alea_py.laws.continuous import ContinuousLaw
+from alea_py.laws.numbers import Number
+from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import POSITIVE
-from alea_py.variable.family import Family, Parameter, family, rate_or_scale
+from alea_py.variable.family import Family, Parameter, family, parameter
 
 
 @scalar
-def _invert(a: Any, b: Any, scale: Any, table: Any) -> tuple[Any, bool]:
-    return -scale * log(unit(a)), True
+def _invert(word: Word, spare: Word, scale: float, table: Array) -> tuple[float, bool]:
+    return -scale * log(unit(word)), True
 
 
 _SAMPLER = Sampler("exponential", np.float64, 64, unchanged, (_invert,))
 
 
-def exponential(scale: Any) -> Recipe:
+def exponential(scale: Numbers) -> Recipe:
     return Recipe(_SAMPLER, (scale,))
 
 
-class ExponentialLaw(ContinuousLaw):
-    rules = {"rate": POSITIVE, "scale": POSITIVE}
-    keywords = ("rate", "scale")
-    rate: Any
-    scale: Any
-
+class ExponentialLaw(Parametric, ContinuousLaw):
     @property
-    def _mean(self) -> Any:
+    def _mean(self) -> float:
         return self.scale / self.rate
 
     def recipe(self, few: bool = False) -> Recipe:
@@ -43,35 +40,35 @@ class ExponentialLaw(ContinuousLaw):
     def support(self) -> tuple[float, float]:
         return 0.0, np.inf
 
-    def raw_moment(self, k: int) -> Any:
+    def raw_moment(self, k: int) -> Number:
         return math.factorial(k) * self._mean**k
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Floats) -> Floats:
         return np.where(x >= 0, -x / self._mean - np.log(self._mean), -np.inf)
 
-    def log_likelihood(self, data: Any) -> Any:
-        return len(data) * self.log_density(data.mean() if data.min() >= 0 else -1.0)
+    def log_likelihood(self, data: Array) -> Numbers:
+        return len(data) * self.log_density(np.asarray(data.mean() if data.min() >= 0 else -1.0))
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: Floats) -> Floats:
         return -np.expm1(np.maximum(x, 0) / -self._mean)
 
-    def sf(self, x: Any) -> Any:
+    def sf(self, x: Floats) -> Floats:
         return np.exp(np.maximum(x, 0) / -self._mean)
 
-    def tail_point(self, log_tail: Any, upper: bool) -> Any:
+    def tail_point(self, log_tail: Floats, upper: bool) -> Floats:
         return -self._mean * log_tail if upper else super().tail_point(log_tail, upper)
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: Floats) -> Floats:
         return -self._mean * np.log1p(-q)
 
-    def upper_quantile(self, s: Any) -> Any:
+    def upper_quantile(self, s: Floats) -> Floats:
         return -self._mean * np.log(s)
 
     def entropy(self) -> float:
         return 1 + math.log(self._mean)
 
 
-@family
+@family(ExponentialLaw)
 class Exponential(Family[float]):
     """A waiting time, with density rate·exp(-rate·x). Give `rate=`, or its inverse `scale=`.
 
@@ -79,9 +76,5 @@ class Exponential(Family[float]):
     0.25
     """
 
-    rate: Parameter | None = field(default=None, kw_only=True)
-    scale: Parameter | None = field(default=None, kw_only=True)
-    _law = ExponentialLaw
-
-    def _parameters(self) -> list[Any]:
-        return rate_or_scale("Exponential", self.rate, self.scale, "Exponential(rate=2)")
+    rate: Parameter | None = parameter(POSITIVE, default=None, kw_only=True)
+    scale: Parameter | None = parameter(POSITIVE, default=None, kw_only=True)

@@ -1,90 +1,98 @@
 """The geometric law, by inversion."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 from numpy import int64
 
+from alea_py.arrays import Array, Floats
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
 from alea_py.core.maths import log, log1p, unit
+from alea_py.core.philox import Word
 from alea_py.laws.counting import CountLaw
+from alea_py.laws.numbers import Number
+from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import Rule
-from alea_py.variable.family import Family, Parameter, family
+from alea_py.variable.family import Family, Parameter, family, parameter
 
 # One uniform cannot reach every integer of a wider law. There, the quotient and the remainder by
 # _STRIDE, which are independent, each get their own.
 _SPLIT_BELOW, _STRIDE = 2.0**-30, 2.0**20
 
 
+class _Constants(NamedTuple):
+    per_stride: float  # 1 / ln(q**stride)
+    stride: float
+    within: float  # the chance of a success within one stride, if the law is split
+    per_trial: float  # 1 / ln q
+
+
 @scalar
-def _setup(p: float) -> Any:
+def _setup(p: float) -> _Constants:
     log_q = log1p(-min(p, 1.0 - 2.0**-53))
-    stride = _STRIDE if p < _SPLIT_BELOW else 1.0
+    split = p < _SPLIT_BELOW
+    stride = _STRIDE if split else 1.0
     x = stride * log_q
-    within = -x * (1.0 + x / 2 * (1.0 + x / 3 * (1.0 + x / 4 * (1.0 + x / 5))))  # 1 - q**stride
-    return (
-        (0.0 if p == 1.0 else 1.0 / x),
-        stride,
-        (within if p < _SPLIT_BELOW else 0.0),
-        1.0 / log_q,
-    )
+    per_stride = 0.0 if p == 1.0 else 1.0 / x
+    within = -x * (1.0 + x / 2 * (1.0 + x / 3 * (1.0 + x / 4 * (1.0 + x / 5))))  # 1 - exp(x)
+    return _Constants(per_stride, stride, within if split else 0.0, 1.0 / log_q)
 
 
 @scalar
-def _invert(a: Any, b: Any, c: Any, table: Any) -> tuple[Any, bool]:
-    return int64(log(unit(a)) * c[0]) + 1, True
+def _invert(word: Word, spare: Word, c: _Constants, table: Array) -> tuple[int64, bool]:
+    return int64(log(unit(word)) * c.per_stride) + 1, True
 
 
 @scalar
-def _invert_twice(a: Any, b: Any, c: Any, table: Any) -> tuple[Any, bool]:
-    per_stride, stride, within, per_trial = c
-    remainder = int64(log1p(-unit(b) * within) * per_trial)
-    return int64(log(unit(a)) * per_stride) * int64(stride) + remainder + 1, True
+def _invert_twice(x: Word, y: Word, c: _Constants, table: Array) -> tuple[int64, bool]:
+    quotient = int64(log(unit(x)) * c.per_stride)
+    remainder = int64(log1p(-unit(y) * c.within) * c.per_trial)
+    return quotient * int64(c.stride) + remainder + 1, True
 
 
 _NARROW = Sampler("geometric", np.int64, 64, _setup, (_invert,))
 _WIDE = Sampler("wide_geometric", np.int64, 128, _setup, (_invert_twice,))
 
 
-class GeometricLaw(CountLaw):
-    rules = {"p": Rule("a probability from 1e-17 to 1, so that draws fit in 64 bits", 1e-17, 1)}
-    p: Any
-
+class GeometricLaw(Parametric, CountLaw):
     def recipe(self, few: bool = False) -> Recipe:
         if self.fixed and self.p >= 0.05 and self.tabulated:
             return self.tabulated
         return Recipe(_NARROW if self.fixed and self.p >= _SPLIT_BELOW else _WIDE, (self.p,))
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> tuple[float, float]:
         return 1, 1 if np.all(self.p == 1) else np.inf
 
     def mode(self) -> int:
         return 1
 
-    def ratio(self, k: Any) -> Any:
+    def ratio(self, k: Array) -> Array:
         return np.full(len(k), 1 - self.p)
 
-    def factorial_moment(self, k: int) -> Any:
+    def factorial_moment(self, k: int) -> Number:
         return math.factorial(k) * math.prod([1 - self.p] * (k - 1)) / self.p**k
 
-    def log_mass(self, k: Any) -> Any:
-        return np.log(self.p) + scipy.special.xlog1py(k - 1, -self.p)
+    def log_mass(self, k: Array) -> Floats:
+        return np.asarray(np.log(self.p) + scipy.special.xlog1py(k - 1, -self.p))
 
-    def lower_tail(self, k: Any) -> Any:
-        return -np.expm1(k * np.log1p(-self.p))
+    def lower_tail(self, k: Array) -> Floats:
+        return np.asarray(-np.expm1(k * np.log1p(-self.p)))
 
-    def upper_tail(self, k: Any) -> Any:
-        return np.exp(k * np.log1p(-self.p))
+    def upper_tail(self, k: Array) -> Floats:
+        return np.asarray(np.exp(k * np.log1p(-self.p)))
 
     def entropy(self) -> float:
         return float(-np.log(self.p) - scipy.special.xlog1py(1 - self.p, -self.p) / self.p)
 
 
-@family
+_P = Rule("a probability from 1e-17 to 1, so that draws fit in 64 bits", 1e-17, 1)
+
+
+@family(GeometricLaw)
 class Geometric(Family[int]):
     """The trials up to and including the first success: P(k) = (1 - p)**(k - 1) p, k = 1, 2, ...
 
@@ -92,5 +100,4 @@ class Geometric(Family[int]):
     4.0
     """
 
-    p: Parameter
-    _law = GeometricLaw
+    p: Parameter = parameter(_P)

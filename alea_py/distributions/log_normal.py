@@ -4,66 +4,64 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
-from attrs import field
 
+from alea_py.arrays import Array, Floats
 from alea_py.distributions.normal import NormalLaw, interval_parameters
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.law import Draws
+from alea_py.laws.numbers import Number
+from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import POSITIVE, REAL
-from alea_py.variable.family import Family, Parameter, family
+from alea_py.variable.family import Family, Parameter, family, parameter
 from alea_py.variable.handle import Handle
 
 
-class LogNormalLaw(ContinuousLaw):
-    rules = {"mu": REAL, "sigma": POSITIVE}
-    keywords = ("mu", "sigma")
+class LogNormalLaw(Parametric, ContinuousLaw):
     constraint = "abs(mu) + 10·sigma must be at most 700, so that draws fit in a float"
-    mu: Any
-    sigma: Any
 
-    def holds(self) -> Any:
+    def holds(self) -> bool:
         return abs(self.mu) + 10 * self.sigma <= 700
 
     @property
     def _normal(self) -> NormalLaw:
         return NormalLaw(self.mu, self.sigma)
 
-    def draw(self, draws: Draws) -> Any:
-        return np.exp(self._normal.draw(draws))
+    def draw(self, draws: Draws) -> Array:
+        return np.exp(draws(self._normal.recipe()))
 
     def support(self) -> tuple[float, float]:
         return 0.0, np.inf
 
-    def raw_moment(self, k: int) -> Any:
+    def raw_moment(self, k: int) -> Number:
         exponent = k * self.mu + (k * self.sigma) ** 2 / 2
         return exponent.exp() if isinstance(exponent, Decimal) else self.unknown("rational moments")
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Floats) -> Floats:
         return np.where(x > 0, self._normal.log_density(np.log(x)) - np.log(x), -np.inf)
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: Floats) -> Floats:
         return self._normal.cdf(np.log(np.maximum(x, 0)))
 
-    def sf(self, x: Any) -> Any:
+    def sf(self, x: Floats) -> Floats:
         return self._normal.sf(np.log(np.maximum(x, 0)))
 
-    def log_tail(self, x: Any, upper: bool) -> Any:
+    def log_tail(self, x: Floats, upper: bool) -> Floats:
         return self._normal.log_tail(np.log(np.maximum(x, 0)), upper)
 
-    def tail_point(self, log_tail: Any, upper: bool) -> Any:
+    def tail_point(self, log_tail: Floats, upper: bool) -> Floats:
         return np.exp(self._normal.tail_point(log_tail, upper))
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: Floats) -> Floats:
         return np.exp(self._normal.quantile(q))
 
-    def upper_quantile(self, s: Any) -> Any:
+    def upper_quantile(self, s: Floats) -> Floats:
         return np.exp(self._normal.upper_quantile(s))
 
-    def entropy(self) -> Any:
+    def entropy(self) -> float:
         return self.mu + self._normal.entropy()
 
 
-@family
+@family(LogNormalLaw)
 class LogNormal(Family[float]):
     """exp(Normal(mu, sigma)). `mu` and `sigma` describe the logarithm, not the variable.
 
@@ -71,19 +69,19 @@ class LogNormal(Family[float]):
     3.0
     """
 
-    mu: Parameter = field(kw_only=True)
-    sigma: Parameter = field(kw_only=True)
-    _law = LogNormalLaw
+    mu: Parameter = parameter(REAL, kw_only=True)
+    sigma: Parameter = parameter(POSITIVE, kw_only=True)
 
     @classmethod
     def from_moments(cls, mean: Parameter, stddev: Parameter) -> "LogNormal":
         """The lognormal law with this mean and standard deviation."""
-        m, s = (
-            x
-            if isinstance(x, Handle)
-            else float(POSITIVE.checked(x, "LogNormal.from_moments", name))
-            for name, x in (("mean", mean), ("stddev", stddev))
-        )
+
+        def checked(value: Parameter, name: str) -> Any:
+            if isinstance(value, Handle):
+                return value
+            return POSITIVE.number(value, "LogNormal.from_moments", name)
+
+        m, s = checked(mean, "mean"), checked(stddev, "stddev")
         spread = np.log1p(np.square(s / m))
         return cls(mu=np.log(m) - spread / 2, sigma=np.sqrt(spread))
 

@@ -4,25 +4,29 @@ import math
 from typing import Any, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from alea_py.arrays import Floats
 from alea_py.core.maths import HALF_LOG_TAU
 from alea_py.core.random import Seed
 from alea_py.display.formula import listing, literal
 from alea_py.distributions.normal import NormalLaw
-from alea_py.engines.model import Options
 from alea_py.errors import ParameterError, UsageError
 from alea_py.graph import build
-from alea_py.graph.nodes import Body, Const, Node, Op, Repeat, Source
+from alea_py.graph.evidence import Operand
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, Op, draw_of
+from alea_py.graph.scopes import Repeat
 from alea_py.laws.rules import REAL
+from alea_py.methods.choice import Keywords
 from alea_py.results.estimate import Estimate, Estimates, Quality
-from alea_py.values.operations import ADD
-from alea_py.values.vectors import transform
+from alea_py.values.operations import ADD, TRANSFORM
 from alea_py.variable.family import Family, family
 from alea_py.variable.handle import Handle, combine, listed
 from alea_py.variable.random_var import RandomVar
 
 
-def _root(cov: Any, size: int) -> Any:
+def _root(cov: ArrayLike, size: int) -> Floats:
     """A matrix whose product with its transpose is `cov`, which may be singular."""
     try:
         matrix = np.array(cov, float)
@@ -48,10 +52,10 @@ def _root(cov: Any, size: int) -> Any:
             root[j:, j] = column / math.sqrt(column[0])
     if not np.allclose(root @ root.T, matrix, 0, 1e-6):
         raise ParameterError("MultivariateNormal: cov must be positive semi-definite")
-    return root * scales[:, None]
+    return np.asarray(root * scales[:, None])
 
 
-@family
+@family()
 class MultivariateNormal(Family[tuple[float, ...]]):
     """A normal vector with mean `mu` and covariance matrix `cov`. Entries of `mu` may be variables.
 
@@ -61,9 +65,9 @@ class MultivariateNormal(Family[tuple[float, ...]]):
     """
 
     mu: Any
-    cov: Any
+    cov: ArrayLike
 
-    def _build(self) -> tuple[Node, Node | None]:
+    def _build(self) -> Operand:
         means = (
             list(self.mu)
             if isinstance(self.mu, RandomVar)
@@ -76,15 +80,11 @@ class MultivariateNormal(Family[tuple[float, ...]]):
         if not means:
             raise ParameterError("MultivariateNormal: mu must not be empty")
         root = vars(self)["_root"] = _root(self.cov, len(means))
-        normals = Repeat(Body(Source(NormalLaw(0.0, 1.0))), (Const(len(means)),))
-        return combine(
-            lambda mean: build.elementwise(
-                ADD, Op(transform(root), (normals,), normals.form), mean
-            ),
-            [means],
-        )
+        normals = Repeat((Const(len(means)),), Model([draw_of(NormalLaw(0.0, 1.0))]))
+        centred = Op((normals,), TRANSFORM, normals.form, root)
+        return combine(lambda mean: build.elementwise(ADD, centred, mean), [means])
 
-    def pdf(self, x: Any, rng: Seed = None, **options: Unpack[Options]) -> Any:
+    def pdf(self, x: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
         """The density at a point, or at each row of an array of points."""
         root, points = vars(self)["_root"], np.asarray(x, float)
         if not root.diagonal().all() or any(isinstance(m, Handle) for m in self.mu):
@@ -99,7 +99,7 @@ class MultivariateNormal(Family[tuple[float, ...]]):
         )
         return Estimates(density, 0.0, Quality()) if density.ndim else Estimate(density.item())
 
-    def entropy(self, rng: Seed = None, **options: Unpack[Options]) -> Estimate:
+    def entropy(self, rng: Seed = None, **options: Unpack[Keywords]) -> Estimate:
         """The differential entropy in nats, about the mean."""
         with np.errstate(divide="ignore"):
             return Estimate((0.5 + HALF_LOG_TAU + np.log(vars(self)["_root"].diagonal())).sum())

@@ -5,34 +5,35 @@ exponential hat over the tail, so a rejected tail draw simply starts again.
 """
 
 import math
+from collections.abc import Callable, Sequence
 from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy
 from numpy import uint64
 
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
 from alea_py.core.maths import HALF_LOG_TAU, as_bits, as_float, log, unit
+from alea_py.core.philox import Word
 from alea_py.errors import ParameterError
 from alea_py.laws.continuous import ContinuousLaw
-from alea_py.laws.rules import LEVEL, POSITIVE, REAL, Rule, as_fraction
-from alea_py.variable.family import Family, Parameter, family
+from alea_py.laws.numbers import Number, as_fraction
+from alea_py.laws.parametric import Parametric
+from alea_py.laws.rules import LEVEL, POSITIVE, REAL, Rule
+from alea_py.variable.family import Family, Parameter, family, parameter
 from alea_py.variable.handle import Handle
 
 _COUNT = 1024
 _TAIL = 4.039644109486293  # the start of the tail at which the layers close at the top
-_LAYER_MASK, _SIGN, _ONE, _HEIGHTS = (
-    uint64(_COUNT - 1),
-    uint64(_COUNT),
-    uint64(1),
-    uint64(_COUNT + 1),
-)
+_LAYER_MASK, _SIGN = uint64(_COUNT - 1), uint64(_COUNT)  # bits of a word
+_ONE, _HEIGHTS = uint64(1), uint64(_COUNT + 1)  # steps in the table
 
 
-def _layers() -> Any:
+def _layers() -> Floats:
     """The layers' widths, then the heights of their lower edges."""
     widths = [_TAIL + 1 / _TAIL, _TAIL]
     area = widths[0] * math.exp(-(_TAIL**2) / 2)
@@ -46,12 +47,12 @@ LAYERS = _layers()
 
 
 @scalar
-def _signed(x: Any, word: Any) -> Any:
+def _signed(x: float, word: Word) -> float:
     return as_float(as_bits(x) | ((word & _SIGN) << uint64(53)))
 
 
 @scalar
-def ziggurat(word: Any, table: Any) -> tuple[Any, Any]:
+def ziggurat(word: Word, table: Floats) -> tuple[float, bool]:
     """A proposal, and whether it lies wholly under the curve."""
     layer = word & _LAYER_MASK
     x = unit(word) * table[layer]
@@ -59,7 +60,7 @@ def ziggurat(word: Any, table: Any) -> tuple[Any, Any]:
 
 
 @scalar
-def ziggurat_edge(word: Any, table: Any) -> tuple[Any, Any]:
+def ziggurat_edge(word: Word, table: Floats) -> tuple[float, float]:
     """For a proposal that is not wholly under the curve: its value, and the chance to keep it."""
     layer, u = word & _LAYER_MASK, unit(word)
     if layer == 0:
@@ -69,72 +70,77 @@ def ziggurat_edge(word: Any, table: Any) -> tuple[Any, Any]:
     return _signed(x, word), (math.exp(-0.5 * x * x) - low) / (table[layer + _HEIGHTS + _ONE] - low)
 
 
-@scalar
-def _setup(mu: float, sigma: float) -> Any:
-    return mu, sigma
+class _Constants(NamedTuple):
+    mu: float
+    sigma: float
 
 
 @scalar
-def _core(a: Any, b: Any, c: Any, table: Any) -> tuple[Any, Any]:
-    z, inside = ziggurat(a, table)
-    return c[0] + c[1] * z, inside
+def _setup(mu: float, sigma: float) -> _Constants:
+    return _Constants(mu, sigma)
 
 
 @scalar
-def _edge(a: Any, b: Any, c: Any, table: Any) -> tuple[Any, Any]:
-    z, chance = ziggurat_edge(a, table)
-    return c[0] + c[1] * z, unit(b) < chance
+def _core(word: Word, spare: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
+    z, inside = ziggurat(word, table)
+    return law.mu + law.sigma * z, inside
+
+
+@scalar
+def _edge(word: Word, more: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
+    z, chance = ziggurat_edge(word, table)
+    return law.mu + law.sigma * z, unit(more) < chance
 
 
 _SAMPLER = Sampler("normal", np.float64, 64, _setup, (_core, _edge), LAYERS)
 
 
-class NormalLaw(ContinuousLaw):
-    rules = {"mu": REAL, "sigma": POSITIVE}
-    mu: Any
-    sigma: Any
-
+class NormalLaw(Parametric, ContinuousLaw):
     def recipe(self, few: bool = False) -> Recipe:
         return Recipe(_SAMPLER, (self.mu, self.sigma))
 
-    def raw_moment(self, k: int) -> Any:
-        before, moment = 1, self.mu
+    def raw_moment(self, k: int) -> Number:
+        before: float = 1
+        moment = self.mu
         for j in range(1, k):
             before, moment = moment, self.mu * moment + j * self.sigma**2 * before
         return moment
 
     @classmethod
-    def of_sum(cls, terms: list[tuple[float, Any]], constant: float) -> "NormalLaw":
+    def of_sum(cls, terms: Sequence[tuple[float, Self]], constant: float) -> "NormalLaw":
         mu = math.fsum([constant, *(c * law.mu for c, law in terms)])
         return cls(mu, math.hypot(*(c * law.sigma for c, law in terms)))
 
-    def log_density(self, x: Any) -> Any:
-        return -0.5 * np.square((x - self.mu) / self.sigma) - (np.log(self.sigma) + HALF_LOG_TAU)
+    def log_density(self, x: Floats) -> Floats:
+        return np.asarray(
+            -0.5 * np.square((x - self.mu) / self.sigma) - (np.log(self.sigma) + HALF_LOG_TAU)
+        )
 
-    def log_likelihood(self, data: Any) -> Any:
-        n, squares = len(data), (self.mu - data.sum() / len(data)) / self.sigma
+    def log_likelihood(self, data: Array) -> Numbers:
+        n = len(data)
+        squares = (self.mu - float(data.sum()) / n) / self.sigma
         squares *= squares
         if n > 1:
             squares += np.square(data.std() / self.sigma)
         squares *= -0.5 * n
         return squares if type(self.sigma) is float else squares - n * np.log(self.sigma)
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: Floats) -> Floats:
         return scipy.special.ndtr((x - self.mu) / self.sigma)
 
-    def sf(self, x: Any) -> Any:
+    def sf(self, x: Floats) -> Floats:
         return scipy.special.ndtr((self.mu - x) / self.sigma)
 
-    def log_tail(self, x: Any, upper: bool) -> Any:
+    def log_tail(self, x: Floats, upper: bool) -> Floats:
         return scipy.special.log_ndtr((x - self.mu) / (-self.sigma if upper else self.sigma))
 
-    def tail_point(self, log_tail: Any, upper: bool) -> Any:
+    def tail_point(self, log_tail: Floats, upper: bool) -> Floats:
         return self.mu + (-self.sigma if upper else self.sigma) * scipy.special.ndtri_exp(log_tail)
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: Floats) -> Floats:
         return self.mu + self.sigma * scipy.special.ndtri(q)
 
-    def upper_quantile(self, s: Any) -> Any:
+    def upper_quantile(self, s: Floats) -> Floats:
         return self.mu - self.sigma * scipy.special.ndtri(s)
 
     def entropy(self) -> float:
@@ -142,21 +148,26 @@ class NormalLaw(ContinuousLaw):
 
 
 def interval_parameters(
-    owner: str, rule: Rule, low: Any, high: Any, level: float, scale: Any = None
-) -> tuple[Any, Any]:
+    owner: str,
+    rule: Rule,
+    low: Parameter,
+    high: Parameter,
+    level: float,
+    scale: Callable[..., Any] = lambda x: x,
+) -> tuple[Parameter, Parameter]:
     """The (mu, sigma) that put `level` between the ends, after `scale` is applied to them."""
     ends = [
-        x if isinstance(x, Handle) else float(rule.checked(x, owner, name))
+        x if isinstance(x, Handle) else rule.number(x, owner, name)
         for name, x in (("low", low), ("high", high))
     ]
-    if type(ends[0]) is type(ends[1]) is float and not ends[0] < ends[1]:
+    if isinstance(ends[0], float) and isinstance(ends[1], float) and not ends[0] < ends[1]:
         raise ParameterError(f"{owner}: low must be less than high, got low={low}, high={high}")
-    low, high = map(scale, ends) if scale else ends
+    first, last = map(scale, ends)
     reach = -NormalDist().inv_cdf(float(1 - as_fraction(LEVEL.checked(level, owner, "level"))) / 2)
-    return (low + high) / 2, (high - low) / (2 * reach)
+    return (first + last) / 2, (last - first) / (2 * reach)
 
 
-@family
+@family(NormalLaw)
 class Normal(Family[float]):
     """The bell curve with mean `mu` and standard deviation `sigma`.
 
@@ -164,9 +175,8 @@ class Normal(Family[float]):
     5.0
     """
 
-    mu: Parameter
-    sigma: Parameter
-    _law = NormalLaw
+    mu: Parameter = parameter(REAL)
+    sigma: Parameter = parameter(POSITIVE)
 
     @classmethod
     def from_interval(cls, low: Parameter, high: Parameter, level: float = 0.9) -> "Normal":

@@ -5,122 +5,130 @@ doi:10.1016/0167-6687(93)90997-4), and a lower one inverts the cdf term by term.
 """
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy import int64
 
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.driver import Sampler
+from alea_py.core.hat import Hat, is_squeezed, log_height, propose
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
 from alea_py.core.maths import HALF_LOG_TAU, floor, log, log1p, stirling_correction, unit
+from alea_py.core.philox import Word
 from alea_py.laws.counting import CountLaw
+from alea_py.laws.numbers import Number
+from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import Rule
 from alea_py.laws.special import log_poisson, lower_gamma, upper_gamma
-from alea_py.variable.family import Family, Parameter, family
+from alea_py.variable.family import Family, Parameter, family, parameter
 
 _PTRS_FROM = 10.0
 _SHIFT = 0.445  # with the usual 0.43, the hat falls 0.6% short at rate 14.04
 
 
+class Constants(NamedTuple):
+    hat: Hat
+    mode: float
+    rate: float
+
+
 @scalar
-def ptrs_setup(rate: float) -> Any:
+def ptrs_setup(rate: float) -> Constants:
     b = 0.931 + 2.53 * math.sqrt(max(rate, _PTRS_FROM))
-    m = floor(rate)
-    hat = (
-        -0.059 + 0.02483 * b,
-        b,
-        rate - m + _SHIFT,
-        0.9277 - 3.6224 / (b - 2.0),
-        1.1239 + 1.1328 / (b - 3.4),
-    )
-    return hat, m, rate
+    a = -0.059 + 0.02483 * b
+    v_r = 0.9277 - 3.6224 / (b - 2.0)
+    alpha = 1.1239 + 1.1328 / (b - 3.4)
+    mode = floor(rate)
+    return Constants(Hat(a, b, rate - mode + _SHIFT, v_r, alpha), mode, rate)
 
 
 @scalar
-def log_pmf(d: Any, m: Any, rate: Any) -> Any:
-    """At k = m + d, in a saddle-point form that does not cancel."""
-    k, excess = m + d, d + 1.0 - (rate - m)
+def log_pmf(d: float, mode: float, rate: float) -> float:
+    """At k = mode + d, in a saddle-point form that does not cancel."""
+    k = mode + d
+    excess = d + 1.0 - (rate - mode)
     stirling = 0.5 * log(k + 1.0) + HALF_LOG_TAU + stirling_correction(k)
     return excess - k * log1p(excess / max(rate, 1.0)) - stirling
 
 
 @scalar
-def _propose(word: Any, c: Any) -> Any:
-    (a, b, shift, _, _), m, _ = c
-    u = unit(word) - 0.5
-    w = 0.5 - abs(u)
-    d = floor((2.0 * a / w + b) * u + shift)
-    return int64(m) + int64(min(max(d, -m), 2.0**61)), d, w
+def _value_at(d: float, c: Constants) -> int64:
+    return int64(c.mode) + int64(min(max(d, -c.mode), 2.0**61))
 
 
 @scalar
-def _squeeze(x: Any, y: Any, c: Any, table: Any) -> tuple[Any, Any]:
-    k, _, w = _propose(x, c)
-    return k, (w >= 0.07) & (unit(y) <= c[0][3]) & (c[2] >= _PTRS_FROM)
+def _squeeze(x: Word, y: Word, c: Constants, table: Array) -> tuple[int64, bool]:
+    d, margin = propose(x, c.hat)
+    return _value_at(d, c), is_squeezed(y, margin, c.hat) & (c.rate >= _PTRS_FROM)
 
 
 @scalar
-def _test(x: Any, y: Any, c: Any, table: Any) -> tuple[Any, Any]:
-    (a, b, _, _, alpha), m, rate = c
-    k, d, w = _propose(x, c)
-    under = log(unit(y) * alpha / (a / (w * w) + b)) <= log_pmf(d, m, rate)
-    return k, under & (d >= -m) & (rate >= _PTRS_FROM)
+def _test(x: Word, y: Word, c: Constants, table: Array) -> tuple[int64, bool]:
+    d, margin = propose(x, c.hat)
+    under = log_height(y, margin, c.hat) <= log_pmf(d, c.mode, c.rate)
+    return _value_at(d, c), under & (d >= -c.mode) & (c.rate >= _PTRS_FROM)
 
 
 @scalar
-def _invert(x: Any, y: Any, c: Any, table: Any) -> tuple[Any, Any]:
-    rate = c[2]
-    if rate >= _PTRS_FROM:
+def _invert(x: Word, y: Word, c: Constants, table: Array) -> tuple[int64, bool]:
+    if c.rate >= _PTRS_FROM:
         return int64(0), False
-    u, mass, k = unit(x), math.exp(-rate), 0
+    u = unit(x)
+    mass = math.exp(-c.rate)
+    k = 0
     while u > mass > 0.0:
-        u, mass, k = u - mass, mass * (rate / (k + 1)), k + 1
+        u -= mass
+        k += 1
+        mass *= c.rate / k
     return int64(k), mass > 0.0
 
 
 _SAMPLER = Sampler("poisson", np.int64, 128, ptrs_setup, (_squeeze, _invert, _test))
 
 
-def poisson(rate: Any) -> Recipe:
+def poisson(rate: Numbers) -> Recipe:
     return Recipe(_SAMPLER, (rate,))
 
 
-class PoissonLaw(CountLaw):
-    rules = {"rate": Rule("a number from 0 to 4e18", 0, 4e18)}
-    rate: Any
-
+class PoissonLaw(Parametric, CountLaw):
     def recipe(self, few: bool = False) -> Recipe:
-        return (self.tabulated if self.fixed and self.rate <= 1e4 else None) or poisson(self.rate)
+        if self.fixed and self.rate <= 1e4 and self.tabulated:
+            return self.tabulated
+        return poisson(self.rate)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> tuple[float, float]:
         return 0, 0 if np.all(self.rate == 0) else np.inf
 
     def mode(self) -> int:
         return int(self.rate)
 
-    def ratio(self, k: Any) -> Any:
-        return self.rate / (k + 1)
+    def ratio(self, k: Array) -> Array:
+        return np.asarray(self.rate / (k + 1))
 
-    def factorial_moment(self, k: int) -> Any:
+    def factorial_moment(self, k: int) -> Number:
         return self.rate**k
 
-    def log_mass(self, k: Any) -> Any:
+    def log_mass(self, k: Array) -> Floats:
         return log_poisson(k, self.rate)
 
-    def log_likelihood(self, data: Any) -> Any:
+    def log_likelihood(self, data: Array) -> Numbers:
         if not (mean := data.mean()):
             return -len(data) * self.rate
-        return len(data) * (mean * np.log(self.rate / mean) - (self.rate - mean))
+        return np.asarray(len(data) * (mean * np.log(self.rate / mean) - (self.rate - mean)))
 
-    def lower_tail(self, k: Any) -> Any:
+    def lower_tail(self, k: Array) -> Floats:
         return upper_gamma(k + 1.0, self.rate)
 
-    def upper_tail(self, k: Any) -> Any:
+    def upper_tail(self, k: Array) -> Floats:
         return lower_gamma(k + 1.0, self.rate)
 
 
-@family
+_RATE = Rule("a number from 0 to 4e18", 0, 4e18)
+
+
+@family(PoissonLaw)
 class Poisson(Family[int]):
     """A count of events: P(k) = exp(-rate) rate**k / k!, for a rate up to 4e18.
 
@@ -128,5 +136,4 @@ class Poisson(Family[int]):
     0.0497870683678639
     """
 
-    rate: Parameter
-    _law = PoissonLaw
+    rate: Parameter = parameter(_RATE)

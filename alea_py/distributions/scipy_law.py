@@ -6,18 +6,20 @@ from typing import Any
 
 import numpy as np
 
+from alea_py.arrays import Floats, Numbers
 from alea_py.core.uniform import UNIT
 from alea_py.distributions.categorical import Categorical
 from alea_py.errors import NotExactError, ParameterError, UsageError
-from alea_py.graph.nodes import Source
+from alea_py.graph.evidence import Operand
+from alea_py.graph.nodes import draw_of
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.finite import FiniteLaw
-from alea_py.laws.law import Draws, Law, Masses, Number
-from alea_py.laws.rules import as_decimal
-from alea_py.laws.special import moments_of_affine
+from alea_py.laws.law import Draws, Law, Masses
+from alea_py.laws.moments import RawMoments, moments_of_affine
+from alea_py.laws.numbers import Convert, as_decimal
 from alea_py.values.calls import without_nan
-from alea_py.variable.handle import made
-from alea_py.variable.random_var import RandomVar
+from alea_py.values.columns import Column
+from alea_py.variable.random_var import Variable, as_variable
 
 # Our name, then SciPy's for a frozen law and for one of the newer kind.
 _METHODS = {
@@ -29,28 +31,26 @@ _METHODS = {
 
 
 class _Adapter(Law):
+    name = "from_scipy"
+
     def __init__(self, dist: Any) -> None:
         self.dist, self.frozen = dist, hasattr(dist, "ppf")
-
-    @classmethod
-    def family(cls) -> str:
-        return "from_scipy"
 
     def __repr__(self) -> str:
         return f"from_scipy({self.dist.dist.name if self.frozen else type(self.dist).__name__}(…))"
 
-    def _call(self, name: str, x: Any) -> Any:
+    def _call(self, name: str, x: Numbers) -> Floats:
         with np.errstate(all="ignore"):
             return np.asarray(getattr(self.dist, _METHODS[name][not self.frozen])(x), float)
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> tuple[float, float]:
         low, high = self.dist.support()
         return float(low), float(high)
 
-    def draw(self, draws: Draws) -> Any:
+    def draw(self, draws: Draws) -> Column:
         return without_nan(self.quantile(draws(UNIT)), repr(self))
 
-    def moments(self, order: int, number: Number) -> list[Any]:
+    def moments(self, order: int, number: Convert) -> RawMoments:
         if order > 4 or number is not as_decimal:
             self.unknown("such moment")
         with np.errstate(all="ignore"):
@@ -61,7 +61,7 @@ class _Adapter(Law):
                 shape = [
                     float(getattr(self.dist, name)()) - 3 * (name == "kurtosis") for name in names
                 ]
-        mean, variance, skewness, kurtosis = map(number, [*shape, 0, 0, 0][:4])
+        mean, variance, skewness, kurtosis = map(as_decimal, [*shape, 0, 0, 0][:4])
         central = [
             1,
             0,
@@ -71,10 +71,10 @@ class _Adapter(Law):
         ]
         return moments_of_affine([number(m) for m in central[: order + 1]], number(1), mean)
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: Floats) -> Floats:
         return self._call("cdf", x)
 
-    def sf(self, x: Any) -> Any:
+    def sf(self, x: Floats) -> Floats:
         return self._call("sf", x)
 
     def entropy(self) -> float:
@@ -82,41 +82,44 @@ class _Adapter(Law):
 
 
 class _Continuous(_Adapter, ContinuousLaw):
-    def log_density(self, x: Any) -> Any:
-        return self.dist.logpdf(x)
+    def log_density(self, x: Floats) -> Floats:
+        return np.asarray(self.dist.logpdf(x))
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: Floats) -> Floats:
         return self._call("quantile", q)
 
-    def upper_quantile(self, s: Any) -> Any:
+    def upper_quantile(self, s: Floats) -> Floats:
         return self._call("upper", s)
 
 
 class _Discrete(_Adapter):
-    def log_density(self, x: Any) -> Any:
-        return self.dist.logpmf(x)
+    def log_density(self, x: Floats) -> Floats:
+        return np.asarray(self.dist.logpmf(x))
 
     @cached_property
     def _table(self) -> FiniteLaw | None:
         """SciPy's generic quantile search takes a tenth of a millisecond a draw."""
         try:
-            return FiniteLaw(*self.masses(50, np.float64, 2**20)[:2])
+            values, weights, _ = self.masses(50, np.float64, 2**20)
         except NotExactError:
             return None
+        return FiniteLaw(values, weights)
 
-    def draw(self, draws: Draws) -> Any:
+    def draw(self, draws: Draws) -> Column:
         return self._table.draw(draws) if self._table else super().draw(draws)
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: Floats) -> Floats:
         if self._table and q.size > 64 and 1e-10 < q.min() <= q.max() < 1 - 1e-10:
             return self._table.quantile(q)
         k = np.maximum(self._call("quantile", q), self.support()[0])
         return k.astype(np.int64) if np.all((np.abs(k) < 2**62) & (k == np.floor(k))) else k
 
-    def masses(self, depth: float, dtype: Any, limit: int) -> Masses:
+    def masses(self, depth: float, dtype: type, limit: int) -> Masses:
         if dtype is not np.float64:
             self.unknown("table in this arithmetic")
-        (low, high), middle, reach = self.support(), self._call("quantile", 0.5), 64
+        low, high = self.support()
+        middle = float(self._call("quantile", 0.5))
+        reach = 64
         while True:
             k = np.arange(max(low, middle - reach), min(high, middle + reach) + 1)
             weights = self.dist.pmf(k)
@@ -132,7 +135,7 @@ class _Discrete(_Adapter):
                 self.too_wide(len(k), limit // 16)
 
 
-def from_scipy(dist: Any) -> RandomVar[Any]:
+def from_scipy(dist: Any) -> Variable:
     """A variable with the law of a frozen SciPy distribution, or of one of the newer kind.
 
     >>> from scipy import stats
@@ -161,4 +164,4 @@ def from_scipy(dist: Any) -> RandomVar[Any]:
     discrete = any(
         kind.__name__ in ("rv_discrete", "DiscreteDistribution") for kind in type(family).__mro__
     )
-    return made(Source((_Discrete if discrete else _Continuous)(dist)))
+    return as_variable(Operand(draw_of((_Discrete if discrete else _Continuous)(dist))))

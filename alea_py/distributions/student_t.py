@@ -1,74 +1,76 @@
 """Student's t law, as a normal draw over the root of a gamma draw."""
 
 import math
-from typing import Any
 
 import numpy as np
 import scipy
 
+from alea_py.arrays import Array, Floats
 from alea_py.core.maths import HALF_LOG_TAU
 from alea_py.distributions.gamma import gamma_draw
 from alea_py.distributions.normal import NormalLaw
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.law import Draws
+from alea_py.laws.numbers import Number
+from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import Rule
 from alea_py.laws.special import digamma_error, stirling_error
-from alea_py.variable.family import Family, Parameter, family
+from alea_py.variable.family import Family, Parameter, family, parameter
 
 
-class StudentTLaw(ContinuousLaw):
-    rules = {"df": Rule("a number from 0.125 to 1e300, so that draws fit in a float", 0.125, 1e300)}
+class StudentTLaw(Parametric, ContinuousLaw):
     rejection_floor = 0.01
-    df: Any
 
-    def draw(self, draws: Draws) -> Any:
-        return NormalLaw(0.0, 1.0).draw(draws) / np.sqrt(
-            gamma_draw(draws, self.df / 2, 2 / self.df)
-        )
+    def draw(self, draws: Draws) -> Array:
+        z = draws(NormalLaw(0.0, 1.0).recipe())
+        return np.divide(z, np.sqrt(gamma_draw(draws, self.df / 2, 2 / self.df)))
 
-    def raw_moment(self, k: int) -> Any:
+    def raw_moment(self, k: int) -> Number:
         if k >= self.df:
             return math.nan if k % 2 else math.inf
-        return (
-            0 if k % 2 else math.prod(self.df * (j - 1) / (self.df - j) for j in range(2, k + 1, 2))
-        )
+        if k % 2:
+            return 0
+        return math.prod(self.df * (j - 1) / (self.df - j) for j in range(2, k + 1, 2))
 
-    def _log_peak(self) -> Any:
+    def _log_peak(self) -> Floats:
         h = self.df / 2
-        return (
+        return np.asarray(
             h * np.log1p(0.5 / h) - 0.5 + stirling_error(h + 0.5) - stirling_error(h) - HALF_LOG_TAU
         )
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Floats) -> Floats:
         z = np.abs(x) / np.sqrt(self.df)
-        return self._log_peak() - (self.df + 1) * np.where(
-            z < 1e100, np.log1p(z * z) / 2, np.log(z)
+        return np.asarray(
+            self._log_peak() - (self.df + 1) * np.where(z < 1e100, np.log1p(z * z) / 2, np.log(z))
         )
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: Floats) -> Floats:
         # SciPy squares x, which overflows long before a heavy tail ends.
         far = np.exp(self.log_density(x) + np.log(np.abs(x) / self.df))
         return np.where((x < -1e150) & (x > -np.inf), far, scipy.special.stdtr(self.df, x))
 
-    def sf(self, x: Any) -> Any:
+    def sf(self, x: Floats) -> Floats:
         return self.cdf(-x)
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: Floats) -> Floats:
         tail, root = np.minimum(q, 1 - q), np.sqrt(self.df)
         far = root * np.exp((self._log_peak() - np.log(tail * root)) / self.df)
         # Far out the tail is a pure power, and SciPy's inverse gives up.
         return np.where(far > 1e9 * root, np.sign(q - 0.5) * far, scipy.special.stdtrit(self.df, q))
 
-    def upper_quantile(self, s: Any) -> Any:
+    def upper_quantile(self, s: Floats) -> Floats:
         return -self.quantile(s)
 
-    def entropy(self) -> Any:
+    def entropy(self) -> float:
         h = self.df / 2
         gap = math.log1p(0.5 / h) + digamma_error(h) - digamma_error(h + 0.5)
-        return (h + 0.5) * gap - self._log_peak()
+        return (h + 0.5) * gap - float(self._log_peak())
 
 
-@family
+_DF = Rule("a number from 0.125 to 1e300, so that draws fit in a float", 0.125, 1e300)
+
+
+@family(StudentTLaw)
 class StudentT(Family[float]):
     """Density proportional to (1 + x**2 / df)**(-(df + 1) / 2). Moments from order df do not exist.
 
@@ -76,5 +78,4 @@ class StudentT(Family[float]):
     (nan, inf, 3.0)
     """
 
-    df: Parameter
-    _law = StudentTLaw
+    df: Parameter = parameter(_DF)

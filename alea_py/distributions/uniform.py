@@ -1,75 +1,81 @@
 """The continuous uniform law."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from alea_py.arrays import Array, Floats
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
 from alea_py.core.maths import unit
+from alea_py.core.philox import Word
 from alea_py.laws.continuous import ContinuousLaw
+from alea_py.laws.numbers import Number
+from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import REAL
-from alea_py.variable.family import Family, Parameter, family
+from alea_py.variable.family import Family, Parameter, family, parameter
+
+
+class _Span(NamedTuple):
+    low: float
+    width: float
+    high: float
 
 
 @scalar
-def _setup(low: float, high: float) -> Any:
-    return low, high - low, high
+def _setup(low: float, high: float) -> _Span:
+    return _Span(low, high - low, high)
 
 
 @scalar
-def _scale(a: Any, b: Any, c: Any, table: Any) -> tuple[Any, bool]:
-    return min(c[0] + c[1] * unit(a), c[2]), True
+def _scale(word: Word, spare: Word, span: _Span, table: Array) -> tuple[float, bool]:
+    return min(span.low + span.width * unit(word), span.high), True
 
 
 _SAMPLER = Sampler("uniform", np.float64, 64, _setup, (_scale,))
 
 
-class UniformLaw(ContinuousLaw):
-    rules = {"low": REAL, "high": REAL}
+class UniformLaw(Parametric, ContinuousLaw):
     constraint = "low must be less than high"
-    low: Any
-    high: Any
 
-    def holds(self) -> Any:
+    def holds(self) -> bool:
         return self.low < self.high
 
     def recipe(self, few: bool = False) -> Recipe:
         return Recipe(_SAMPLER, (self.low, self.high))
 
-    def support(self) -> tuple[Any, Any]:
+    def support(self) -> tuple[float, float]:
         return self.low, self.high
 
-    def raw_moment(self, k: int) -> Any:
-        return sum(math.prod([self.low] * j + [self.high] * (k - j)) for j in range(k + 1)) / (
-            k + 1
-        )
+    def raw_moment(self, k: int) -> Number:
+        products = (math.prod([self.low] * j + [self.high] * (k - j)) for j in range(k + 1))
+        return sum(products) / (k + 1)
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Floats) -> Floats:
         return np.log(self.density(x))
 
-    def density(self, x: Any) -> Any:
+    def density(self, x: Floats) -> Floats:
         return ((x >= self.low) & (x <= self.high)) / (self.high - self.low)
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: Floats) -> Floats:
         return np.clip((x - self.low) / (self.high - self.low), 0, 1)
 
-    def sf(self, x: Any) -> Any:
+    def sf(self, x: Floats) -> Floats:
         return np.clip((self.high - x) / (self.high - self.low), 0, 1)
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: Floats) -> Floats:
         return np.minimum(self.low + q * (self.high - self.low), self.high)
 
-    def upper_quantile(self, s: Any) -> Any:
+    def upper_quantile(self, s: Floats) -> Floats:
         return np.maximum(self.high - s * (self.high - self.low), self.low)
 
     def entropy(self) -> float:
         return math.log(self.high - self.low)
 
 
-@family
+@family(UniformLaw)
 class Uniform(Family[float]):
     """Even density between `low` and `high`.
 
@@ -77,6 +83,5 @@ class Uniform(Family[float]):
     3.0
     """
 
-    low: Parameter
-    high: Parameter
-    _law = UniformLaw
+    low: Parameter = parameter(REAL)
+    high: Parameter = parameter(REAL)

@@ -1,100 +1,99 @@
 """Making operation nodes, with the form of their values."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial, reduce
-from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from alea_py.errors import ParameterError
-from alea_py.graph.nodes import (
-    SCALAR,
-    UNKNOWN,
-    Const,
-    Form,
-    Node,
-    Op,
-    RecordForm,
-    VectorForm,
-    is_op,
-)
-from alea_py.values import operations, vectors
-from alea_py.values.operations import Operation
+from alea_py.graph.forms import SCALAR, UNKNOWN, Form, RecordForm, VectorForm, length
+from alea_py.graph.nodes import Const, Node, Op, is_op
+from alea_py.values.operation import Operation
+from alea_py.values.operations import ADD, INDEX, JOINT, STACK, WHERE, for_ufunc
 
 
 def _common_form(operation: Operation, forms: list[Form]) -> Form:
     if forms.count(SCALAR) == len(forms):
         return SCALAR
-    if shaped := [form for form in forms if isinstance(form, VectorForm)]:
-        lengths = {form.length for form in shaped} - {None}
+    if vectors := [form for form in forms if isinstance(form, VectorForm)]:
+        lengths = sorted({form.length for form in vectors if form.length is not None})
         if len(lengths) > 1:
-            raise ParameterError(f"{operation.name}: the vectors have lengths {sorted(lengths)}")  # type: ignore[type-var]
+            raise ParameterError(f"{operation.name}: the vectors have lengths {lengths}")
         inner = [form.element if isinstance(form, VectorForm) else form for form in forms]
-        return VectorForm(lengths.pop() if lengths else None, _common_form(operation, inner))
-    if operation is operations.WHERE and forms[1] == forms[2]:
-        return forms[1]
-    return UNKNOWN if UNKNOWN in forms or operation is operations.WHERE else SCALAR
+        return VectorForm(lengths[0] if lengths else None, _common_form(operation, inner))
+    if operation is WHERE:
+        return forms[1] if forms[1] == forms[2] else UNKNOWN
+    return UNKNOWN if UNKNOWN in forms else SCALAR
 
 
-def elementwise(operation: Operation, *inputs: Node) -> Op:
-    return Op(operation, inputs, _common_form(operation, [node.form for node in inputs]))
+def elementwise(operation: Operation, *inputs: Node, detail: object = None) -> Op:
+    return Op(inputs, operation, _common_form(operation, [node.form for node in inputs]), detail)
 
 
 def joint(fields: Sequence[Node], names: tuple[str, ...] | None = None) -> Op:
     form = RecordForm(tuple(field.form for field in fields), names)
-    return Op(operations.record(names), tuple(fields), form)
+    return Op(tuple(fields), JOINT, form, names)
 
 
 def stack(elements: Sequence[Node]) -> Op:
     forms = {element.form for element in elements}
     form = VectorForm(len(elements), forms.pop() if len(forms) == 1 else UNKNOWN)
-    return Op(vectors.STACK, tuple(elements), form)
+    return Op(tuple(elements), STACK, form)
 
 
-def length(node: Node) -> int | None:
-    """The number of elements or fields, if it is known."""
-    if isinstance(node.form, RecordForm):
-        return len(node.form.fields)
-    return node.form.length if isinstance(node.form, VectorForm) else None
-
-
-def element_form(node: Node) -> Form:
-    return node.form.element if isinstance(node.form, VectorForm) else SCALAR
-
-
-def index(node: Node, key: Any) -> Node:
+def index(node: Node, key: object) -> Node:
     """node[key], where `key` is a constant or a node."""
-    form, size = node.form, length(node)
+    form, size = node.form, length(node.form)
     if isinstance(form, RecordForm) and isinstance(key, str):
-        if key not in (form.names or ()):
+        if form.names is None or key not in form.names:
             raise KeyError(f"this joint has no field {key!r}; its names are {form.names}")
-        key = (form.names or ()).index(key)
+        key = form.names.index(key)
     if size is not None and isinstance(key, int):
         if not -size <= key < size:
             raise IndexError(f"index {key} is out of range for {size} values")
-        if is_op(node, "joint", "stack"):
+        if is_op(node, JOINT, STACK):
             return node.inputs[key]
-    inputs = (node, key if isinstance(key, Node) else Const(key))
     if isinstance(key, slice) and isinstance(form, RecordForm):
-        return joint(
-            [index(node, i) for i in range(len(form.fields))[key]], form.names and form.names[key]
-        )
-    if isinstance(key, slice) and isinstance(form, VectorForm):
-        if is_op(node, "stack") and node.inputs[key]:
-            return stack(node.inputs[key])
-        kept = None if size is None else len(range(size)[key])
-        return Op(vectors.INDEX, inputs, VectorForm(kept, form.element))
+        return joint(parts(node)[key], form.names and form.names[key])
+    if isinstance(key, slice) and is_op(node, STACK) and node.inputs[key]:
+        return stack(node.inputs[key])
+    return Op((node, key if isinstance(key, Node) else Const(key)), INDEX, _form_at(form, key))
+
+
+def _form_at(form: Form, key: object) -> Form:
     if isinstance(form, RecordForm):
-        return Op(vectors.INDEX, inputs, form.fields[key] if isinstance(key, int) else SCALAR)
-    return Op(vectors.INDEX, inputs, form.element if isinstance(form, VectorForm) else form)
+        return form.fields[key] if isinstance(key, int) else SCALAR
+    if not isinstance(form, VectorForm):
+        return form
+    if not isinstance(key, slice):
+        return form.element
+    return VectorForm(None if form.length is None else len(range(form.length)[key]), form.element)
 
 
 def parts(node: Node) -> list[Node]:
     """The elements or fields of a node of known length."""
-    return [index(node, i) for i in range(length(node) or 0)]
+    return [index(node, i) for i in range(length(node.form) or 0)]
 
 
-def step(operation: Operation) -> Callable[[Node, Node], Node]:
-    return partial(elementwise, operation)
+def fold(operation: Operation, terms: Sequence[Node]) -> Node:
+    return reduce(partial(elementwise, operation), terms)
 
 
 def total(terms: Sequence[Node]) -> Node:
-    return reduce(step(operations.ADD), [Const(0), *terms])
+    return fold(ADD, [Const(0), *terms])
+
+
+class Expression(NDArrayOperatorsMixin):
+    """A node under Python's operators, so that a formula written for numbers builds a graph."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **_: object) -> object:
+        operation, detail = for_ufunc(ufunc)
+        return Expression(elementwise(operation, *map(node_of, inputs), detail=detail))
+
+
+def node_of(value: object) -> Node:
+    return value.node if isinstance(value, Expression) else Const(value)

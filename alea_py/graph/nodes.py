@@ -1,27 +1,16 @@
-"""The kinds of node, and walks over them. Nothing here recurses, so models may be deep."""
+"""The kinds of node that hold no model of their own. A node never changes once it is made."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from itertools import count
-from operator import attrgetter, is_
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Self, TypeGuard, TypeVar
 
-from alea_py.laws.law import Law
-from alea_py.values.operations import Operation
+from alea_py.arrays import Array
+from alea_py.graph.forms import SCALAR, Form
+from alea_py.laws.law import Law, LawFamily
+from alea_py.values.columns import Argument, Column, Value
+from alea_py.values.operation import Operation, apply
 
-
-class VectorForm(NamedTuple):
-    length: int | None  # None where it is random
-    element: Any = "scalar"
-
-
-class RecordForm(NamedTuple):
-    fields: tuple[Any, ...]
-    names: tuple[str, ...] | None
-
-
-# What is known of a node's values before any is drawn.
-Form: TypeAlias = str | VectorForm | RecordForm
-SCALAR, UNKNOWN = "scalar", "unknown"
+T = TypeVar("T")
 
 next_serial = count().__next__
 
@@ -29,15 +18,15 @@ next_serial = count().__next__
 class Node:
     """`serial` orders nodes by age. `newest` is the serial of the latest random ancestor, or -1."""
 
-    __slots__ = ("__dict__", "form", "height", "inputs", "newest", "serial", "uses")
+    __slots__ = ("__weakref__", "form", "height", "inputs", "newest", "serial")
     random = True  # it adds randomness of its own
 
     def __init__(self, inputs: tuple["Node", ...], form: Form = SCALAR) -> None:
-        self.inputs, self.form, self.uses = inputs, form, 0
+        self.inputs = inputs
+        self.form = form
         self.serial = serial = next_serial()
         newest, height = -1, 0
         for node in inputs:
-            node.uses += 1
             if node.newest > newest:
                 newest = node.newest
             if node.height > height:
@@ -45,208 +34,126 @@ class Node:
         self.newest: int = serial if self.random else newest
         self.height: int = height + 1
 
+    def settings(self) -> tuple[object, ...]:
+        """The arguments that made it, after the inputs."""
+        return (self.form,)
+
     def with_inputs(self, inputs: Sequence["Node"]) -> Self:
         """A new node of the same kind; if it is random, it draws afresh."""
-        node = object.__new__(type(self))
-        node.__setstate__((tuple(inputs), *self.__getstate__()[1:]))
-        return node
+        return type(self)(tuple(inputs), *self.settings())  # type: ignore[arg-type]
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        return self.inputs, self.form, {k: v for k, v in vars(self).items() if k[0] != "_"}
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), (self.inputs, *self.settings())
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        vars(self).update(state[2])
-        Node.__init__(self, state[0], state[1])
+    @property
+    def varies(self) -> bool:
+        return self.newest >= 0
 
 
 class Const(Node):
+    __slots__ = ("value",)
     random = False
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Value) -> None:
         self.value = value
         Node.__init__(self, ())
 
+    def with_inputs(self, inputs: Sequence[Node]) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Const, (self.value,)
+
 
 class Op(Node):
+    """An operation on its inputs. `detail` is its fixed argument, such as the function of a map."""
+
+    __slots__ = ("detail", "operation")
     random = False
 
-    def __init__(self, operation: Operation, inputs: tuple[Node, ...], form: Form = SCALAR) -> None:
+    def __init__(
+        self,
+        inputs: tuple[Node, ...],
+        operation: Operation,
+        form: Form = SCALAR,
+        detail: object = None,
+    ) -> None:
         self.operation = operation
+        self.detail = detail
         Node.__init__(self, inputs, form)
+
+    def settings(self) -> tuple[object, ...]:
+        return self.operation, self.form, self.detail
+
+    def run(self, arguments: Sequence[Argument], size: int) -> Column:
+        return apply(self.operation, arguments, size, self.detail)
+
+    @property
+    def python(self) -> bool:
+        """Whether it calls the user's code."""
+        return bool(getattr(self.detail, "python", False))
 
 
 class Source(Node):
-    """A draw from `law`. With inputs, `law` is a family and they are its parameters."""
+    """A draw from `family`, whose parameters are the inputs. With none, it has a fixed `law`."""
 
-    def __init__(self, law: Any, inputs: tuple[Node, ...] = (), form: Form = SCALAR) -> None:
-        self.law = law
+    __slots__ = ("family", "law")
+
+    def __init__(self, inputs: tuple[Node, ...], family: LawFamily, form: Form = SCALAR) -> None:
+        self.family = family
+        self.law = family if not inputs and isinstance(family, Law) else None
         Node.__init__(self, inputs, form)
 
-    def law_for(self, parameters: Sequence[Any]) -> Law:
-        law: Law = self.law.checked(*parameters) if self.inputs else self.law
-        return law
+    def settings(self) -> tuple[object, ...]:
+        return self.family, self.form
 
 
 class Input(Node):
-    """Stands in a scope's body for a value from outside."""
+    """Stands in a model for a value that is given to it."""
+
+    __slots__ = ()
 
 
 class Evidence(Node):
     """The union of its inputs: events, observations and other evidence."""
 
+    __slots__ = ()
     random = False
 
 
 class Observation(Node):
-    """Its one input, a source, took a value: that of a second input, if there is one.
+    """Its first input took the value of its second.
 
-    Otherwise fresh draws of the source's law gave `data`.
+    With `data` there is one input, a source, and fresh draws of its law gave the data.
     """
 
+    __slots__ = ("data",)
     random = False
 
-    def __init__(self, inputs: tuple[Node, ...], data: Any = None) -> None:
+    def __init__(self, inputs: tuple[Node, ...], data: Array | None = None) -> None:
         self.data = data
         Node.__init__(self, inputs)
 
-
-class Body:
-    """A self-contained model that a scope runs. `inputs` stand for the values that it is given."""
-
-    def __init__(
-        self, root: Node, events: Sequence[Node] = (), inputs: Sequence[Node] = ()
-    ) -> None:
-        self.root, self.events, self.inputs = root, tuple(events), tuple(inputs)
-        self.cache: dict[str, Any] = {}  # each engine's own form of the body
-
-    def __getstate__(self) -> tuple[Any, ...]:
-        nodes = oldest_first([self.root, *self.events])
-        return nodes, self.root, self.events, self.inputs
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        Body.__init__(self, *state[1:])
+    def settings(self) -> tuple[object, ...]:
+        return (self.data,)
 
 
-class Repeat(Node):
-    """A vector of independent runs of `body`, or their `total`.
-
-    Inputs: the count, then what the body shares.
-    """
-
-    def __init__(self, body: Body, inputs: tuple[Node, ...], total: bool = False) -> None:
-        self.body, self.total = body, total
-        form = body.root.form
-        Node.__init__(
-            self, inputs, form if total else VectorForm(constant_of(inputs[0], int), form)
-        )
+def draw_of(law: Law, form: Form = SCALAR) -> Source:
+    return Source((), law, form)
 
 
-class Loop(Node):
-    """The pair (final state, passes). Inputs: the start, the most passes, then what is shared.
-
-    Each body takes the state, then the shared values.
-    """
-
-    def __init__(
-        self,
-        step: Body,
-        until: Body | None,
-        limit: int | None,
-        inputs: tuple[Node, ...],
-        state: Form,
-    ) -> None:
-        self.step, self.until, self.limit = step, until, limit
-        Node.__init__(self, inputs, RecordForm((state, SCALAR), None))
+def is_op(node: Node, *operations: Operation) -> TypeGuard[Op]:
+    return type(node) is Op and node.operation in operations
 
 
-class Bind(Node):
-    """A draw of the body that `expand` gives for the first input. The other inputs are shared."""
-
-    def __init__(self, expand: Callable[[Any], Body], inputs: tuple[Node, ...]) -> None:
-        self.expand = expand
-        Node.__init__(self, inputs, UNKNOWN)
+def is_continuous(node: Node) -> TypeGuard[Source]:
+    return type(node) is Source and node.family.continuous
 
 
-class Given(Node):
-    """A draw of `body`, made again until its events hold."""
-
-    def __init__(self, body: Body) -> None:
-        self.body = body
-        Node.__init__(self, (), body.root.form)
+def fixed_law(node: Node) -> Law | None:
+    return node.law if type(node) is Source else None
 
 
-def walk(
-    roots: Iterable[Node],
-    stop: Callable[[Node], bool] | None = None,
-    swaps: dict[Node, Node] | None = None,
-) -> list[Node]:
-    """Each node once, after its inputs.
-
-    The inputs of a node that `stop` accepts are skipped. One in `swaps` leads to its replacement.
-    """
-    order: list[Node] = []
-    seen: set[Node] = set()
-    stack: list[tuple[Any, Any]] = [(None, iter(roots))]
-    while stack:
-        for node in stack[-1][1]:
-            if node not in seen:
-                seen.add(node)
-                inputs = (swaps[node],) if swaps and node in swaps else node.inputs
-                if inputs and not (stop and stop(node)):
-                    stack.append((node, iter(inputs)))
-                    break
-                order.append(node)
-        else:
-            order.append(stack.pop()[0])
-    return order[:-1]
-
-
-def oldest_first(roots: Iterable[Node]) -> list[Node]:
-    """The order in which nodes pickle without recursion, and keep their relative ages."""
-    return sorted(walk(roots), key=attrgetter("serial"))
-
-
-def users_of(order: Sequence[Node]) -> dict[Node, list[Node]]:
-    users: dict[Node, list[Node]] = {node: [] for node in order}
-    for node in order:
-        for parent in node.inputs:
-            users[parent].append(node)
-    return users
-
-
-def rebuilt(node: Node, inputs: Sequence[Node]) -> Node:
-    return node if all(map(is_, inputs, node.inputs)) else node.with_inputs(inputs)
-
-
-def substitute(roots: Sequence[Node], swaps: dict[Node, Node]) -> list[Node]:
-    """The roots with some nodes swapped, inside the replacements too."""
-    if not swaps:
-        return list(roots)
-    new: dict[Node, Node] = {}
-    for node in walk(roots, swaps=swaps):
-        new[node] = (
-            new[swaps[node]] if node in swaps else rebuilt(node, [new[n] for n in node.inputs])
-        )
-    return [new[root] for root in roots]
-
-
-def fresh_copy(roots: Sequence[Node], shared: dict[Node, Node] | None = None) -> list[Node]:
-    """The roots with every source drawn anew, but for the nodes that `shared` replaces.
-
-    A loop's state cannot be drawn anew, so it stays shared too.
-    """
-    new = dict(shared or {})
-    for node in oldest_first(roots):
-        if node not in new:
-            same = node.newest < 0 or type(node) is Input
-            new[node] = node if same else node.with_inputs([new[n] for n in node.inputs])
-    return [new[root] for root in roots]
-
-
-def is_op(node: Node, *names: str) -> bool:
-    return type(node) is Op and node.operation.name in names
-
-
-def constant_of(node: Node, *types: type) -> Any:
-    """The node's value if it is a constant of one of these types, else None."""
-    return node.value if type(node) is Const and isinstance(node.value, types) else None
+def constant_of(node: Node, kind: type[T]) -> T | None:
+    """The node's value, if it is a constant of this type."""
+    return node.value if type(node) is Const and isinstance(node.value, kind) else None

@@ -2,17 +2,18 @@
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.uniform import UNIT
 from alea_py.errors import EvidenceError
-from alea_py.laws.law import Draws, Law, Number
-from alea_py.laws.rules import as_decimal
-from alea_py.laws.special import moments_of_points
+from alea_py.laws.law import Draws, Law
+from alea_py.laws.moments import RawMoments, moments_of_points
+from alea_py.laws.numbers import Convert, as_decimal
 
 _FAR = 1e-280  # below this a tail is worked out in logarithms
+_MIDDLE = 736  # the median's place among the points of a quadrature
 
 
 class ContinuousLaw(Law):
@@ -20,7 +21,7 @@ class ContinuousLaw(Law):
     # Rejection beats the quantile function on an interval that is at least this likely.
     rejection_floor = 0.2
 
-    def upper_quantile(self, s: Any) -> Any:
+    def upper_quantile(self, s: Floats) -> Floats:
         """The x with sf(x) = s."""
         self.unknown("quantile")
 
@@ -31,7 +32,7 @@ class ContinuousLaw(Law):
             raise EvidenceError(f"the condition is impossible: {self!r} has no mass in its range")
         return law
 
-    def log_tail(self, x: Any, upper: bool) -> Any:
+    def log_tail(self, x: Floats, upper: bool) -> Floats:
         """ln sf(x) or ln cdf(x), also where those underflow."""
         tail = self.sf(x) if upper else self.cdf(x)
         result = np.log(tail)
@@ -52,7 +53,7 @@ class ContinuousLaw(Law):
             result[far] = np.where(np.isnan(logs), result[far], logs)
         return result
 
-    def tail_point(self, log_tail: Any, upper: bool) -> Any:
+    def tail_point(self, log_tail: Floats, upper: bool) -> Floats:
         """The inverse of `log_tail`."""
         tail = np.maximum(np.exp(log_tail), _FAR)
         x = np.array(self.upper_quantile(tail) if upper else self.quantile(tail), float)
@@ -75,23 +76,23 @@ class ContinuousLaw(Law):
 class AffineLaw(ContinuousLaw):
     """shift + scale·X."""
 
-    def __init__(self, base: Any, scale: float, shift: float) -> None:
+    def __init__(self, base: ContinuousLaw, scale: float, shift: float) -> None:
         self.base, self.scale, self.shift = base, scale, shift
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Floats) -> Floats:
         return self.base.log_density((x - self.shift) / self.scale) - math.log(abs(self.scale))
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: Floats) -> Floats:
         return (self.base.cdf if self.scale > 0 else self.base.sf)((x - self.shift) / self.scale)
 
-    def sf(self, x: Any) -> Any:
+    def sf(self, x: Floats) -> Floats:
         return (self.base.sf if self.scale > 0 else self.base.cdf)((x - self.shift) / self.scale)
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: Floats) -> Floats:
         base = self.base.quantile if self.scale > 0 else self.base.upper_quantile
         return self.shift + self.scale * base(q)
 
-    def entropy(self) -> Any:
+    def entropy(self) -> float:
         return self.base.entropy() + math.log(abs(self.scale))
 
 
@@ -112,43 +113,43 @@ class TruncatedLaw(ContinuousLaw):
     def support(self) -> tuple[float, float]:
         return self.low, self.high
 
-    def _log_between(self, a: Any, b: Any) -> Any:
+    def _log_between(self, a: Floats, b: Floats) -> Floats:
         upper = self.base.cdf(a) > 0.5
         near = np.where(upper, self.base.log_tail(a, True), self.base.log_tail(b, False))
         far = np.where(upper, self.base.log_tail(b, True), self.base.log_tail(a, False))
         return np.where(far < near, near + np.log(-np.expm1(far - near)), -np.inf)
 
-    def _share(self, a: Any, b: Any) -> Any:
+    def _share(self, a: Numbers, b: Numbers) -> Floats:
         a, b = (np.atleast_1d(np.clip(x, self.low, self.high)) for x in (a, b))
         return np.minimum(np.exp(self._log_between(a, b) - self.log_mass), 1.0)
 
-    def cdf(self, x: Any) -> Any:
+    def cdf(self, x: Floats) -> Floats:
         return self._share(self.low, x)
 
-    def sf(self, x: Any) -> Any:
+    def sf(self, x: Floats) -> Floats:
         return self._share(x, self.high)
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Floats) -> Floats:
         inside = (x >= self.low) & (x <= self.high)
         return np.where(inside, self.base.log_density(x) - self.log_mass, -np.inf)
 
-    def _point(self, below: Any, above: Any) -> Any:
+    def _point(self, below: Floats, above: Floats) -> Floats:
         log_below = np.logaddexp(self._log_below, self.log_mass + np.log(below))
         log_above = np.logaddexp(self._log_above, self.log_mass + np.log(above))
-        upper, x = log_above < log_below, np.empty(np.shape(below))
+        upper = log_above < log_below
+        x = np.empty(np.shape(below))
         x[upper] = self.base.tail_point(log_above[upper], upper=True)
         x[~upper] = self.base.tail_point(log_below[~upper], upper=False)
-        return np.where(
-            below == 0, self.low, np.where(above == 0, self.high, x.clip(self.low, self.high))
-        )
+        x = np.where(above == 0, self.high, x.clip(self.low, self.high))
+        return np.where(below == 0, self.low, x)
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: Floats) -> Floats:
         return self._point(q, 1 - q)
 
-    def upper_quantile(self, s: Any) -> Any:
+    def upper_quantile(self, s: Floats) -> Floats:
         return self._point(1 - s, s)
 
-    def draw(self, draws: Draws) -> Any:
+    def draw(self, draws: Draws) -> Floats:
         u, mass = draws(UNIT), math.exp(self.log_mass)
         with np.errstate(all="ignore"):
             if mass < _FAR:
@@ -161,36 +162,37 @@ class TruncatedLaw(ContinuousLaw):
         return np.minimum(np.maximum(x, inner[0]), inner[1])
 
     @cached_property
-    def _grid(self) -> tuple[Any, Any]:
-        """Points and weights of tanh-sinh quadrature over the quantiles."""
-        t = np.arange(-736, 737) / 128
-        with np.errstate(all="ignore"):
-            below, above = (
-                1 / (1 + np.exp(-np.pi * np.sinh(t))),
-                1 / (1 + np.exp(np.pi * np.sinh(t))),
-            )
-            x = self._point(below, above)
-        return np.where(np.isfinite(x), x, x[736]), np.cosh(t) * below * above * np.isfinite(x)
+    def _grid(self) -> tuple[Floats, Floats]:
+        """Points and weights of tanh-sinh quadrature over the quantiles.
 
-    def _check_converged(self, values: Any, scale: Any) -> None:
+        The error estimate of SciPy's `tanhsinh` is far too small where a density has a kink.
+        """
+        t = np.arange(-_MIDDLE, _MIDDLE + 1) / 128
+        with np.errstate(all="ignore"):
+            below = 1 / (1 + np.exp(-np.pi * np.sinh(t)))
+            above = 1 / (1 + np.exp(np.pi * np.sinh(t)))
+            x = self._point(below, above)
+        finite = np.isfinite(x)
+        return np.where(finite, x, x[_MIDDLE]), np.cosh(t) * below * above * finite
+
+    def _check_converged(self, values: Array, scale: float) -> None:
         terms = values * self._grid[1]
-        gap = (
-            abs(terms[::2].sum() - terms[1::2].sum()) + abs(terms[:8]).sum() + abs(terms[-8:]).sum()
-        )
+        between_halves = abs(terms[::2].sum() - terms[1::2].sum())
+        gap = between_halves + abs(terms[:8]).sum() + abs(terms[-8:]).sum()
         if not gap <= 1e-9 * scale * self._grid[1].sum():
             self.unknown("integral")
 
-    def moments(self, order: int, number: Number) -> list[Any]:
+    def moments(self, order: int, number: Convert) -> RawMoments:
         if number is not as_decimal:
             self.unknown("rational moments")
         x, weights = self._grid
         finite = order
         if math.isinf(self.low) or math.isinf(self.high):
-            finite = sum(moment.is_finite() for moment in self.base.moments(order, number)) - 1
+            finite = sum(as_decimal(m).is_finite() for m in self.base.moments(order, number)) - 1
         with np.errstate(all="ignore"):
             moments = moments_of_points(x, weights, finite, number)
             if finite:
-                power = (x.astype(np.longdouble) - x[736]) ** finite
+                power = (x.astype(np.longdouble) - x[_MIDDLE]) ** finite
                 self._check_converged(power, np.average(np.abs(power), weights=weights))
         sign = 1 if math.isinf(self.high) else -1
         return moments + [number(sign**k * math.inf) for k in range(finite + 1, order + 1)]

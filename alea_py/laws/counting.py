@@ -3,18 +3,19 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from alea_py.arrays import Array, Floats, Ints
 from alea_py.core.inversion import inversion
 from alea_py.core.lanes import Recipe
 from alea_py.core.uniform import UNIT
 from alea_py.errors import EvidenceError, TooCostlyError
 from alea_py.laws.finite import FiniteLaw
-from alea_py.laws.law import Draws, Law, Masses, Number
-from alea_py.laws.rules import COUNT, as_fraction
-from alea_py.laws.special import from_factorial_moments
+from alea_py.laws.law import Draws, Law, Masses
+from alea_py.laws.moments import RawMoments, from_factorial_moments
+from alea_py.laws.numbers import Convert, Number, as_fraction
+from alea_py.laws.rules import COUNT
 
 _SAMPLER_DEPTH = 50  # exp(-50) is below the 2**-63 that inversion resolves
 _FLOAT_DEPTH = 740
@@ -28,34 +29,37 @@ class CountLaw(Law):
     def mode(self) -> int:
         raise NotImplementedError
 
-    def ratio(self, k: Any) -> Any:
+    def ratio(self, k: Array) -> Array:
         """pmf(k + 1) / pmf(k) for an integer array, in the arithmetic of the parameters."""
         raise NotImplementedError
 
-    def factorial_moment(self, k: int) -> Any:
+    def factorial_moment(self, k: int) -> Number:
         self.unknown("moments")
 
-    def log_mass(self, k: Any) -> Any:
+    def log_mass(self, k: Array) -> Floats:
         """The log pmf at integers of the support."""
         raise NotImplementedError
 
-    def lower_tail(self, k: Any) -> Any:
+    def lower_tail(self, k: Array) -> Floats:
         """P(X <= k), for k in the support and short of its end."""
         return self._table.cdf(k)
 
-    def upper_tail(self, k: Any) -> Any:
+    def upper_tail(self, k: Array) -> Floats:
         return self._table.sf(k)
 
-    @classmethod
-    def data(cls, values: Sequence[Any]) -> Any:
+    def value_count(self) -> float:
+        low, high = self.support()
+        return high - low + 1.0
+
+    def data(self, values: Sequence[object]) -> Array:
         return np.array([COUNT.checked(value, "observe", "each count") for value in values], float)
 
-    def moments(self, order: int, number: Number) -> list[Any]:
+    def moments(self, order: int, number: Convert) -> RawMoments:
         law = self.converted(number)
         falling = [number(law.factorial_moment(k)) for k in range(1, order + 1)]
         return from_factorial_moments([number(1), *falling])
 
-    def masses(self, depth: float, dtype: Any, limit: int) -> Masses:
+    def masses(self, depth: float, dtype: type, limit: int) -> Masses:
         low, high = self.support()
         rational = dtype is object
         if rational and high == np.inf:
@@ -64,31 +68,37 @@ class CountLaw(Law):
             self.too_wide(high - low + 1, limit)
         law = self if dtype is np.float64 else self.converted(as_fraction if rational else dtype)
         mode = int(min(max(self.mode(), low), high))
-        floor = 0 if rational else np.exp(dtype(-depth))
-        sides, cut = [], False
-        for step, room in ((-1, mode - low), (1, high - mode)):
-            width = int(room if rational else min(room, 256))
+
+        def side(step: int, room: float) -> Array:
+            """Masses as shares of the mode's, going away from it for at most `room` values."""
+            if rational:
+                return law._falling(mode, step, int(room), dtype)
+            floor = np.exp(dtype(-depth))
+            width = int(min(room, 256))
             while True:
-                k = (
-                    np.arange(mode - 1, mode - 1 - width, -1)
-                    if step < 0
-                    else mode + np.arange(width)
-                )
-                with np.errstate(all="ignore"):
-                    ratios = law.ratio(k.astype(object) if rational else k)
-                    side = np.cumprod(1 / ratios if step < 0 else ratios, dtype=dtype)
-                if width == room or side[-1] < floor:
-                    break
+                shares = law._falling(mode, step, width, dtype)
+                if width == room or shares[-1] < floor:
+                    return shares[np.flatnonzero(shares >= floor)]
                 # The fall so far shows early that a law is far too wide.
-                if width >= limit or (
-                    side[-1] > math.exp(-depth * (width / limit) ** 2) and room > limit
-                ):
+                too_slow = shares[-1] > math.exp(-depth * (width / limit) ** 2)
+                if width >= limit or (too_slow and room > limit):
                     self.too_wide(limit, limit)
                 width = int(min(room, 4 * width, limit))
-            sides.append(side if rational else side[side >= floor])
-            cut |= len(sides[-1]) < room
-        weights = np.concatenate([sides[0][::-1], np.ones(1, dtype), sides[1]])
-        return Masses(np.arange(len(weights)) + (mode - len(sides[0])), weights, cut)
+
+        below, above = side(-1, mode - low), side(1, high - mode)
+        weights = np.concatenate([below[::-1], np.ones(1, dtype), above])
+        cut = len(below) < mode - low or len(above) < high - mode
+        return Masses(np.arange(len(weights)) + (mode - len(below)), weights, cut)
+
+    def _falling(self, mode: int, step: int, width: int, dtype: type) -> Array:
+        k = mode + np.arange(width) if step > 0 else mode - 1 - np.arange(width)
+        with np.errstate(all="ignore"):
+            ratios = self.ratio(k.astype(object) if dtype is object else k)
+            return np.cumprod(ratios if step > 0 else 1 / ratios, dtype=dtype)
+
+    def _listed(self, depth: float, limit: int) -> FiniteLaw:
+        values, weights, _ = self.masses(depth, np.float64, limit)
+        return FiniteLaw(values, weights)
 
     @cached_property
     def tabulated(self) -> Recipe | None:
@@ -96,27 +106,27 @@ class CountLaw(Law):
         if not self.fixed:
             return None
         try:
-            values, weights, _ = self.masses(_SAMPLER_DEPTH, np.float64, 4096)
+            table = self._listed(_SAMPLER_DEPTH, 4096)
         except TooCostlyError:
             return None
-        return inversion(int(values[0]), weights)
+        return inversion(int(table.support()[0]), table.weights)
 
     @cached_property
     def _table(self) -> FiniteLaw:
         if not self.fixed:
             self.unknown("cdf with random parameters")
-        return FiniteLaw(*self.masses(_FLOAT_DEPTH, np.float64, _MAX_VALUES)[:2])
+        return self._listed(_FLOAT_DEPTH, _MAX_VALUES)
 
-    def _inside(self, x: Any, margin: int) -> Any:
+    def _inside(self, x: float | Array, margin: int) -> Ints:
         """The floor of x, moved into the support less its last `margin` values."""
         low, high = self.support()
         x = np.asarray(x)
         if x.dtype.kind != "i":
             x = np.floor(np.minimum(np.maximum(x, -_LARGEST), _LARGEST)).astype(np.int64)
         top = _LARGEST if type(high) is float else high - margin
-        return np.maximum(np.minimum(x, top), low)
+        return np.asarray(np.maximum(np.minimum(x, top), low))
 
-    def log_density(self, x: Any) -> Any:
+    def log_density(self, x: Array) -> Floats:
         k = self._inside(x, 0)
         return np.where(k == x, self.log_mass(k), -np.inf)
 
@@ -124,45 +134,42 @@ class CountLaw(Law):
     def _whole(self) -> FiniteLaw | None:
         """Every value that has a mass in floats, if there are few: then look-ups are quickest."""
         try:
-            return (
-                FiniteLaw(*self.masses(_FLOAT_DEPTH, np.float64, 4096)[:2]) if self.fixed else None
-            )
+            return self._listed(_FLOAT_DEPTH, 4096) if self.fixed else None
         except TooCostlyError:
             return None
 
-    def _each_once(self, function: Callable[[Any], Any], k: Any) -> Any:
+    def _each_once(self, function: Callable[[Array], Floats], k: Ints) -> Floats:
         if self.fixed and k.size > 64 and (span := int(k.max()) - int(k.min())) < k.size // 2:
-            return function(np.arange(span + 1) + k.min())[k - k.min()]
+            return np.asarray(function(np.arange(span + 1) + k.min())[k - k.min()])
         return function(k)
 
-    def density(self, x: Any) -> Any:
-        k, table = self._inside(x, 0), self._whole
-        return self._each_once(
-            table.density if table else lambda k: np.exp(self.log_mass(k)), k
-        ) * (k == x)
+    def density(self, x: Array) -> Floats:
+        k = self._inside(x, 0)
+        mass = self._whole.density if self._whole else lambda k: np.exp(self.log_mass(k))
+        return np.where(k == x, self._each_once(mass, k), 0.0)
 
-    def cdf(self, x: Any) -> Any:
-        (low, high), table = self.support(), self._whole
-        inner = self._each_once(table.cdf if table else self.lower_tail, self._inside(x, 1))
+    def cdf(self, x: Array) -> Floats:
+        low, high = self.support()
+        tail = self._whole.cdf if self._whole else self.lower_tail
+        inner = self._each_once(tail, self._inside(x, 1))
         return np.where(x < low, 0.0, np.where(x >= high, 1.0, inner))
 
-    def sf(self, x: Any) -> Any:
-        (low, high), table = self.support(), self._whole
-        inner = self._each_once(table.sf if table else self.upper_tail, self._inside(x, 1))
+    def sf(self, x: Array) -> Floats:
+        low, high = self.support()
+        tail = self._whole.sf if self._whole else self.upper_tail
+        inner = self._each_once(tail, self._inside(x, 1))
         return np.where(x < low, 1.0, np.where(x >= high, 0.0, inner))
 
-    def _bisect(self, q: Any, low: Any, high: Any) -> Any:
-        low, high = np.broadcast_arrays(low, high, q)[:2]
+    def _bisect(self, q: Floats, first: float, last: float) -> Ints:
+        low, high, _ = np.broadcast_arrays(first, last, q)
         while np.any(low < high):
             middle = low + (high - low) // 2
             enough = self.cdf(middle) >= q
-            low, high = (
-                np.where(enough, low, np.minimum(middle + 1, high)),
-                np.where(enough, middle, high),
-            )
+            low = np.where(enough, low, np.minimum(middle + 1, high))
+            high = np.where(enough, middle, high)
         return low
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: Floats) -> Array:
         """The least k with cdf(k) >= q, by search on our own cdf."""
         low, high = self.support()
         top = _LARGEST if type(high) is float else high
@@ -171,14 +178,16 @@ class CountLaw(Law):
         if not q.size:
             return q
         if self._whole and 0 < q.min() <= q.max() < 1:
-            values = self._whole.values
+            values = self._whole.distinct[0]
             return values[self._whole.cdf(values).searchsorted(q)]
         inner = np.where(q < 1, q, 0.5)
-        ends, mode, reach = np.array([inner.min(), inner.max()]), self.mode(), 64
+        least, greatest = inner.min(), inner.max()
+        mode = self.mode()
+        reach = 64
         while True:
             first, last = max(low, min(mode - reach, top)), min(top, max(mode + reach, low))
             below, within = self.cdf(np.array([first - 1, last]))
-            if (first == low or below < ends[0]) and (last == top or within >= ends[1]):
+            if (first == low or below < least) and (last == top or within >= greatest):
                 break
             reach *= 8
         if last - first < 512 + 16 * inner.size:
@@ -189,10 +198,9 @@ class CountLaw(Law):
 
     def entropy(self) -> float:
         try:
-            values, weights, _ = self.masses(_SAMPLER_DEPTH, np.float64, _MAX_VALUES // 8)
-            return float(FiniteLaw(values, weights).entropy())
+            return self._listed(_SAMPLER_DEPTH, _MAX_VALUES // 8).entropy()
         except TooCostlyError:
-            _, m1, m2, m3 = self.moments(3, as_fraction)
+            _, m1, m2, m3 = map(as_fraction, self.moments(3, as_fraction))
             variance = m2 - m1**2
             skew_squared = (m3 - 3 * m1 * m2 + 2 * m1**3) ** 2 / variance**3
             if skew_squared > 1e-6:
@@ -200,7 +208,7 @@ class CountLaw(Law):
             # Edgeworth's expansion; the next term is of the order of skewness**4.
             return 0.5 * math.log(math.tau * math.e * variance) - float(skew_squared) / 12
 
-    def narrowed(self, low: float, high: float) -> tuple[int, Any]:
+    def narrowed(self, low: float, high: float) -> tuple[int, float]:
         """The part of the support with low < k <= high."""
         first, last = self.support()
         first, last = max(first, low + 1), min(last, high)
@@ -215,22 +223,22 @@ class CountLaw(Law):
 class CountWindow(CountLaw):
     """A count given low <= X <= high. Ratios of masses serve however rare that is."""
 
-    def __init__(self, base: CountLaw, low: int, high: Any) -> None:
+    def __init__(self, base: CountLaw, low: int, high: float) -> None:
         self.base, self.low, self.high = base, low, high
 
     def __repr__(self) -> str:
         return f"{self.base!r} on [{self.low}, {self.high}]"
 
-    def converted(self, number: Number) -> "CountWindow":
+    def converted(self, number: Convert) -> "CountWindow":
         return CountWindow(self.base.converted(number), self.low, self.high)
 
-    def support(self) -> tuple[int, Any]:
+    def support(self) -> tuple[int, float]:
         return self.low, self.high
 
     def mode(self) -> int:
         return int(min(max(self.base.mode(), self.low), self.high))
 
-    def ratio(self, k: Any) -> Any:
+    def ratio(self, k: Array) -> Array:
         return self.base.ratio(k)
 
     @cached_property
@@ -243,17 +251,17 @@ class CountWindow(CountLaw):
         """Whether to divide the base's probabilities, where a table would be long."""
         return self.tabulated is None and self._mass > 1e-280
 
-    def log_mass(self, k: Any) -> Any:
+    def log_mass(self, k: Array) -> Floats:
         if self._from_base:
             return self.base.log_mass(k) - math.log(self._mass)
-        return np.log(self._table.density(k))
+        return np.asarray(np.log(self._table.density(k)))
 
-    def lower_tail(self, k: Any) -> Any:
+    def lower_tail(self, k: Array) -> Floats:
         if self._from_base:
             return self.base.between(self.low - 1, k) / self._mass
         return self._table.cdf(k)
 
-    def upper_tail(self, k: Any) -> Any:
+    def upper_tail(self, k: Array) -> Floats:
         if self._from_base:
             return self.base.between(k, self.high) / self._mass
         return self._table.sf(k)
@@ -261,7 +269,7 @@ class CountWindow(CountLaw):
     def recipe(self, few: bool = False) -> Recipe | None:
         return self.tabulated
 
-    def draw(self, draws: Draws) -> Any:
+    def draw(self, draws: Draws) -> Array:
         if self.tabulated:
             return draws(self.tabulated)
         with np.errstate(all="ignore"):

@@ -1,19 +1,18 @@
 """The law of items dealt without replacement."""
 
-from typing import Any
-
 import numpy as np
 from numpy import int64, uint64
 
+from alea_py.arrays import Array, Ints
 from alea_py.core.jit import kernel
 from alea_py.core.lanes import Recipe, Stream
 from alea_py.core.uniform import LARGE_INTEGER
 from alea_py.laws.law import Draws, Law
-from alea_py.values.columns import Column, Vector, pick
+from alea_py.values.columns import Vector
 
 
 @kernel
-def _shuffle(choices: Any) -> None:
+def _shuffle(choices: Ints) -> None:
     """Turn each column's Fisher-Yates choices into the positions that they deal.
 
     Only displaced positions are stored, in a hash table, so the size of the deck costs nothing.
@@ -22,11 +21,9 @@ def _shuffle(choices: Any) -> None:
     bits = 3
     while 1 << bits < 8 * k:
         bits += 1
-    owner, place, card = (
-        np.full(1 << bits, -1),
-        np.empty(1 << bits, int64),
-        np.empty(1 << bits, int64),
-    )
+    owner = np.full(1 << bits, -1)  # the row that wrote a cell, so that none needs clearing
+    place = np.empty(1 << bits, int64)
+    card = np.empty(1 << bits, int64)
     top = np.empty(k, int64)
     for row in range(rows):
         for j in range(k):
@@ -46,7 +43,7 @@ def _shuffle(choices: Any) -> None:
 class DeckLaw(Law):
     """`k` cards from a deck with counts[i] of items[i], or one of each if `counts` is None."""
 
-    def __init__(self, items: Column | range, counts: Any, k: int) -> None:
+    def __init__(self, items: Array | range, counts: Ints | None, k: int) -> None:
         self.items, self.counts, self.k = items, counts, k
         self.size = len(items) if counts is None else int(counts.sum())
         self._ends = None if counts is None else counts.cumsum()
@@ -73,8 +70,8 @@ class DeckLaw(Law):
         cards = choices.ravel()
         if isinstance(self.items, range):
             return Vector(self.items.start + self.items.step * cards, k, rows)
-        if self._ends is not None and self.size <= len(cards):
+        if self.counts is not None and self.size <= len(cards):
             cards = np.arange(len(self.counts)).repeat(self.counts).take(cards)
         elif self._ends is not None:
             cards = np.searchsorted(self._ends, cards, side="right")
-        return Vector(pick(self.items, cards), k, rows)
+        return Vector(self.items.take(cards), k, rows)

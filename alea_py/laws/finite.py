@@ -3,17 +3,17 @@
 import contextlib
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from alea_py.arrays import Array, Floats
 from alea_py.core.inversion import inversion
 from alea_py.core.lanes import Recipe
 from alea_py.core.uniform import integers
 from alea_py.errors import UsageError
-from alea_py.laws.law import Draws, Law, Masses, Number
-from alea_py.laws.rules import as_decimal, as_fraction
-from alea_py.laws.special import moments_of_points
+from alea_py.laws.law import Draws, Law, Masses
+from alea_py.laws.moments import RawMoments, moments_of_points
+from alea_py.laws.numbers import Convert, as_decimal, as_fraction
 from alea_py.values.columns import (
     Column,
     check_numbers,
@@ -29,7 +29,7 @@ from alea_py.values.grouping import total_by
 class FiniteLaw(Law):
     """Weights are floats, or exact numbers in an object array. None makes them equal."""
 
-    def __init__(self, values: Column, weights: Any = None) -> None:
+    def __init__(self, values: Column, weights: Array | None = None) -> None:
         self.values, self.equal = values, weights is None
         self.weights = np.ones(len(values)) if weights is None else weights
 
@@ -58,39 +58,44 @@ class FiniteLaw(Law):
         positions = draws(self._positions)
         if self._start is not None:
             return positions
-        # The GPU driver's stand-in for an array does its own look-up.
-        return (
-            pick(self.values, positions)
-            if type(positions) is np.ndarray
-            else positions.select(self.values)
-        )
+        if isinstance(positions, np.ndarray):
+            return pick(self.values, positions)
+        return positions.select(self.values)  # the GPU's stand-in for an array
 
-    def support(self) -> tuple[Any, Any]:
-        return (
-            (self.values.min(), self.values.max()) if is_numeric(self.values) else super().support()
-        )
+    def from_uniforms(self, u: Floats) -> Column:
+        below = self.weights.astype(float).cumsum()
+        return pick(self.values, below[:-1].searchsorted(u * below[-1]))
 
-    def masses(self, depth: float, dtype: Any, limit: int) -> Masses:
+    def support(self) -> tuple[float, float]:
+        if is_numeric(self.values):
+            return self.values.min(), self.values.max()
+        return super().support()
+
+    def value_count(self) -> float:
+        return len(self.weights)
+
+    def masses(self, depth: float, dtype: type, limit: int) -> Masses:
         if dtype is not object:
             return Masses(self.values, self.weights.astype(dtype, copy=False))
         if self.equal:
             return Masses(self.values, np.ones(len(self.weights), object))
         return Masses(self.values, objects([as_fraction(w) for w in self.weights.tolist()]))
 
-    def moments(self, order: int, number: Number) -> list[Any]:
-        check_numbers(self.values, "a moment")
-        if number is as_decimal and is_numeric(self.values) and np.isfinite(self.values).all():
-            return moments_of_points(self.values, self.weights, order, number)
-        values = [number(value) for value in self.values.tolist()]
+    def moments(self, order: int, number: Convert) -> RawMoments:
+        column = check_numbers(self.values, "a moment")
+        if number is as_decimal and is_numeric(column) and np.isfinite(column).all():
+            return moments_of_points(column, self.weights, order, number)
+        values = [number(value) for value in column.tolist()]
         terms = [number(weight) for weight in self.weights.tolist()]
-        total, moments = sum(terms), [number(1)]
+        total = sum(terms, number(0))
+        moments = [number(1)]
         for _ in range(order):
             terms = [term * value for term, value in zip(terms, values, strict=True)]
-            moments.append(sum(terms) / total)
+            moments.append(sum(terms, number(0)) / total)
         return moments
 
     @cached_property
-    def distinct(self) -> tuple[Any, Any]:
+    def distinct(self) -> tuple[Array, Array]:
         """The values that Python tells apart, in order if they have one, and their weights."""
         values = self.values
         if is_numeric(values):
@@ -109,46 +114,44 @@ class FiniteLaw(Law):
         codes = np.array([places[row] for row in rows])
         return from_values(keys), total_by(codes, len(keys), self.weights)
 
-    def _shares(self, weights: Any, total: Any) -> Any:
-        return (
-            weights / Fraction(total)
-            if weights.dtype == object
-            else (weights / total).astype(float)
-        )
+    def _shares(self, weights: Array, total: float) -> Array:
+        if weights.dtype == object:
+            return np.asarray(weights / Fraction(total))
+        return np.asarray(weights / total, float)
 
     @cached_property
-    def probabilities(self) -> Any:
+    def probabilities(self) -> Array:
         return self._shares(self.distinct[1], self.distinct[1].sum())
 
     @cached_property
-    def _below(self) -> Any:
+    def _below(self) -> Array:
         sums = np.concatenate([[0], self.distinct[1].cumsum()])
         return self._shares(sums, sums[-1])
 
     @cached_property
-    def _above(self) -> Any:
+    def _above(self) -> Array:
         sums = np.concatenate([self.distinct[1][::-1].cumsum()[::-1], [0]])
         return self._shares(sums, sums[0])
 
-    def _rank(self, x: Any) -> Any:
+    def _rank(self, x: Array) -> Array:
         check_numbers(self.distinct[0], "cdf or sf")
         return np.searchsorted(self.distinct[0], x, side="right")
 
-    def density(self, x: Any) -> Any:
+    def density(self, x: Array) -> Array:
         values = self.distinct[0]
         if is_numeric(values) and x.dtype.kind != "O":
             places = np.minimum(np.searchsorted(values, x), len(values) - 1)
-            return self.probabilities[places] * (values[places] == x)
+            return np.where(values[places] == x, self.probabilities[places], 0)
         chances = dict(zip(values.tolist(), self.probabilities.tolist(), strict=True))
         return np.array([chances.get(value, 0) for value in x.tolist()], self.probabilities.dtype)
 
-    def cdf(self, x: Any) -> Any:
-        return self._below[self._rank(x)]
+    def cdf(self, x: Array) -> Array:
+        return np.asarray(self._below[self._rank(x)])
 
-    def sf(self, x: Any) -> Any:
-        return self._above[self._rank(x)]
+    def sf(self, x: Array) -> Array:
+        return np.asarray(self._above[self._rank(x)])
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: Array) -> Array:
         below = self._below[1:]
         if below.dtype == object:
             q = objects([as_fraction(level) for level in q.tolist()])
@@ -156,7 +159,7 @@ class FiniteLaw(Law):
             q = np.where(q < 1, q * (1 - 2.0**-51), 2.0)
         return self.distinct[0][np.minimum(np.searchsorted(below, q), len(below) - 1)]
 
-    def entropy(self) -> Any:
+    def entropy(self) -> float:
         p = np.sort(self.probabilities.astype(float))
         rest = p[:-1][p[:-1] > 0]
-        return -(rest * np.log(rest)).sum() - p[-1] * np.log1p(-rest.sum()) + 0.0
+        return float(-(rest * np.log(rest)).sum() - p[-1] * np.log1p(-rest.sum())) + 0.0

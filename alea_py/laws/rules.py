@@ -4,12 +4,13 @@ import math
 from decimal import Decimal
 from fractions import Fraction
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from alea_py.errors import NotExactError, ParameterError, UsageError
-from alea_py.values.columns import COLUMN_TYPES, plain, to_values
+from alea_py.arrays import Array
+from alea_py.errors import ParameterError, UsageError
+from alea_py.values.columns import Argument, Column, Value, is_column, is_numeric, plain, to_values
 
 
 class Rule(NamedTuple):
@@ -20,29 +21,37 @@ class Rule(NamedTuple):
     high: float
     whole: bool = False
 
-    def checked(self, value: Any, family: str, name: str) -> Any:
+    def checked(self, value: Argument, owner: str, name: str) -> float | Fraction | Array:
         """A number or column as int64 or float64; Fractions stay, for rational answers."""
-        if type(value) in COLUMN_TYPES:
-            return self._checked_column(value, family, name)
-        if type(value) not in (float, int):
+        if type(value) is not float and type(value) is not int:
+            if is_column(value):
+                return self.column(value, owner, name)
             value = plain(value)
             if not isinstance(value, Real | Decimal):
-                raise UsageError(f"{family}: {name} must be {self.text}, got {value!r:.60}")
-        if not self.low <= value <= self.high or (self.whole and value % 1):
-            raise ParameterError(f"{family}: {name} must be {self.text}, got {value!s:.60}")
-        return int(value) if self.whole else value if type(value) is Fraction else float(value)
+                raise UsageError(f"{owner}: {name} must be {self.text}, got {value!r:.60}")
+        number: Value = value
+        if not self.low <= number <= self.high or (self.whole and number % 1):
+            raise ParameterError(f"{owner}: {name} must be {self.text}, got {value!s:.60}")
+        if self.whole:
+            return int(number)
+        return value if type(value) is Fraction else float(number)
 
-    def _checked_column(self, column: Any, family: str, name: str) -> Any:
+    def number(self, value: object, owner: str, name: str) -> float:
+        """One plain number. An array would pass for a column of draws, so it is listed first."""
+        checked = self.checked(value.tolist() if type(value) is np.ndarray else value, owner, name)
+        return checked if isinstance(checked, int) else float(checked)
+
+    def column(self, column: Column, owner: str, name: str) -> Array:
         dtype = np.int64 if self.whole else np.float64
-        if type(column) is np.ndarray and column.dtype.kind != "O":
+        if is_numeric(column):
             if not len(column):
                 return column.astype(dtype)
-            self.checked(column.min(), family, name)
-            self.checked(column.max(), family, name)
+            self.checked(column.min(), owner, name)
+            self.checked(column.max(), owner, name)
             converted = column.astype(dtype, copy=False)
             if not self.whole or column.dtype.kind != "f" or (converted == column).all():
                 return converted
-        return np.array([self.checked(value, family, name) for value in to_values(column)], dtype)
+        return np.array([self.checked(value, owner, name) for value in to_values(column)], dtype)
 
 
 # Ranges stop short of the largest float, so that draws cannot overflow.
@@ -53,18 +62,8 @@ LEVEL = Rule("a number strictly between 0 and 1", math.ulp(0), 1 - 2**-53)
 COUNT = Rule("a whole number from 0 to 2**62", 0, 2**62, whole=True)
 
 
-def as_fraction(value: Any) -> Fraction:
-    """The fraction that a person means by a number: 0.9 is 9/10, and 1 / 3 is 1/3."""
-    if not isinstance(value, float):
-        return Fraction(value)
-    if not math.isfinite(value):
-        raise NotExactError(f"{value} is not a fraction")
-    simple = Fraction(value).limit_denominator(10**6)
-    return simple if float(simple) == value else Fraction(repr(float(value)))
-
-
-def as_decimal(value: Any) -> Decimal:
-    if isinstance(value, int | float | Decimal):
-        return Decimal(value)
-    numerator, denominator = value.as_integer_ratio()
-    return Decimal(numerator) / Decimal(denominator)
+def checked_counts(counts: Argument, owner: str, name: str) -> int | Array:
+    """A count for all the draws, or one for each."""
+    if is_column(counts):
+        return COUNT.column(counts, owner, name)
+    return int(COUNT.number(counts, owner, name))

@@ -4,26 +4,27 @@ import math
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
-from typing import Any
 
+from alea_py.arrays import Array
 from alea_py.errors import ParameterError, UsageError
-from alea_py.laws.rules import as_fraction
+from alea_py.laws.numbers import as_fraction
 from alea_py.values.calls import without_nan
 from alea_py.values.columns import Faulty, from_values, objects
 
 
-def checked_values(values: Sequence[Any], owner: str) -> Any:
+def checked_values(values: Sequence[object], owner: str) -> Array:
     if not len(values):
         raise ParameterError(f"{owner}: there must be at least one value, got none")
-    column = without_nan(from_values(values), owner)
-    if type(column) is Faulty:
-        raise ParameterError(
-            f"{owner}: values must not be NaN, got one at place {column.bad.argmax()}"
-        )
+    column = from_values(values)
+    if isinstance(marked := without_nan(column, owner), Faulty):
+        place = marked.bad.argmax()
+        raise ParameterError(f"{owner}: values must not be NaN, got one at place {place}")
     return column
 
 
-def weighted_values(values: Sequence[Any], weights: Sequence[Any], owner: str) -> tuple[Any, Any]:
+def weighted_values(
+    values: Sequence[object], weights: Sequence[object], owner: str
+) -> tuple[Array, Array]:
     """The values of positive weight, and their weights as floats or, if given so, as Fractions."""
     if len(values) != len(weights):
         raise ParameterError(f"{owner}: got {len(values)} values and {len(weights)} weights")

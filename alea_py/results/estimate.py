@@ -1,11 +1,13 @@
 """Numbers that say how good they are."""
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.errors import ParameterError
 
 
@@ -20,7 +22,9 @@ class Quality(NamedTuple):
     caveat: str = ""  # why the standard error is infinite
 
 
-def _bounds(value: Any, stderr: Any, quality: Quality, level: float) -> tuple[Any, Any]:
+def _bounds(
+    value: Floats, stderr: Numbers, quality: Quality, level: float
+) -> tuple[Floats, Floats]:
     import scipy.special
 
     if not 0 < level < 1:
@@ -73,12 +77,14 @@ class Estimate(_Assessed, float):
         fraction: Fraction | None = None,
     ) -> Self:
         self = super().__new__(cls, value)
-        self.stderr, self._quality, self.fraction = float(stderr), quality, fraction
+        self.stderr = float(stderr)
+        self._quality = quality
+        self.fraction = fraction
         return self
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """A confidence interval for the true answer."""
-        low, high = _bounds(np.float64(self), self.stderr, self._quality, level)
+        low, high = _bounds(np.asarray(self), self.stderr, self._quality, level)
         return float(low), float(high)
 
     def __repr__(self) -> str:
@@ -100,26 +106,28 @@ class Estimate(_Assessed, float):
         return f"{value:.{max(0, size - place)}e} ± {stderr:.1e}"
 
 
-class Estimates(_Assessed, np.ndarray[Any, np.dtype[np.float64]]):
+class Estimates(_Assessed, np.ndarray):
     """An array of answers. An element is an Estimate; arithmetic gives plain arrays."""
 
-    stderr: Any
-    fraction: Any
+    stderr: Floats | None
+    fraction: Array | None
 
-    def __new__(cls, values: Any, stderr: Any, quality: Quality, fraction: Any = None) -> Self:
+    def __new__(
+        cls, values: Array, stderr: Numbers, quality: Quality, fraction: Array | None = None
+    ) -> Self:
         self = np.asarray(values, float).view(cls)
-        self.stderr, self._quality, self.fraction = (
-            np.broadcast_to(stderr, self.shape),
-            quality,
-            fraction,
-        )
+        self.stderr = np.broadcast_to(stderr, self.shape)
+        self._quality = quality
+        self.fraction = fraction
         self.flags.writeable = False
         return self
 
-    def __array_finalize__(self, _: Any) -> None:
+    def __array_finalize__(self, _: object) -> None:
         self.stderr = None  # NumPy rearranged the values, so the errors no longer line up
 
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+    def __array_wrap__(
+        self, array: Array, context: object = None, return_scalar: bool = False
+    ) -> Any:
         return np.asarray(array)[()]
 
     def __getitem__(self, key: Any) -> Any:
@@ -131,15 +139,16 @@ class Estimates(_Assessed, np.ndarray[Any, np.dtype[np.float64]]):
             value, self.stderr[key], self._quality, fraction
         )
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> "Iterator[Any]":
         return (self[i] for i in range(len(self)))
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> str | tuple[object, ...]:
         if self.stderr is None:
             return np.asarray(self).__reduce__()
         return Estimates, (np.asarray(self), self.stderr, self._quality, self.fraction)
 
-    def interval(self, level: float = 0.95) -> tuple[Any, Any]:
+    def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
+        assert self.stderr is not None
         return _bounds(np.asarray(self), self.stderr, self._quality, level)
 
     def __repr__(self) -> str:

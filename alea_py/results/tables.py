@@ -1,6 +1,6 @@
 """Results with many rows, and how they print in a terminal and in a notebook."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from html import escape
@@ -20,7 +20,7 @@ def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def _show(value: Any) -> str:
+def _show(value: object) -> str:
     if type(value) is int and value.bit_length() > 120:
         return f"about 2**{value.bit_length() - 1}"
     return shorten(repr(float(f"{value:.12g}") if type(value) is float else value), 40)
@@ -40,17 +40,20 @@ def html_table(rows: list[list[str]]) -> str:
 class Table(Mapping[Any, Estimate]):
     """A discrete law, as a mapping from value to probability, in order if the values have one."""
 
-    def __init__(self, values: list[Any], probabilities: Estimates) -> None:
-        self._values, self.probabilities = values, probabilities
-        self.exact, self.method = probabilities.exact, probabilities.method
+    def __init__(self, values: Sequence[object], probabilities: Estimates) -> None:
+        self._values = values
+        self.probabilities = probabilities
+        self.exact = probabilities.exact
+        self.method = probabilities.method
         self.samples = probabilities.samples
 
     @cached_property
-    def _rows(self) -> dict[Any, int]:
+    def _rows(self) -> dict[object, int]:
         return {value: row for row, value in enumerate(self._values)}
 
-    def __getitem__(self, value: Any) -> Estimate:
-        return self.probabilities[self._rows[value]]  # type: ignore[no-any-return]
+    def __getitem__(self, value: object) -> Estimate:
+        chance: Estimate = self.probabilities[self._rows[value]]
+        return chance
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._values)
@@ -91,13 +94,13 @@ class Table(Mapping[Any, Estimate]):
         return f'{html_table(rows)}<div style="opacity:0.7">{note}</div>'
 
 
-class Summary(dict[str, Any]):
+class Summary(dict[str, list[Estimate]]):
     """The mean, deviation and quantiles, as a list for each heading with one entry a component.
 
     `pandas.DataFrame(summary, index=summary.labels)` is a frame with a row for each component.
     """
 
-    def __init__(self, columns: dict[str, list[Estimate]], labels: list[Any]) -> None:
+    def __init__(self, columns: dict[str, list[Estimate]], labels: list[object]) -> None:
         super().__init__(columns)
         self.labels = labels
 

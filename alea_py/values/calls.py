@@ -1,47 +1,61 @@
 """Applying a Python function to each row, once for each distinct value where there are few."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import repeat
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
 from alea_py.errors import UndefinedError
 from alea_py.values.columns import (
-    COLUMN_TYPES,
+    Argument,
     Column,
     Faulty,
     Record,
     Vector,
     faulty,
     from_values,
+    is_column,
     pick,
     row_count,
     to_values,
 )
 from alea_py.values.grouping import group, identity
 
+Function: TypeAlias = Callable[..., object]
+# Results by arguments. Holding the arguments too keeps their ids unique.
+Memo: TypeAlias = dict[Hashable, tuple[object, object]]
+
 _MEMO_SIZE = 4096
 _GLANCE = 1024
 
 
-def _iterate(column: Column, size: int) -> Any:
-    if type(column) is np.ndarray and column.dtype.kind in "if":
-        return column.data  # makes each number only when it is needed
-    return to_values(column) if type(column) in COLUMN_TYPES else repeat(column, size)
+def _iterate(argument: Argument, size: int) -> Iterable[object]:
+    if type(argument) is np.ndarray and argument.dtype.kind in "if":
+        return argument.data  # makes each number only when it is needed
+    return to_values(argument) if is_column(argument) else repeat(argument, size)
 
 
-def _has_floats(column: Column) -> bool:
-    if type(column) is Record:
-        return any(map(_has_floats, column.fields))
-    if type(column) is Vector:
-        return _has_floats(column.flat)
-    return type(column) is np.ndarray and column.dtype.kind == "f"
+def _has_floats(argument: Argument) -> bool:
+    if type(argument) is Record:
+        return any(map(_has_floats, argument.fields))
+    if type(argument) is Vector:
+        return _has_floats(argument.flat)
+    return type(argument) is np.ndarray and argument.dtype.kind == "f"
 
 
-def _call_each(function: Callable[..., Any], arguments: Sequence[Column], size: int) -> Column:
-    results: list[Any] = []
-    bad, error = np.zeros(size, bool), None
+def _rows_may_repeat(arguments: Sequence[Argument], size: int) -> bool:
+    if not any(map(_has_floats, arguments)):
+        return True
+    rows = np.arange(min(size, _GLANCE))
+    _, distinct = group([pick(argument, rows) for argument in arguments], len(rows))
+    return len(distinct) < len(rows)
+
+
+def _call_each(function: Function, arguments: Sequence[Argument], size: int) -> Column:
+    results: list[object] = []
+    bad = np.zeros(size, bool)
+    error = None
     calls = map(function, *(_iterate(argument, size) for argument in arguments))
     while len(results) < size:
         try:
@@ -51,7 +65,8 @@ def _call_each(function: Callable[..., Any], arguments: Sequence[Column], size: 
         except (MemoryError, RecursionError):
             raise
         except Exception as failure:
-            bad[len(results)], error = True, error or failure
+            bad[len(results)] = True
+            error = error or failure
             results.append(None)
     if error is None:
         return from_values(results)
@@ -62,48 +77,48 @@ def _call_each(function: Callable[..., Any], arguments: Sequence[Column], size: 
     return Faulty(from_values(results), bad, error)
 
 
-def _remembering(function: Callable[..., Any], memo: dict[Any, Any]) -> Callable[..., Any]:
-    def call(*values: Any) -> Any:
+def _remembering(function: Function, memo: Memo) -> Function:
+    def call(*values: object) -> object:
         key = identity(values)
         if key in memo:
             return memo[key][0]
         result = function(*values)
         if len(memo) < _MEMO_SIZE:
-            memo[key] = result, values  # holding the values keeps their ids unique
+            memo[key] = result, values
         return result
 
     return call
 
 
 def per_value(
-    function: Callable[..., Any],
-    arguments: Sequence[Column],
-    name: str,
-    memo: dict[Any, Any] | None = None,
+    function: Function, arguments: Sequence[Argument], name: str, memo: Memo | None = None
 ) -> Column:
     size = row_count(arguments)
-    codes, count = None, size
-    glance = np.arange(min(size, _GLANCE))
-    floats = any(map(_has_floats, arguments))
-    if not floats or len(group([pick(a, glance) for a in arguments], len(glance))[1]) < len(glance):
+    codes = None
+    if _rows_may_repeat(arguments, size):
         codes, first = group(arguments, size)
-        arguments, count = [pick(argument, first) for argument in arguments], len(first)
-        if memo is not None and count <= _MEMO_SIZE:
+        arguments = [pick(argument, first) for argument in arguments]
+        size = len(first)
+        if memo is not None and size <= _MEMO_SIZE:
             function = _remembering(function, memo)
     with np.errstate(divide="ignore", invalid="ignore"):
-        column = _call_each(function, arguments, count)
+        column = _call_each(function, arguments, size)
     column = without_nan(column, name)
     return column if codes is None else pick(column, codes)
 
 
 def without_nan(column: Column, name: str) -> Column:
     """Mark the rows that hold NaN."""
-    values = column.values if type(column) is Faulty else column
-    if values.dtype.kind == "O":
-        bad = np.array([isinstance(v, float) and v != v for v in values.tolist()], bool)
-    elif values.dtype.kind != "f" or not (bad := np.isnan(values)).any():
+    values = column.values if isinstance(column, Faulty) else column
+    if not isinstance(values, np.ndarray) or values.dtype.kind not in "fO":
         return column
-    if type(column) is Faulty:
+    if values.dtype.kind == "f":
+        bad = np.isnan(values)
+    else:
+        bad = np.array([isinstance(v, float) and v != v for v in values.tolist()], bool)
+    if not bad.any():
+        return column
+    if isinstance(column, Faulty):
         return Faulty(values, bad | column.bad, column.error)
     error = UndefinedError(
         f"{name} gave NaN for some draws. Keep its input in range, with "

@@ -8,30 +8,38 @@ import struct
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard, TypeVar, final, overload
 
 import numpy as np
 from attrs import define
 
+from alea_py.arrays import Array, Flags, Floats, Ints
 from alea_py.core.jit import kernel
 from alea_py.errors import LimitError, UsageError
 
-Column: TypeAlias = Any
+Value: TypeAlias = Any  # one of the user's values, of any type
+T = TypeVar("T")
 
 EXACT_IN_FLOAT = 2**53
 
 
+@final
 @define(eq=False)
 class Record:
     """The values of a joint: a column for each field."""
 
-    fields: tuple[Column, ...]
+    fields: tuple["Column", ...]
     names: tuple[str, ...] | None = None
 
     def __len__(self) -> int:
         return len(self.fields[0])
 
+    @property
+    def layout(self) -> tuple[tuple[str, ...] | None, int]:
+        return self.names, len(self.fields)
 
+
+@final
 @define(eq=False)
 class Vector:
     """A vector in each row.
@@ -40,8 +48,8 @@ class Vector:
     With an array of lengths, it holds the first row's elements, then the second's.
     """
 
-    flat: Column
-    lengths: Any
+    flat: "Column"
+    lengths: int | Ints
     rows: int
 
     def __len__(self) -> int:
@@ -49,66 +57,85 @@ class Vector:
 
     @property
     def fixed(self) -> bool:
-        return type(self.lengths) is int
+        return isinstance(self.lengths, int)
 
-    def owners(self) -> Any:
+    @property
+    def length(self) -> int:
+        """The one length of a fixed vector."""
+        assert isinstance(self.lengths, int)
+        return self.lengths
+
+    def row_lengths(self) -> Ints:
+        return np.full(self.rows, self.lengths) if isinstance(self.lengths, int) else self.lengths
+
+    def owners(self) -> Ints:
         """The row of each entry of `flat`."""
         rows = np.arange(self.rows)
-        return np.tile(rows, self.lengths) if self.fixed else rows.repeat(self.lengths)
+        return np.tile(rows, self.length) if self.fixed else rows.repeat(self.lengths)
 
-    def element(self, j: int) -> Column:
-        start, stop = j * self.rows, (j + 1) * self.rows
-        flat = self.flat
-        return flat[start:stop] if type(flat) is np.ndarray else pick(flat, np.arange(start, stop))
+    def element(self, j: int) -> "Column":
+        return window(self.flat, j * self.rows, (j + 1) * self.rows)
 
     def ragged(self) -> "Vector":
         if not self.fixed:
             return self
-        order = np.arange(self.rows * self.lengths).reshape(self.lengths, self.rows).T.ravel()
-        return Vector(pick(self.flat, order), np.full(self.rows, self.lengths), self.rows)
+        order = np.arange(self.rows * self.length).reshape(self.length, self.rows).T.ravel()
+        return Vector(pick(self.flat, order), self.row_lengths(), self.rows)
 
 
+@final
 @define(eq=False)
 class Faulty:
     """A column whose `bad` rows failed. The error waits, as a guard may yet drop them."""
 
-    values: Column
-    bad: Any
+    values: "Column"
+    bad: Flags
     error: Exception
 
     def __len__(self) -> int:
         return len(self.bad)
 
 
+Column: TypeAlias = Array | Record | Vector | Faulty
+Argument: TypeAlias = Column | object  # a column or a constant
 COLUMN_TYPES = frozenset({np.ndarray, Record, Vector, Faulty})
 
 
-def row_count(columns: Iterable[Column]) -> int:
+def is_column(argument: Argument) -> TypeGuard[Column]:
+    return type(argument) in COLUMN_TYPES
+
+
+def row_count(arguments: Iterable[Argument]) -> int:
     """The length of those that are not constants."""
-    return len(next(column for column in columns if type(column) in COLUMN_TYPES))
+    return len(next(filter(is_column, arguments)))
 
 
-def starts(lengths: Any) -> Any:
-    return lengths.cumsum() - lengths
+def starts(lengths: Ints) -> Ints:
+    return np.asarray(lengths.cumsum() - lengths)
 
 
-def ranges(first: Any, lengths: Any) -> Any:
+def ranges(first: Ints, lengths: Ints) -> Ints:
     """first[i], ..., first[i] + lengths[i] - 1 for each i in turn."""
     shifts = (first - starts(lengths)).repeat(lengths)
     return shifts + np.arange(len(shifts))
 
 
-def pick(column: Column, rows: Any) -> Column:
-    kind = type(column)
-    if kind is np.ndarray:
+@overload
+def pick(column: Array, rows: Ints) -> Array: ...
+@overload
+def pick(column: Column, rows: Ints) -> Column: ...
+@overload
+def pick(column: Argument, rows: Ints) -> Argument: ...
+def pick(column: Argument, rows: Ints) -> Argument:
+    if type(column) is np.ndarray:
         return column.take(rows)
-    if kind is Record:
+    if type(column) is Record:
         return Record(tuple(pick(field, rows) for field in column.fields), column.names)
-    if kind is Faulty:
+    if type(column) is Faulty:
         return faulty(pick(column.values, rows), column.bad.take(rows), column.error)
-    if kind is not Vector:
+    if type(column) is not Vector:
         return column
-    if column.fixed:
+    if isinstance(column.lengths, int):
         entries = (np.arange(column.lengths)[:, None] * column.rows + rows).ravel()
         return Vector(pick(column.flat, entries), column.lengths, len(rows))
     lengths = column.lengths.take(rows)
@@ -116,36 +143,47 @@ def pick(column: Column, rows: Any) -> Column:
     return Vector(pick(column.flat, entries), lengths, len(rows))
 
 
-def faulty(values: Column, bad: Any, error: Exception) -> Column:
+@overload
+def window(column: Column, start: int, stop: int) -> Column: ...
+@overload
+def window(column: Argument, start: int, stop: int) -> Argument: ...
+def window(column: Argument, start: int, stop: int) -> Argument:
+    """A run of rows, with no copy where that is possible."""
+    if type(column) is np.ndarray:
+        return column[start:stop]
+    return pick(column, np.arange(start, stop)) if is_column(column) else column
+
+
+def faulty(values: Column, bad: Flags, error: Exception) -> Column:
     return Faulty(values, bad, error) if bad.any() else values
 
 
-def settled(column: Column) -> Column:
+def settled(column: T) -> T:
     """The column, once no row may be dropped any more: a waiting error is raised."""
-    if type(column) is Faulty:
+    if isinstance(column, Faulty):
         raise column.error
-    if type(column) is Vector:
+    if isinstance(column, Vector):
         settled(column.flat)
     return column
 
 
-def filled(column: Column, size: int) -> Column:
+def filled(argument: Argument, size: int) -> Column:
     """A constant as a column of `size` rows."""
-    return column if type(column) in COLUMN_TYPES else from_values([column]).repeat(size)
+    return argument if is_column(argument) else from_values([argument]).repeat(size)
 
 
-def objects(values: Sequence[Any]) -> Any:
+def objects(values: Sequence[object]) -> Array:
     return np.fromiter(values, object, len(values))
 
 
-def plain(value: Any) -> Any:
+def plain(value: object) -> Value:
     """A NumPy number or string as Python's own."""
     if isinstance(value, np.floating):
         return float(value)
     return value.item() if isinstance(value, np.integer | np.bool_ | np.character) else value
 
 
-def from_values(values: Sequence[Any]) -> Any:
+def from_values(values: Sequence[Value]) -> Array:
     """The narrowest array that loses nothing."""
     types = set(map(type, values))
     if len(types) == 1:
@@ -154,7 +192,7 @@ def from_values(values: Sequence[Any]) -> Any:
             return np.frombuffer(bytearray(values), bool)
         if kind is int or issubclass(kind, float):
             code = "q" if kind is int else "d"
-            column = np.empty(len(values), np.int64 if kind is int else np.float64)
+            column: Array = np.empty(len(values), np.int64 if kind is int else np.float64)
             try:
                 struct.pack_into(f"{len(values)}{code}", column.data, 0, *values)
             except struct.error:  # an integer of more than 64 bits
@@ -175,119 +213,140 @@ def from_values(values: Sequence[Any]) -> Any:
     return objects(values) if types else np.empty(0, np.int64)
 
 
-def to_values(column: Column, *, hashable: bool = False) -> list[Any]:
+def to_values(column: Column, *, hashable: bool = False) -> list[Value]:
     """Python values: tuples for vectors and joints, dicts for named joints unless `hashable`."""
-    kind = type(settled(column))
-    if kind is np.ndarray:
-        return column.tolist()  # type: ignore[no-any-return]
-    if kind is Record:
+    if isinstance(column, np.ndarray):
+        values: list[Value] = column.tolist()
+        return values
+    if isinstance(column, Faulty):
+        raise column.error
+    if isinstance(column, Record):
         rows = zip(*(to_values(f, hashable=hashable) for f in column.fields), strict=True)
         if column.names is None or hashable:
             return list(rows)
         return [dict(zip(column.names, row, strict=True)) for row in rows]
-    flat, n = to_values(column.flat, hashable=hashable), column.rows
-    if column.fixed:
-        return [tuple(flat[row::n]) for row in range(n)]
+    flat = to_values(column.flat, hashable=hashable)
+    if isinstance(column.lengths, int):
+        return [tuple(flat[row :: column.rows]) for row in range(column.rows)]
     spans = zip(starts(column.lengths).tolist(), column.lengths.tolist(), strict=True)
     return [tuple(flat[start : start + length]) for start, length in spans]
 
 
-def to_array(column: Column) -> Any:
-    """The column as `take` returns it."""
-    if type(column) is np.ndarray:
+# Draws as `take` returns them.
+Arrays: TypeAlias = "Array | tuple[Arrays, ...] | dict[str, Arrays]"
+
+
+def to_arrays(column: Column) -> Arrays:
+    if isinstance(column, np.ndarray):
         return column
-    if type(column) is Record:
-        arrays = tuple(map(to_array, column.fields))
+    if isinstance(column, Record):
+        arrays = tuple(map(to_arrays, column.fields))
         return arrays if column.names is None else dict(zip(column.names, arrays, strict=True))
-    if column.fixed and type(flat := to_array(column.flat)) is np.ndarray:
-        return flat.reshape(column.lengths, column.rows, *flat.shape[1:]).swapaxes(0, 1)
+    if isinstance(column, Vector) and column.fixed:
+        flat = to_arrays(column.flat)
+        if isinstance(flat, np.ndarray):
+            return flat.reshape(column.length, column.rows, *flat.shape[1:]).swapaxes(0, 1)
     return objects(to_values(column))
 
 
-def is_numeric(column: Column) -> bool:
-    if type(column) is np.ndarray:
-        return bool(column.dtype.kind != "O")
-    return type(column) in (float, bool) or (type(column) is int and abs(column) < 2**63)
+def is_numeric(argument: Argument) -> TypeGuard[Array]:
+    """Whether it is an array that NumPy can compute with."""
+    return type(argument) is np.ndarray and argument.dtype.kind != "O"
 
 
-def check_numbers(column: Column, purpose: str) -> None:
-    if is_numeric(column):
-        return
-    for value in to_values(column):
+def is_number_or_numeric(argument: Argument) -> TypeGuard[Array | float]:
+    if type(argument) is np.ndarray:
+        return argument.dtype.kind != "O"
+    return type(argument) in (float, bool) or (type(argument) is int and abs(argument) < 2**63)
+
+
+def check_numbers(column: Column, purpose: str) -> Array:
+    """The column, if it holds numbers of some kind."""
+    for value in () if is_numeric(column) else to_values(column):
         if not isinstance(value, Real | Decimal):
             raise UsageError(
                 f"{purpose} needs numbers, and this variable has values such as {value!r:.60}. "
                 "Use X.table() for its law, prob(X == value) for one chance, or X.map(f) or X[i] "
                 "to turn its values into numbers"
             )
+    return column if isinstance(column, np.ndarray) else np.empty(0)
 
 
-def to_floats(column: Column, purpose: str) -> Any:
-    check_numbers(column, purpose)
+def to_floats(column: Column, purpose: str) -> Floats:
     try:
-        return column.astype(np.float64, copy=False)
+        return check_numbers(column, purpose).astype(np.float64, copy=False)
     except OverflowError:
         raise LimitError(f"{purpose}: an integer is too large for a float") from None
 
 
 @kernel
-def _magnitude(values: Any) -> Any:
+def _magnitude(values: Ints) -> int:
     bits = 0
     for i in range(values.size):
         bits |= values[i] ^ (values[i] >> 63)
     return bits
 
 
-def magnitude(integers: Any) -> int:
+def magnitude(integers: Array | float) -> int:
     """A bound on the absolute values, less than twice too large."""
-    if type(integers) is not np.ndarray:
+    if not isinstance(integers, np.ndarray):
         return abs(int(integers))
-    return 1 if integers.dtype.kind == "b" else int(_magnitude(np.ascontiguousarray(integers))) + 1
+    if integers.dtype.kind == "b":
+        return 1
+    return _magnitude(np.ascontiguousarray(integers)) + 1
 
 
 def concatenate(columns: Sequence[Column]) -> Column:
     """One column after another, in a type that loses nothing."""
     columns = [column for column in columns if len(column)] or columns[:1]
-    first, kinds = columns[0], set(map(type, columns))
     if len(columns) == 1:
-        return first
-    if Faulty in kinds:
-        bad = [c.bad if type(c) is Faulty else np.zeros(len(c), bool) for c in columns]
-        values = concatenate([c.values if type(c) is Faulty else c for c in columns])
-        error = next(c.error for c in columns if type(c) is Faulty)
-        return Faulty(values, np.concatenate(bad), error)
-    if kinds == {np.ndarray}:
-        dtypes = {column.dtype.kind for column in columns}
-        lossless = dtypes == {"i", "f"} and all(
-            magnitude(c) <= EXACT_IN_FLOAT for c in columns if c.dtype.kind == "i"
-        )
-        return np.concatenate(columns, dtype=None if len(dtypes) == 1 or lossless else object)
-    if kinds == {Record} and len({(c.names, len(c.fields)) for c in columns}) == 1:
+        return columns[0]
+    if _all_are(columns, np.ndarray):
+        return _concatenate_arrays(columns)
+    if faults := [column for column in columns if isinstance(column, Faulty)]:
+        values = concatenate([c.values if isinstance(c, Faulty) else c for c in columns])
+        bad = [c.bad if isinstance(c, Faulty) else np.zeros(len(c), bool) for c in columns]
+        return Faulty(values, np.concatenate(bad), faults[0].error)
+    if _all_are(columns, Record) and len({c.layout for c in columns}) == 1:
         fields = zip(*(column.fields for column in columns), strict=True)
-        return Record(tuple(map(concatenate, fields)), first.names)
-    if kinds == {Vector}:
+        return Record(tuple(map(concatenate, fields)), columns[0].names)
+    if _all_are(columns, Vector):
         return _concatenate_vectors(columns)
     return objects([value for column in columns for value in to_values(column)])
 
 
+def _all_are(columns: Sequence[object], kind: type[T]) -> TypeGuard[Sequence[T]]:
+    return set(map(type, columns)) == {kind}
+
+
+def _concatenate_arrays(arrays: Sequence[Array]) -> Array:
+    kinds = {array.dtype.kind for array in arrays}
+    if len(kinds) == 1:
+        return np.concatenate(arrays)
+    lossless = kinds == {"i", "f"} and all(
+        magnitude(array) <= EXACT_IN_FLOAT for array in arrays if array.dtype.kind == "i"
+    )
+    return np.concatenate(arrays, dtype=np.float64 if lossless else object)
+
+
 def _concatenate_vectors(vectors: Sequence[Vector]) -> Vector:
-    rows, k = sum(map(len, vectors)), vectors[0].lengths
-    if all(vector.fixed and vector.lengths == k for vector in vectors):
-        flats = [vector.flat for vector in vectors]
-        if k and all(type(flat) is np.ndarray and flat.dtype == flats[0].dtype for flat in flats):
-            return Vector(np.hstack([flat.reshape(k, -1) for flat in flats]).ravel(), k, rows)
-        parts = [vector.element(j) for j in range(k) for vector in vectors]
-        return Vector(concatenate(parts or flats[:1]), k, rows)
-    vectors = [vector.ragged() for vector in vectors]
-    lengths = np.concatenate([vector.lengths for vector in vectors])
-    return Vector(concatenate([vector.flat for vector in vectors]), lengths, rows)
+    rows = sum(map(len, vectors))
+    if not all(vector.fixed for vector in vectors) or len({v.length for v in vectors}) > 1:
+        lengths = np.concatenate([vector.row_lengths() for vector in vectors])
+        return Vector(concatenate([vector.ragged().flat for vector in vectors]), lengths, rows)
+    length = vectors[0].length
+    flats = [vector.flat for vector in vectors]
+    if length and _all_are(flats, np.ndarray) and len({flat.dtype for flat in flats}) == 1:
+        return Vector(np.hstack([flat.reshape(length, -1) for flat in flats]).ravel(), length, rows)
+    elements = [vector.element(j) for j in range(length) for vector in vectors]
+    return Vector(concatenate(elements or flats[:1]), length, rows)
 
 
-def assemble(parts: Sequence[tuple[Any, Column]], size: int) -> Column:
+def assemble(parts: Sequence[tuple[Ints, Column]], size: int) -> Column:
     """One column from (rows, column) parts that cover each row once."""
     joined = concatenate([column for _, column in parts])
     rows = np.concatenate([rows for rows, _ in parts])
-    if type(joined) is np.ndarray:
+    if isinstance(joined, np.ndarray):
         result = np.empty_like(joined)
         result[rows] = joined
         return result

@@ -1,207 +1,315 @@
-"""Deterministic operations, and the one function that applies them to columns."""
+"""The table of operations. The CPU, exact engine, GPU, inversion and printing all read it."""
 
-from collections.abc import Callable, Sequence
-from functools import cache, partial
-from typing import Any
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Protocol
 
 import numpy as np
-from attrs import frozen
 
-from alea_py.core.jit import kernel
-from alea_py.core.scratch import scratch
-from alea_py.errors import ParameterError
-from alea_py.values.arithmetic import call_ufunc, rounded, truth
-from alea_py.values.calls import per_value
-from alea_py.values.columns import (
-    COLUMN_TYPES,
-    EXACT_IN_FLOAT,
-    Column,
-    Faulty,
-    Record,
-    Vector,
-    assemble,
-    faulty,
-    filled,
-    from_values,
-    is_numeric,
-    magnitude,
-    pick,
-    row_count,
+from alea_py.values import logic, vectors
+from alea_py.values.arithmetic import (
+    UfuncCall,
+    bounded_power,
+    bounded_product,
+    negation_fits,
+    power_fits,
+    product_fits,
+    quotient_fits,
+    rounded,
+    sum_fits,
+)
+from alea_py.values.calls import Function
+from alea_py.values.columns import Argument, Column
+from alea_py.values.operation import (
+    TABLE,
+    Inverse,
+    Notation,
+    Operation,
+    Reduction,
+    ScalarSource,
+    Style,
 )
 
 
-@frozen(eq=False)
-class Operation:
-    """A function of columns. Engines know it by `name`; `detail` holds its fixed arguments."""
-
-    name: str
-    run: Callable[..., Column]
-    detail: Any = None
-    elementwise: bool = False  # it goes inside vectors
-    guards: bool = False  # it may drop faulty rows, so it gets them as they are
-    python: bool = False  # it calls the user's code
+def _infix(symbol: str, precedence: int) -> Notation:
+    return Notation(Style.INFIX, symbol, precedence)
 
 
-def apply(operation: Operation, arguments: Sequence[Column], size: int) -> Column:
-    kinds = set(map(type, arguments))
-    if kinds.isdisjoint(COLUMN_TYPES):
-        arguments = [filled(arguments[0], size), *arguments[1:]]
-    if Faulty in kinds and (not operation.guards or Vector in kinds):
-        return _apply_to_good_rows(operation, arguments, size)
-    if Vector in kinds:
-        if operation.elementwise:
-            return _apply_inside(operation, arguments, size)
-        if any(type(a) is Vector and type(a.flat) is Faulty for a in arguments):
-            return apply(operation, [_fault_by_row(a) for a in arguments], size)
-    return operation.run(*arguments)
+def _prefix(symbol: str) -> Notation:
+    return Notation(Style.PREFIX, symbol, 7)
 
 
-def _fault_by_row(column: Column) -> Column:
-    if type(column) is not Vector or type(column.flat) is not Faulty:
-        return column
-    bad = np.zeros(column.rows, bool)
-    bad[column.owners()[column.flat.bad]] = True
-    return Faulty(Vector(column.flat.values, column.lengths, column.rows), bad, column.flat.error)
+def _function(name: str) -> Notation:
+    return Notation(Style.FUNCTION, name)
 
 
-def _apply_to_good_rows(operation: Operation, arguments: Sequence[Column], size: int) -> Column:
-    faults = [argument for argument in arguments if type(argument) is Faulty]
-    bad = np.logical_or.reduce([fault.bad for fault in faults])
-    good = np.flatnonzero(~bad)
-    if not len(good):
-        return Faulty(np.zeros(size, np.int64), bad, faults[0].error)
-    result = apply(operation, [pick(argument, good) for argument in arguments], len(good))
-    result = pick(result, np.maximum(np.cumsum(~bad) - 1, 0))
-    if type(result) is Faulty:
-        result, bad = result.values, bad | result.bad
-    return Faulty(result, bad, faults[0].error)
+def _method(name: str) -> Notation:
+    return Notation(Style.METHOD, name)
 
 
-def _apply_inside(operation: Operation, arguments: Sequence[Column], size: int) -> Vector:
-    vectors = [argument for argument in arguments if type(argument) is Vector]
-    if len({vector.fixed for vector in vectors}) > 1:
-        return _apply_inside(
-            operation, [a.ragged() if type(a) is Vector else a for a in arguments], size
-        )
-    first = vectors[0]
-    if not all(np.array_equal(vector.lengths, first.lengths) for vector in vectors[1:]):
-        raise ParameterError(f"{operation.name}: the vectors differ in length")
-    flats = [
-        a.flat if type(a) is Vector else pick(a, first.owners()) if type(a) in COLUMN_TYPES else a
-        for a in arguments
-    ]
-    flat = apply(operation, flats, len(first.flat)) if len(first.flat) else first.flat
-    return Vector(flat, first.lengths, size)
+def _past_int64(expression: str) -> str:
+    return f"abs({expression}) >= 9.2e18"
 
 
-@cache
-def ufunc_operation(ufunc: np.ufunc) -> Operation:
-    return Operation(ufunc.__name__, partial(call_ufunc, ufunc), ufunc, elementwise=True)
+def _numeric(
+    call: UfuncCall,
+    source: ScalarSource | None = None,
+    notation: Notation | None = None,
+    *,
+    signs: tuple[int, ...] = (),
+    inverses: tuple[Inverse, ...] = (),
+) -> Operation:
+    name = call.ufunc.__name__
+    return Operation(
+        name,
+        call.__call__,
+        notation or _function(f"np.{name}"),
+        call.ufunc,
+        source,
+        elementwise=True,
+        signs=signs,
+        inverses=inverses,
+    )
 
 
-def _parts(column: Column) -> tuple[Column, Any]:
-    return (column.values, column.bad) if type(column) is Faulty else (column, np.False_)
+# Arithmetic.
+ADD = _numeric(
+    UfuncCall(np.add, operator.add, sum_fits, flags_nan=True),
+    ScalarSource("{0} + {1}", "number", overflows=_past_int64("float({0}) + float({1})")),
+    _infix("+", 5),
+    signs=(1, 1),
+    inverses=(lambda y, b: (y - b, 1), lambda y, a: (y - a, 1)),
+)
+SUBTRACT = _numeric(
+    UfuncCall(np.subtract, operator.sub, sum_fits, flags_nan=True),
+    ScalarSource("{0} - {1}", "number", overflows=_past_int64("float({0}) - float({1})")),
+    _infix("-", 5),
+    signs=(1, -1),
+    inverses=(lambda y, b: (b + y, 1), lambda y, a: (a - y, 1)),
+)
+MULTIPLY = _numeric(
+    UfuncCall(np.multiply, bounded_product, product_fits, flags_nan=True),
+    ScalarSource("{0} * {1}", "number", overflows=_past_int64("float({0}) * float({1})")),
+    _infix("*", 6),
+    inverses=(lambda y, b: (y / b, 1 / b), lambda y, a: (y / a, 1 / a)),
+)
+DIVIDE = _numeric(
+    UfuncCall(np.divide, operator.truediv, quotient_fits, lambda a, b: b == 0, flags_nan=True),
+    ScalarSource("{0} / {1}", fails="{1} == 0"),
+    _infix("/", 6),
+    inverses=(lambda y, b: (y * b, b), lambda y, a: (a / y, a / y / y)),
+)
+FLOOR_DIVIDE = _numeric(
+    UfuncCall(
+        np.floor_divide, operator.floordiv, negation_fits, lambda a, b: b == 0, flags_nan=True
+    ),
+    ScalarSource("{0} // {1}", "number", fails="{1} == 0"),
+    _infix("//", 6),
+)
+REMAINDER = _numeric(
+    UfuncCall(np.remainder, operator.mod, None, lambda a, b: b == 0, flags_nan=True),
+    ScalarSource("{0} % {1}", "number", fails="{1} == 0"),
+    _infix("%", 6),
+)
+POWER = _numeric(
+    UfuncCall(np.power, bounded_power, power_fits, lambda a, b: (a == 0) & (b < 0), flags_nan=True),
+    ScalarSource(
+        "{0} * {0} if {1} == 2 else {0} ** {1}",
+        "number",
+        fails="({0} == 0) & ({1} < 0)",
+        overflows=f"({{1}} < 0) | ({_past_int64('abs(float({0})) ** float({1})')})",
+    ),
+    _infix("**", 8),
+)
+SQUARE = _numeric(
+    UfuncCall(np.square, lambda x: bounded_product(x, x), product_fits, flags_nan=True),
+    ScalarSource("{0} * {0}", "number", overflows="abs({0}) > 3037000499"),
+)
+NEGATIVE = _numeric(
+    UfuncCall(np.negative, operator.neg, negation_fits, flags_nan=True),
+    ScalarSource("-{0}", "number", overflows=_past_int64("float({0})")),
+    _prefix("-"),
+    signs=(-1,),
+    inverses=(lambda y: (-y, 1),),
+)
+POSITIVE = _numeric(
+    UfuncCall(np.positive, operator.pos, flags_nan=True),
+    ScalarSource("{0}", "number"),
+    _prefix("+"),
+    signs=(1,),
+)
+ABSOLUTE = _numeric(
+    UfuncCall(np.absolute, abs, negation_fits, flags_nan=True),
+    ScalarSource("abs({0})", "number", overflows=_past_int64("float({0})")),
+    _function("abs"),
+)
+MAXIMUM = _numeric(
+    UfuncCall(np.maximum, max, keeps_booleans=True, flags_nan=True),
+    ScalarSource("{0} if {0} > {1} else {1}", "operand"),
+)
+MINIMUM = _numeric(
+    UfuncCall(np.minimum, min, keeps_booleans=True, flags_nan=True),
+    ScalarSource("{0} if {0} < {1} else {1}", "operand"),
+)
+EXP = _numeric(
+    UfuncCall(np.exp, flags_nan=True),
+    ScalarSource("math.exp({0})"),
+    inverses=(lambda y: (np.log(y), 1 / y),),
+)
+LOG = _numeric(
+    UfuncCall(np.log, flags_nan=True),
+    ScalarSource("math.log({0})"),
+    inverses=(lambda y: (np.exp(y), np.exp(y)),),
+)
+ROUND = Operation(
+    "round",
+    rounded,
+    _function("round"),
+    scalar_source=ScalarSource("rounding.rint({0})", "i", fails=_past_int64("{0}")),
+    elementwise=True,
+)
+
+# Other ufuncs of which something is known.
+_numeric(UfuncCall(np.left_shift, lambda x, n: x * bounded_power(2, n), lambda a, b: False))
+_numeric(UfuncCall(np.right_shift, operator.rshift))
+_numeric(UfuncCall(np.lcm, math.lcm, product_fits))
+_numeric(UfuncCall(np.gcd, math.gcd, negation_fits))
+_numeric(UfuncCall(np.sign), ScalarSource("({0} > 0) * 1 - ({0} < 0) * 1", "number"))
+_numeric(UfuncCall(np.exp2), ScalarSource("2.0 ** {0}"))
+_numeric(UfuncCall(np.cbrt), ScalarSource("math.copysign(abs({0}) ** (1 / 3), {0})"))
+_numeric(
+    UfuncCall(np.logaddexp), ScalarSource("max({0}, {1}) + math.log1p(math.exp(-abs({0} - {1})))")
+)
+_ufunc: np.ufunc
+for _ufunc in (np.sqrt, np.log1p, np.expm1):
+    _numeric(UfuncCall(_ufunc, flags_nan=True), ScalarSource(f"math.{_ufunc.__name__}({{0}})"))
+for _ufunc in (np.floor, np.ceil, np.trunc):
+    _source = ScalarSource(f"rounding.{_ufunc.__name__}({{0}})", "number", on_integers="{0}")
+    _numeric(UfuncCall(_ufunc, flags_nan=True), _source)
+_numeric(UfuncCall(np.rint, flags_nan=True), ScalarSource("rounding.rint({0})"))
+for _name in ("log2", "log10", "fabs", "sin", "cos", "tan", "sinh", "cosh", "tanh"):
+    _numeric(UfuncCall(getattr(np, _name)), ScalarSource(f"math.{_name}({{0}})"))
+for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
+    _numeric(UfuncCall(getattr(np, f"arc{_name}")), ScalarSource(f"math.a{_name}({{0}})"))
+for _ufunc, _name in ((np.arctan2, "atan2"), (np.hypot, "hypot"), (np.copysign, "copysign")):
+    _numeric(UfuncCall(_ufunc), ScalarSource(f"math.{_name}({{0}}, {{1}})"))
+
+# scipy.special's go by name, as importing it would double the time to start.
+SPECIAL_SOURCES = {
+    "erf": ScalarSource("math.erf({0})"),
+    "erfc": ScalarSource("math.erfc({0})"),
+    "gamma": ScalarSource("math.gamma({0})"),
+    "gammaln": ScalarSource("math.lgamma({0})"),
+    "expit": ScalarSource("1.0 / (1.0 + math.exp(-{0}))"),
+    "logit": ScalarSource("math.log({0} / (1.0 - {0}))"),
+    "ndtr": ScalarSource("0.5 * math.erfc(-{0} * 0.7071067811865476)"),
+    "ndtri": ScalarSource("cuda.libdevice.normcdfinv({0})"),
+}
 
 
-def _flags(column: Column, purpose: str) -> tuple[Any, Any]:
-    values, bad = _parts(column)
-    if type(column) is Faulty and is_numeric(values):
-        values = np.where(bad, False, values)
-    return truth(values, purpose), bad
+def _comparison(ufunc: np.ufunc, symbol: str, compare: Function) -> Operation:
+    call = UfuncCall(ufunc, compare, compares=True, keeps_booleans=True, flags_nan=True)
+    return Operation(
+        ufunc.__name__,
+        call.__call__,
+        _infix(symbol, 1),
+        ufunc,
+        ScalarSource(f"{{0}} {symbol} {{1}}", "b"),
+        elementwise=True,
+        boolean=True,
+        holds_when=(bool(compare(0, 1)), bool(compare(0, 0)), bool(compare(1, 0))),
+    )
 
 
-def _connect(ufunc: np.ufunc, symbol: str, *events: Column) -> Column:
-    if Faulty not in map(type, events):
-        return ufunc(*(truth(event, symbol) for event in events))
-    (a, a_bad), (b, b_bad) = (_flags(event, symbol) for event in events)
-    decisive = ufunc is np.logical_or  # the value of one side that makes the other irrelevant
-    bad = (a_bad | b_bad) & ~((a == decisive) & ~a_bad) & ~((b == decisive) & ~b_bad)
-    return faulty(ufunc(a, b), bad, next(e.error for e in events if type(e) is Faulty))
+LESS = _comparison(np.less, "<", operator.lt)
+LESS_EQUAL = _comparison(np.less_equal, "<=", operator.le)
+GREATER = _comparison(np.greater, ">", operator.gt)
+GREATER_EQUAL = _comparison(np.greater_equal, ">=", operator.ge)
+EQUAL = _comparison(np.equal, "==", operator.eq)
+NOT_EQUAL = _comparison(np.not_equal, "!=", operator.ne)
 
 
-def _logical(ufunc: np.ufunc, symbol: str, guards: bool) -> Operation:
-    run = partial(_connect, ufunc, symbol)
-    return Operation(ufunc.__name__, run, ufunc, elementwise=True, guards=guards)
+def _connective(
+    ufunc: np.ufunc, notation: Notation, rule: Callable[..., bool], source: str
+) -> Operation:
+    return Operation(
+        ufunc.__name__,
+        partial(logic.connect, ufunc, notation.text),
+        notation,
+        ufunc,
+        ScalarSource(source, "b"),
+        elementwise=True,
+        guards=ufunc in (np.logical_and, np.logical_or),
+        boolean=True,
+        connective=rule,
+    )
 
 
-@kernel
-def _blend(flags: Any, a: Any, b: Any, out: Any) -> None:
-    """np.where on 64-bit patterns, without its branch. An array of one entry is a constant."""
-    first_a, first_b = a[0], b[0]
-    if a.size == 1 and b.size == 1:
-        for i in range(out.size):
-            out[i] = first_a if flags[i] else first_b
-    else:
-        a_mask, b_mask = np.uint64(-(a.size > 1)), np.uint64(-(b.size > 1))
-        for i in range(out.size):
-            x, y = a[np.uint64(i) & a_mask], b[np.uint64(i) & b_mask]
-            out[i] = y ^ ((x ^ y) & -np.int64(flags[i]))
+AND = _connective(np.logical_and, _infix("&", 4), operator.and_, "{0} and {1}")
+OR = _connective(np.logical_or, _infix("|", 2), operator.or_, "{0} or {1}")
+XOR = _connective(np.logical_xor, _infix("^", 3), operator.xor, "{0} != {1}")
+NOT = _connective(np.logical_not, _prefix("~"), operator.not_, "not {0}")
+WHERE = Operation("where", logic.where, _function("where"), elementwise=True, guards=True)
+ISIN = Operation("isin", logic.isin, _method("isin"), elementwise=True, boolean=True)
+# A variable of 0s and 1s as an event.
+EVENT = Operation(
+    "event",
+    partial(logic.truth, purpose="prob"),
+    Notation(Style.UNSEEN),
+    elementwise=True,
+    boolean=True,
+)
 
 
-def _select(flags: Any, a: Column, b: Column, size: int) -> Column:
-    if is_numeric(a) and is_numeric(b):
-        dtype = np.result_type(a, b)
-        if dtype.kind == "b":
-            return (flags & a) | (~flags & b)
-        integers = [x for x in (a, b) if np.result_type(x).kind == "i"]
-        if dtype.kind == "i" or all(magnitude(x) <= EXACT_IN_FLOAT for x in integers):
-            out = scratch(size, dtype)
-            a, b = (np.ascontiguousarray(x, dtype).view(np.int64) for x in (a, b))
-            _blend(np.ascontiguousarray(flags), a, b, out.view(np.int64))
-            return out
-    if type(a) not in COLUMN_TYPES and type(b) not in COLUMN_TYPES:
-        return from_values([b, a]).take(flags.view(np.uint8))
-    if type(a) is type(b) is Record and (a.names, len(a.fields)) == (b.names, len(b.fields)):
-        pairs = zip(a.fields, b.fields, strict=True)
-        return Record(tuple(_select(flags, x, y, size) for x, y in pairs), a.names)
-    sides = ((np.flatnonzero(flags), a), (np.flatnonzero(~flags), b))
-    return assemble([(rows, filled(pick(x, rows), len(rows))) for rows, x in sides], size)
+def _reduction(name: str, step: Operation, empty: object) -> Operation:
+    reduction = Reduction(step, empty)
+    run = partial(vectors.reduce, reduction, name)
+    return Operation(name, run, _method(name), boolean=step.boolean, reduction=reduction)
 
 
-def _where(event: Column, a: Column, b: Column) -> Column:
-    size = row_count((event, a, b))
-    flags, bad = _flags(filled(event, size), "where")
-    (a_values, a_bad), (b_values, b_bad) = _parts(a), _parts(b)
-    result = _select(flags, a_values, b_values, size)
-    if Faulty not in (type(event), type(a), type(b)):
-        return result
-    faults = ((event, bad), (a, a_bad & flags), (b, b_bad & ~flags))
-    error = next((column.error for column, rows in faults if rows.any()), None)
-    return Faulty(result, bad | faults[1][1] | faults[2][1], error) if error else result
+# Vectors and joints.
+SUM = _reduction("sum", ADD, 0)
+PROD = _reduction("prod", MULTIPLY, 1)
+MIN = _reduction("min", MINIMUM, None)
+MAX = _reduction("max", MAXIMUM, None)
+ANY = _reduction("any", OR, False)
+ALL = _reduction("all", AND, True)
+SORT = Operation("sort", vectors.sort, _method("sort"))
+CUMSUM = Operation("cumsum", partial(vectors.cumsum, ADD), _method("cumsum"))
+JOINT = Operation("joint", vectors.record, _function("joint"))
+STACK = Operation("stack", vectors.stack, _function("np.stack"))
+INDEX = Operation("index", vectors.index, _method("__getitem__"))
+TRANSFORM = Operation("transform", vectors.transform, _function("MultivariateNormal"))
+AS_VECTOR = Operation("vector", partial(vectors.as_vector, name="count"), Notation(Style.UNSEEN))
+# Its other operands are drawn only so that their errors show.
+FIRST = Operation("first", lambda value, *others: value, Notation(Style.UNSEEN))
 
 
-def _isin(members: tuple[Any, ...], column: Column) -> Column:
-    numbers = from_values(members)
-    if is_numeric(column) and numbers.dtype == column.dtype:
-        return np.isin(column, numbers)
-    try:
-        container: Any = frozenset(members)
-    except TypeError:
-        container = members
-    return per_value(container.__contains__, [column], "isin")
+class ColumnFunction(Protocol):
+    """The detail of an operation that brings its own code."""
+
+    def __call__(self, *arguments: Argument) -> Column: ...
 
 
-def isin(members: tuple[Any, ...]) -> Operation:
-    return Operation("isin", partial(_isin, members), members, elementwise=True)
+def _call_detail(*arguments: Argument, detail: ColumnFunction) -> Column:
+    return detail(*arguments)
 
 
-def _record(names: tuple[str, ...] | None, *fields: Column) -> Record:
-    size = row_count(fields)
-    return Record(tuple(filled(field, size) for field in fields), names)
+def _call_ufunc(*arguments: Argument, detail: np.ufunc) -> Column:
+    return UfuncCall(detail)(*arguments)
 
 
-def record(names: tuple[str, ...] | None) -> Operation:
-    return Operation("joint", partial(_record, names), names)
+OTHER_UFUNC = Operation("ufunc", _call_ufunc, _function("np"), elementwise=True)
+MAP = Operation("map", _call_detail, _method("map"))
+LIKELIHOOD = Operation("likelihood", _call_detail, _function("likelihood"))  # a log weight
+QUANTILE = Operation("quantile", _call_detail, _function("quantile"))
+
+_BY_UFUNC = {operation.ufunc: operation for operation in TABLE.values() if operation.ufunc}
+_BY_UFUNC |= {np.bitwise_and: AND, np.bitwise_or: OR, np.bitwise_xor: XOR, np.invert: NOT}
 
 
-AND = _logical(np.logical_and, "&", guards=True)
-OR = _logical(np.logical_or, "|", guards=True)
-XOR = _logical(np.logical_xor, "^", guards=False)
-NOT = _logical(np.logical_not, "~", guards=False)
-EVENT = Operation("event", partial(truth, purpose="prob"), elementwise=True)
-WHERE = Operation("where", _where, elementwise=True, guards=True)
-ROUND = Operation("round", rounded, elementwise=True)
-ADD, SUBTRACT = ufunc_operation(np.add), ufunc_operation(np.subtract)
-MULTIPLY, DIVIDE = ufunc_operation(np.multiply), ufunc_operation(np.divide)
-EQUAL = ufunc_operation(np.equal)
-MINIMUM, MAXIMUM = ufunc_operation(np.minimum), ufunc_operation(np.maximum)
+def for_ufunc(ufunc: np.ufunc) -> tuple[Operation, np.ufunc | None]:
+    """The operation that calls a ufunc, and its detail."""
+    return (_BY_UFUNC[ufunc], None) if ufunc in _BY_UFUNC else (OTHER_UFUNC, ufunc)

@@ -1,5 +1,6 @@
 """The base of the built-in distributions."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform
 
@@ -7,36 +8,60 @@ import attrs
 import numpy as np
 
 from alea_py.errors import UsageError
-from alea_py.graph.nodes import Node, Source
-from alea_py.laws.law import Law
-from alea_py.variable.handle import Handle, Operand, combine, operand
+from alea_py.graph.evidence import Operand
+from alea_py.graph.forms import Atom
+from alea_py.graph.nodes import Source
+from alea_py.laws.parametric import Parametric, ParametricFamily
+from alea_py.laws.rules import Rule
+from alea_py.variable.handle import Handle, combine, operand
 from alea_py.variable.random_var import RandomVar
 
 T_co = TypeVar("T_co", covariant=True)
-C = TypeVar("C", bound=type)
+C = TypeVar("C", bound=type["Family[Any]"])
 
-Parameter: TypeAlias = float | Fraction | np.number[Any] | RandomVar[Any]
+Parameter: TypeAlias = float | Fraction | np.number | RandomVar[Any]
 
 
-@dataclass_transform(eq_default=False, frozen_default=True, field_specifiers=(attrs.field,))
-def family(cls: C) -> C:
-    return attrs.frozen(cls, eq=False, repr=False, slots=False)
+def parameter(rule: Rule, *, kw_only: bool = False, default: object = attrs.NOTHING) -> Any:
+    """The one declaration of a parameter. Of those whose default is None, one must be given."""
+    return attrs.field(default=default, kw_only=kw_only, metadata={"rule": rule})
+
+
+@dataclass_transform(
+    eq_default=False, frozen_default=True, field_specifiers=(attrs.field, parameter)
+)
+def family(law: type[Parametric] | None = None) -> Callable[[C], C]:
+    """Make a class's fields its arguments, and the parameters of its law if it has one."""
+
+    def decorate(cls: C) -> C:
+        cls = attrs.frozen(cls, eq=False, repr=False, slots=False)
+        fields: tuple[attrs.Attribute[object], ...] = vars(cls)["__attrs_attrs__"]
+        if law:
+            law.family = cls._family = ParametricFamily(
+                law,
+                {field.name: field.metadata["rule"] for field in fields},
+                keywords=[field.name for field in fields if field.kw_only],
+                alternatives=[field.name for field in fields if field.default is None],
+            )
+        return cls
+
+    return decorate
 
 
 class Family(RandomVar[T_co]):
-    """A family names its law in `_law`, whose parameters are its fields, or writes `_build`."""
+    """A family names its law to `@family`, or writes `_build`."""
 
-    _law: ClassVar[type[Law] | None] = None
+    _family: ClassVar[ParametricFamily | None] = None
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        law = cls._law
-        if law and law.keywords and len(args) > len(law.rules) - len(law.keywords):
-            names = [f"{name}=" for name in law.keywords]
-            joiner = " or " if "scale" in law.keywords else ", "
-            example = law.call([*map(repr, args), "1", "1"][: len(law.rules)])
+    def __new__(cls, *args: object, **kwargs: object) -> Self:
+        family = cls._family
+        if family and family.keywords and len(args) > len(family.rules) - len(family.keywords):
+            joiner = " or " if family.alternatives else ", "
+            names = joiner.join(f"{name}=" for name in family.keywords)
+            example = family.code([*map(repr, args), "1", "1"][: len(family.rules)])
             raise UsageError(
-                f"{law.family()}: libraries disagree on these parameters, so give them by name: "
-                f"{joiner.join(names)}, as in {example}"
+                f"{family.name}: libraries disagree on these parameters, so give them by name: "
+                f"{names}, as in {example}"
             )
         return object.__new__(cls)
 
@@ -44,37 +69,41 @@ class Family(RandomVar[T_co]):
         state = self.__dict__
         state["_node"], state["_evidence"] = self._build()
 
-    def _parameters(self) -> list[Any]:
-        return [getattr(self, name) for name in self._law.rules]  # type: ignore[union-attr]
-
-    def _build(self) -> tuple[Node, Node | None]:
-        law: Any = self._law
+    def _build(self) -> Operand:
+        family = self._family
+        assert family is not None, "a family has a law or writes _build"
+        given = self.__dict__
+        if family.alternatives:
+            given = _with_one_alternative(family, given)
         # An array would pass for a column of draws.
-        values = [v.tolist() if type(v) is np.ndarray else v for v in self._parameters()]
+        values = [
+            v.tolist() if type(v := given[name]) is np.ndarray else v for name in family.rules
+        ]
         for value in values:
             if isinstance(value, Handle):
-                return self._with_variables(law, values)
-        return Source(law.checked(*values)), None
+                return _with_variables(family, values)
+        return Operand(Source((), family.law(*values)))
 
-    def _with_variables(self, law: type[Law], values: list[Any]) -> Operand:
-        for (name, rule), value in zip(law.rules.items(), values, strict=True):
-            if not isinstance(value, Handle):
-                rule.checked(value, law.family(), name)
-            elif not isinstance(value._node.form, str):
-                raise UsageError(
-                    f"{law.family()}: {name} must be one number, got a vector or joint"
-                )
-        return combine(lambda *nodes: Source(law, nodes), values)
-
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> dict[str, object]:
         # A parameter is saved as its node, so that a long chain of families does not recurse.
         return {k: operand(v) if isinstance(v, Handle) else v for k, v in super()._state().items()}
 
 
-def rate_or_scale(family: str, rate: Any, scale: Any, example: str) -> list[Any]:
-    """The law's (rate, scale), of which the one not given is 1."""
-    if (rate is None) == (scale is None):
-        raise UsageError(
-            f"{family} takes exactly one of rate= and scale= (its inverse), as in {example}"
+def _with_one_alternative(family: ParametricFamily, given: dict[str, object]) -> dict[str, object]:
+    left_out = [name for name in family.alternatives if given[name] is None]
+    if len(left_out) != len(family.alternatives) - 1:
+        names = " and ".join(f"{name}=" for name in family.alternatives)
+        example = family.code(
+            ["1" if name in family.alternatives[1:] else "2" for name in family.rules]
         )
-    return [1 if rate is None else rate, 1 if scale is None else scale]
+        raise UsageError(f"{family.name} takes exactly one of {names}, as in {example}")
+    return given | dict.fromkeys(left_out, 1)
+
+
+def _with_variables(family: ParametricFamily, values: list[object]) -> Operand:
+    for (name, rule), value in zip(family.rules.items(), values, strict=True):
+        if not isinstance(value, Handle):
+            rule.checked(value, family.name, name)
+        elif not isinstance(value._node.form, Atom):
+            raise UsageError(f"{family.name}: {name} must be one number, got a vector or joint")
+    return combine(lambda *nodes: Source(nodes, family), values)

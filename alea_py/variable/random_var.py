@@ -1,28 +1,37 @@
-"""`RandomVar`, and `take`."""
+"""`RandomVar`, whose methods are thin: they make nodes, or hand the model to a method."""
 
-from collections.abc import Callable
-from functools import wraps
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial, wraps
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar, Unpack
 
-from alea_py.core.lanes import Lanes
-from alea_py.core.random import DrawRandom, Random, Seed, as_random, whole_number
+import numpy as np
+
+from alea_py.core.random import DrawRandom, Random, Seed, as_random, reserve, whole_number
+from alea_py.core.read_ahead import ReadAhead
 from alea_py.display.formula import formula
-from alea_py.engines.model import Options
-from alea_py.errors import EvidenceError, LimitError, UsageError
+from alea_py.errors import LimitError, UsageError
 from alea_py.graph import build
-from alea_py.graph.evidence import items, union
-from alea_py.graph.nodes import Node, Source, fresh_copy, is_op
-from alea_py.graph.observing import observation, observations, route_to_noise
-from alea_py.values.columns import to_values
-from alea_py.values.operations import SUBTRACT
+from alea_py.graph.evidence import Operand, items, union
+from alea_py.graph.forms import VectorForm, length
+from alea_py.graph.nodes import Node, draw_of, fixed_law
+from alea_py.graph.walks import fresh_copy, oldest_first
+from alea_py.methods.choice import Keywords
+from alea_py.methods.draws import Taker, value_reader
+from alea_py.values import operations as ops
+from alea_py.values.columns import plain
+from alea_py.values.operation import Operation
 from alea_py.variable.callbacks import bound, mapped
-from alea_py.variable.handle import Handle, constant, is_sequence, listed, made
-from alea_py.variable.operators import Operators, check_event, is_boolean
-from alea_py.variable.pictures import as_html, plot
+from alea_py.variable.conditioning import check_condition, observed
+from alea_py.variable.handle import Handle, combine, listed
+from alea_py.variable.notebook import as_html
+from alea_py.variable.operators import along, elementwise, is_boolean, numpy_function, numpy_ufunc
+from alea_py.variable.plotting import plot
 from alea_py.variable.queries import Queries
+from alea_py.variable.refusals import Refusals
 from alea_py.variable.user_law import UserLaw
-from alea_py.variable.vector_methods import VectorMethods
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,11 +40,26 @@ T_co = TypeVar("T_co", covariant=True)
 U = TypeVar("U")
 
 MAX_TAKE = 2**34
-_READ_AHEAD = 2048
 _COMPARISONS = ("__eq__", "__ne__", "__lt__", "__le__", "__gt__", "__ge__", "__hash__")
 
 
-class RandomVar(Operators, VectorMethods, Queries, Generic[T_co]):
+def _unary(operation: Operation) -> Callable[[Handle], Variable]:
+    return lambda self: as_variable(elementwise(operation, self))
+
+
+def _binary(operation: Operation) -> Callable[[object, object], Variable]:
+    return lambda self, other: as_variable(elementwise(operation, self, other))
+
+
+def _reflected(operation: Operation) -> Callable[[object, object], Variable]:
+    return lambda self, other: as_variable(elementwise(operation, other, self))
+
+
+def _test(operation: Operation) -> Callable[[object, object], Event]:
+    return _binary(operation)
+
+
+class RandomVar(Queries, Refusals, Generic[T_co]):
     """A random variable. One object is one draw: `X - X` is 0, and `X.clone()` is independent.
 
     For a distribution of your own, subclass it and write `sample(self, rng)`:
@@ -50,15 +74,17 @@ class RandomVar(Operators, VectorMethods, Queries, Generic[T_co]):
     `weights_by_value()`, a dict; `raw_moment(k)`; and `log_pdf(x)`.
     """
 
-    _cached_ahead: tuple[Any, int, list[Any], list[int]] = (None, 0, [], [0])
+    _cached_values: ReadAhead[list[T_co]] | None = None
+    _cached_sampled = False
+    _cached_taker: Taker | None = None
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+    def __new__(cls, *args: object, **kwargs: object) -> Self:
         if not hasattr(cls, "_draw"):
             raise UsageError(
                 f"{cls.__name__} is abstract: a subclass must define sample(self, rng)"
             )
         self = object.__new__(cls)
-        self.__dict__["_node"] = Source(UserLaw(self))
+        self.__dict__["_node"] = draw_of(UserLaw(self))
         return self
 
     def __init_subclass__(cls) -> None:
@@ -69,19 +95,19 @@ class RandomVar(Operators, VectorMethods, Queries, Generic[T_co]):
             return
 
         @wraps(own)
-        def sample(self: RandomVar[Any], rng: Any = None) -> Any:
+        def sample(self: Variable, rng: Seed = None) -> object:
             # Inside a draw, as in super().sample(rng), the user's code runs as it is written.
             return own(self, rng) if type(rng) is DrawRandom else RandomVar.sample(self, rng)
 
-        sample.draws_directly = True  # type: ignore[attr-defined]
-        cls._draw, cls.sample = own, sample  # type: ignore[attr-defined, method-assign]
-        cls.__new__ = RandomVar.__new__  # type: ignore[method-assign]
+        vars(sample)["draws_directly"] = True
+        for name, method in {"_draw": own, "sample": sample, "__new__": RandomVar.__new__}.items():
+            setattr(cls, name, method)
 
     @classmethod
     def __attrs_init_subclass__(cls) -> None:
         """attrs and dataclasses would otherwise replace the comparisons and the hash."""
         for name in _COMPARISONS if "__attrs_attrs__" in vars(cls) else ("__eq__", "__hash__"):
-            setattr(cls, name, getattr(Operators, name))
+            setattr(cls, name, getattr(RandomVar, name))
 
     def sample(self, rng: Any = None) -> T_co:
         """One draw, as a plain Python value: the same as `take(rng, X, 1)` gives."""
@@ -92,147 +118,220 @@ class RandomVar(Operators, VectorMethods, Queries, Generic[T_co]):
                     f"take(rng, X, {rng}); for the seed {rng} write X.sample(Random({rng}))"
                 )
             rng = as_random(rng)
-        position = rng._advance(1)
-        key, start, values, hits = self._cached_ahead
-        if key == rng._key and 0 <= position - start < len(values):
-            hits[0] += 1
-            return values[position - start]  # type: ignore[no-any-return]
-        return self._read_ahead(rng._key, position, hits[0] if key == rng._key else 0)  # type: ignore[no-any-return]
+        reader = self._cached_values
+        if reader is None:
+            law = None if self._cached_sampled or self._evidence else fixed_law(self._node)
+            self.__dict__["_cached_sampled"] = True
+            if law and (recipe := law.recipe(few=True)):  # it may never be drawn again
+                value: T_co = reserve(rng, 1).draw(recipe, 0).item()
+                return value
+            reader = self.__dict__["_cached_values"] = value_reader(self._model())
+        values, place = reader.find(rng._key, rng._advance(1), 1)
+        return values[place]
 
-    def _read_ahead(self, key: int, position: int, hits: int) -> Any:
-        """A draw depends only on its index, so a variable in steady use can draw many at once."""
-        node, values = self._node, None
-        if not hits and self._evidence is None and type(node) is Source and not node.inputs:
-            recipe = node.law.recipe(True)
-            values = recipe and Lanes(key, position, 1).draw(recipe, 0).tolist()
-        if not values:
-            lanes = Lanes(key, position, 1)
-            program = self._model().drawer(lanes)
-            wanted = min(hits * program.plan.read_ahead, _READ_AHEAD)
-            values = to_values(program.ahead(lanes, wanted))
-        self.__dict__["_cached_ahead"] = key, position, values, [1]
-        return values[0]
-
-    def map(self, f: Callable[[T_co], U]) -> "RandomVar[U]":
+    def map(self, f: Callable[[T_co], U]) -> RandomVar[U]:
         """The variable f(X), for a pure function `f` of a plain value."""
-        return mapped(f, [self], "map")
+        return as_variable(mapped(f, [self], "map"))
 
-    def bind(self, f: Callable[[T_co], Any]) -> "RandomVar[Any]":
+    def bind(self, f: Callable[[T_co], object]) -> Variable:
         """A draw of f(x), where `f` takes a plain value and returns a variable or a value."""
-        return bound(self, f)
+        return as_variable(bound(self, f))
 
-    def clone(self) -> "RandomVar[T_co]":
+    def clone(self) -> RandomVar[T_co]:
         """An independent copy of the whole variable, evidence included."""
-        if self._evidence is None:
-            return made(fresh_copy([self._node])[0])
-        node, evidence = fresh_copy([self._node, self._evidence])
-        return made(node, evidence)
+        return as_variable(Operand(*fresh_copy([self._node, *filter(None, [self._evidence])])))
 
-    def condition(self, event: "RandomVar[Any] | Callable[[T_co], Any]") -> "RandomVar[T_co]":
+    def condition(self, event: Variable | Callable[[T_co], object]) -> RandomVar[T_co]:
         """This variable given an event, or given that a predicate holds of its value."""
-        if not isinstance(event, Handle):
+        if not isinstance(event, RandomVar):
             if not callable(event):
                 raise UsageError(
                     f"condition needs an event such as X > 3, or a predicate; got {event!r:.60}"
                 )
             event = self.map(event)
             event = event if is_boolean(event._node) else event.map(bool)
-        check_scalar_event(event._node, "condition")
-        _refuse_continuous_equality(event._node)
-        return made(self._node, union(self._evidence, event._evidence, event._node))
+        check_condition(event._node)
+        return self._given(event._evidence, event._node)
 
-    def observe(self, variable: "RandomVar[Any]", value: Any) -> "RandomVar[T_co]":
+    def observe(self, variable: Variable, value: object) -> RandomVar[T_co]:
         """This variable given that another took `value`, by its mass or density.
 
         For a scalar law, a list is that many observations, independent given its parameters.
         """
         if not isinstance(variable, Handle) or isinstance(value, Handle):
             raise UsageError("write X.observe(Y, value), with a variable Y and a plain value")
-        found = _observed(variable._node, value)
-        return made(self._node, union(self._evidence, variable._evidence, *found))
+        return self._given(variable._evidence, *observed(variable._node, value))
 
+    def _given(self, *evidence: Node | None) -> RandomVar[T_co]:
+        return as_variable(Operand(self._node, union(self._evidence, *evidence)))
+
+    # Operators.
+    __array_priority__ = 2000  # so that arrays leave their operators to ours
+    __pandas_priority__ = 5000
+
+    __add__, __radd__ = _binary(ops.ADD), _reflected(ops.ADD)
+    __sub__, __rsub__ = _binary(ops.SUBTRACT), _reflected(ops.SUBTRACT)
+    __mul__, __rmul__ = _binary(ops.MULTIPLY), _reflected(ops.MULTIPLY)
+    __truediv__, __rtruediv__ = _binary(ops.DIVIDE), _reflected(ops.DIVIDE)
+    __floordiv__, __rfloordiv__ = _binary(ops.FLOOR_DIVIDE), _reflected(ops.FLOOR_DIVIDE)
+    __mod__, __rmod__ = _binary(ops.REMAINDER), _reflected(ops.REMAINDER)
+    __pow__, __rpow__ = _binary(ops.POWER), _reflected(ops.POWER)
+    __neg__, __pos__, __abs__ = _unary(ops.NEGATIVE), _unary(ops.POSITIVE), _unary(ops.ABSOLUTE)
+    __and__, __rand__ = _test(ops.AND), _reflected(ops.AND)
+    __or__, __ror__ = _test(ops.OR), _reflected(ops.OR)
+    __xor__, __rxor__ = _test(ops.XOR), _reflected(ops.XOR)
+    __lt__, __le__ = _test(ops.LESS), _test(ops.LESS_EQUAL)
+    __gt__, __ge__ = _test(ops.GREATER), _test(ops.GREATER_EQUAL)
+
+    def __eq__(self, other: object) -> Event:  # type: ignore[override]
+        return as_variable(elementwise(ops.EQUAL, self, other))
+
+    def __ne__(self, other: object) -> Event:  # type: ignore[override]
+        return as_variable(elementwise(ops.NOT_EQUAL, self, other))
+
+    __hash__ = object.__hash__
+
+    def __invert__(self) -> Event:
+        return as_variable(elementwise(ops.NOT, self))
+
+    def __divmod__(self, other: object) -> tuple[Variable, Variable]:
+        return self // other, self % other
+
+    def __round__(self, ndigits: int | None = None) -> Variable:
+        return as_variable(elementwise(ops.ROUND, self, *([] if ndigits is None else [ndigits])))
+
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: object, **options: object
+    ) -> Variable:
+        return as_variable(numpy_ufunc(ufunc, method, inputs, options))
+
+    def __array_function__(
+        self,
+        function: Callable[..., object],
+        types: object,
+        args: Sequence[object],
+        kwargs: Mapping[str, object],
+    ) -> Variable:
+        return as_variable(numpy_function(function.__name__, args, kwargs))
+
+    def isin(self, values: Iterable[object]) -> Event:
+        """The event that the value is one of `values`."""
+        if not isinstance(values, set | frozenset):
+            values = listed(values, "isin", "values")
+        if any(isinstance(member, Handle) for member in values):
+            raise UsageError("isin takes plain values; for variables write (X == Y) | (X == Z)")
+        return as_variable(elementwise(ops.ISIN, self, detail=tuple(map(plain, values))))
+
+    # Vectors and joints.
+    def __getitem__(self, key: object) -> Variable:
+        if isinstance(key, Handle):
+            return as_variable(combine(build.index, [self, key]))
+        return as_variable(Operand(build.index(self._node, plain(key)), self._evidence))
+
+    def __len__(self) -> int:
+        if (size := length(self._node.form)) is None:
+            raise UsageError(
+                "only a joint, or a vector of fixed length, has a len() and can be unpacked or "
+                "listed. For draws write take(rng, X, n), for the possible values X.table(), and "
+                "for a vector of random length X.map(len) or X.sum()"
+            )
+        return size
+
+    def __iter__(self) -> Iterator[Variable]:
+        return iter([self[i] for i in range(len(self))])
+
+    def sum(self) -> Variable:
+        """The sum of a vector's elements; 0 if it has none."""
+        return as_variable(along(ops.SUM, self))
+
+    def prod(self) -> Variable:
+        """The product of a vector's elements; 1 if it has none."""
+        return as_variable(along(ops.PROD, self))
+
+    def min(self) -> Variable:
+        """A vector's least element."""
+        return as_variable(along(ops.MIN, self))
+
+    def max(self) -> Variable:
+        """A vector's greatest element."""
+        return as_variable(along(ops.MAX, self))
+
+    def any(self) -> Event:
+        """The event that one or more of a vector of events hold."""
+        return as_variable(along(ops.ANY, self))
+
+    def all(self) -> Event:
+        """The event that all of a vector of events hold."""
+        return as_variable(along(ops.ALL, self))
+
+    def sort(self) -> Variable:
+        """The vector in ascending order."""
+        return as_variable(along(ops.SORT, self))
+
+    def cumsum(self) -> Variable:
+        """The vector of running sums."""
+        return as_variable(along(ops.CUMSUM, self))
+
+    def count(self, value: object) -> RandomVar[int]:
+        """How many of a vector's elements equal `value`."""
+        vector = self if isinstance(self._node.form, VectorForm) else along(ops.AS_VECTOR, self)
+        matches = combine(partial(build.elementwise, ops.EQUAL), [vector, value])
+        return as_variable(along(ops.SUM, matches))
+
+    # Showing and storing.
     def plot(
         self,
         kind: Literal["auto", "cdf", "convergence"] = "auto",
         *,
-        ax: "Axes | None" = None,
+        ax: Axes | None = None,
         label: str | None = None,
         rng: Seed = None,
-        **options: Unpack[Options],
-    ) -> "Axes":
+        **options: Unpack[Keywords],
+    ) -> Axes:
         """Draw the law on `ax`, by default the current Axes, so that calls overlay."""
-        axes: Axes = plot(self, kind, ax, label, rng, options)
-        return axes
+        return plot(self, kind, ax, label, rng, options)
 
     def __repr__(self) -> str:
-        if (
-            type(self._node) is Source
-            and type(law := self._node.law) is UserLaw
-            and law.owner is self
-        ):
-            shown = [
-                f"{name}={value!r:.40}" for name, value in vars(self).items() if name[0] != "_"
-            ]
-            return f"{type(self).__name__}({', '.join(shown[:6])})"
-        return formula(self._node, self._evidence)
+        law = fixed_law(self._node)
+        if not isinstance(law, UserLaw) or law.owner is not self:
+            return formula(self._node, items(self._evidence))
+        shown = [f"{name}={value!r:.40}" for name, value in vars(self).items() if name[0] != "_"]
+        return f"{type(self).__name__}({', '.join(shown[:6])})"
 
     def _repr_html_(self) -> str:
         return as_html(self)
+
+    def _state(self) -> dict[str, object]:
+        state = {k: v for k, v in vars(self).items() if not k.startswith("_cached_")}
+        slots = object.__getstate__(self)
+        return state | slots[1] if isinstance(slots, tuple) else state
+
+    def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
+        nodes = oldest_first([self._node, *filter(None, [self._evidence])])
+        return object.__new__, (type(self),), (nodes, self._state()), None, None, _restore
+
+
+Variable: TypeAlias = RandomVar[Any]  # of the user's values, whatever their type
+Event: TypeAlias = RandomVar[bool]
 
 
 class Derived(RandomVar[Any]):
     """A variable that an operation made."""
 
 
-Handle._derived = Derived
+def as_variable(operand: Operand) -> Variable:
+    variable = object.__new__(Derived)
+    state = variable.__dict__
+    state["_node"], state["_evidence"] = operand
+    return variable
 
 
-def check_scalar_event(node: Node, purpose: str) -> None:
-    if not isinstance(node.form, str):
-        raise UsageError(f"{purpose} needs one event, and got several: use .all() or .any()")
-    check_event(node, purpose)
+def _restore(variable: Variable, state: tuple[list[Node], dict[str, object]]) -> None:
+    for name, value in state[1].items():
+        object.__setattr__(variable, name, as_variable(value) if type(value) is Operand else value)
 
 
-def _refuse_continuous_equality(event: Node) -> None:
-    for item in items(event):
-        if (
-            is_op(item, "equal")
-            and item.height < 50
-            and route_to_noise(
-                build.elementwise(SUBTRACT, *item.inputs), ("add", "subtract", "negative")
-            )
-        ):
-            raise EvidenceError(
-                "a continuous value is equal to another with probability 0. Use "
-                "X.observe(Y, value), or a band such as abs(Y - value) < 0.01"
-            )
-
-
-def _observed(node: Node, value: Any) -> list[Node]:
-    if not isinstance(node.form, str):
-        names = getattr(node.form, "names", None)
-        values = (
-            [value[name] for name in names]
-            if names and isinstance(value, dict)
-            else listed(value, "observe", "value")
-        )
-        if len(values) != build.length(node):
-            raise UsageError(
-                f"observe: the variable has {build.length(node)} parts, got {len(values)} values"
-            )
-        return [
-            item
-            for pair in zip(build.parts(node), values, strict=True)
-            for item in _observed(*pair)
-        ]
-    if is_sequence(value) or (type(value) is tuple and type(node) is Source and node.inputs):
-        return observations(
-            node, [constant(item).value for item in listed(value, "observe", "value")]
-        )
-    return [observation(node, constant(value))]
-
-
-def take(rng: Seed, variable: RandomVar[Any], n: int | float | None = None) -> Any:
+def take(rng: Seed, variable: Variable, n: int | float | None = None) -> Any:
     """`n` draws as a NumPy array; for a joint, a tuple or dict of arrays.
 
     >>> from alea_py import Choice
@@ -248,4 +347,7 @@ def take(rng: Seed, variable: RandomVar[Any], n: int | float | None = None) -> A
         n = whole_number(n, "take", "n")
     if n > MAX_TAKE:
         raise LimitError(f"take: n is at most 2**34, got {n:,}; a query needs no array of draws")
-    return variable._model().take(rng if type(rng) is Random else as_random(rng), n)
+    taker = variable._cached_taker
+    if taker is None:
+        taker = variable.__dict__["_cached_taker"] = Taker(variable._model())
+    return taker.take(rng if type(rng) is Random else as_random(rng), n)

@@ -1,33 +1,36 @@
 """Calling a simple function on variables, where that must equal calling it on each value."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
 
 from alea_py.errors import UsageError
-from alea_py.graph.functions import is_formula
-from alea_py.graph.nodes import SCALAR, Op, next_serial, walk
-from alea_py.values.operations import WHERE
-from alea_py.variable.handle import Handle, derive, operand
-from alea_py.variable.operators import elementwise, is_boolean, tracing
-
-if TYPE_CHECKING:
-    from alea_py.variable.random_var import RandomVar
+from alea_py.graph.evidence import Operand
+from alea_py.graph.forms import SCALAR
+from alea_py.graph.inspection import is_formula
+from alea_py.graph.nodes import Node, Op, next_serial
+from alea_py.graph.walks import walk
+from alea_py.values.calls import Function
+from alea_py.values.operations import AND, NOT, OR, WHERE
+from alea_py.variable.handle import Handle, combine, operand
+from alea_py.variable.operators import elementwise, is_boolean
+from alea_py.variable.refusals import tracing
 
 _MAX_BRANCHES = 4
 
 
-def _is_truth(value: Any) -> bool:
-    return is_boolean(value._node) if isinstance(value, Handle) else type(value) is bool
+def _is_truth(value: object) -> bool:
+    if isinstance(value, Handle | Operand):
+        return is_boolean(operand(value).node)
+    return type(value) is bool
 
 
-def _explore(call: Callable[[], Any], answers: list[bool]) -> tuple[Any, list[Any]]:
+def _explore(call: Callable[[], object], answers: list[bool]) -> tuple[object, list[Handle]]:
     """The result on every path that starts with these answers to the function's `if`s.
 
     Also gives the events that were asked about on the path that then answers yes.
     """
-    asked: list[Any] = []
+    asked: list[Handle] = []
 
-    def decide(event: Any) -> bool:
+    def decide(event: Handle) -> bool:
         if not _is_truth(event) or len(asked) == _MAX_BRANCHES:
             raise UsageError("not traceable")
         asked.append(event)
@@ -36,24 +39,37 @@ def _explore(call: Callable[[], Any], answers: list[bool]) -> tuple[Any, list[An
     tracing.decide = decide
     result = call()
     for depth in reversed(range(len(answers), len(asked))):
-        event, path = asked[depth], [*answers, *[True] * (depth - len(answers)), False]
-        other, other_asked = _explore(call, path)
+        event = asked[depth]
+        other, other_asked = _explore(call, [*answers, *[True] * (depth - len(answers)), False])
         if _is_truth(result) != _is_truth(other):
             raise UsageError("not traceable")
-        if other is False or other is other_asked[depth]:
-            result = event if result is True else event & result
-        elif result is True or result is event:
-            result = event | other
-        elif _is_truth(result):
-            result = (event & result) | (~event & other)
-        else:
-            result = elementwise(WHERE, event, result, other)
+        # `a and b` gives a itself where a is false, and `a or b` where it is true.
+        if_true = True if result is event else result
+        if_false = False if other is other_asked[depth] else other
+        result = _branched(event, if_true, if_false)
     return result, asked
 
 
+def _branched(event: Handle, if_true: object, if_false: object) -> object:
+    if if_false is False:
+        return event if if_true is True else elementwise(AND, event, if_true)
+    if if_true is True:
+        return elementwise(OR, event, if_false)
+    if not _is_truth(if_true):
+        return elementwise(WHERE, event, if_true, if_false)
+    otherwise = elementwise(AND, elementwise(NOT, event), if_false)
+    return elementwise(OR, elementwise(AND, event, if_true), otherwise)
+
+
+def _means_the_same_on_values(node: Node) -> bool:
+    if isinstance(node, Op) and node.operation.connective:
+        return all(map(is_boolean, node.inputs))  # on plain integers, & | ^ are bitwise
+    return node.form == SCALAR
+
+
 def traced(
-    function: Any, values: Sequence[Any], allowed: Callable[[Any], bool] | None = None
-) -> "RandomVar[Any] | None":
+    function: Function, values: Sequence[object], allowed: Callable[[object], bool] | None = None
+) -> Operand | None:
     """With `allowed`, the function may also use the objects that it accepts, but may not branch."""
     if not is_formula(function, allowed) or any(operand(v).node.form != SCALAR for v in values):
         return None
@@ -64,15 +80,10 @@ def traced(
         return None
     finally:
         tracing.decide = None
-    if not isinstance(result, Handle):
+    if not isinstance(result, Handle | Operand):
         return None
-    nodes = walk([result._node], lambda node: node.serial < mark)
-    for node in nodes:
-        # On plain integers, & | ^ are bitwise.
-        logical = type(node) is Op and node.operation.name.startswith("logical_")
-        if node.serial > mark and (
-            node.form != SCALAR or (logical and not all(map(is_boolean, node.inputs)))
-        ):
-            return None
+    nodes = walk([operand(result).node], lambda node: node.serial < mark)
+    if not all(_means_the_same_on_values(node) for node in nodes if node.serial > mark):
+        return None
     # The result keeps the evidence of every argument, even one that the function ignores.
-    return derive(lambda node, *_: node, result, *values)
+    return combine(lambda node, *_: node, [result, *values])

@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from alea_py.arrays import Array, Floats
 from alea_py.core.lanes import Stream
-from alea_py.core.random import Random, call_per_draw
+from alea_py.core.random import call_per_draw
 from alea_py.core.uniform import UNIT
 from alea_py.errors import UsageError
 from alea_py.laws.finite import FiniteLaw
-from alea_py.laws.law import Draws, Law, Masses, Number
+from alea_py.laws.law import Draws, Law, Masses
+from alea_py.laws.moments import RawMoments
+from alea_py.laws.numbers import Convert
 from alea_py.laws.weights import weighted_values
 from alea_py.values.calls import without_nan
 from alea_py.values.columns import Column, from_values
-from alea_py.variable.handle import Handle
+from alea_py.variable.handle import Handle, has_variable
 
 
 class UserLaw(Law):
@@ -23,23 +26,20 @@ class UserLaw(Law):
 
     python = True
 
-    def __init__(self, owner: Any) -> None:
+    def __init__(self, owner: Handle) -> None:
         self.owner = owner
+        self.continuous = hasattr(type(owner), "log_pdf")
 
     def __repr__(self) -> str:
         return repr(self.owner)
 
-    def _hook(self, name: str, what: str) -> Any:
-        hook = getattr(self.owner, name, None)
+    def _hook(self, name: str, what: str) -> Callable[..., Any]:
+        hook: Callable[..., Any] | None = getattr(self.owner, name, None)
         return hook if callable(hook) else self.unknown(what)
 
-    @classmethod
-    def family(cls) -> str:
-        return "a distribution of your own"
-
     @property
-    def continuous(self) -> bool:  # type: ignore[override]
-        return hasattr(self.owner, "log_pdf")
+    def name(self) -> str:
+        return "a distribution of your own"
 
     def draw(self, draws: Draws) -> Column:
         name = type(self.owner).__name__
@@ -47,20 +47,19 @@ class UserLaw(Law):
             self.unknown("sampler for this device")
         if hasattr(self.owner, "from_uniform"):
             return without_nan(self.quantile(draws(UNIT)), name)
-        sample: Callable[[Random], Any] = self.owner._draw
+        sample = self._hook("_draw", "sampler")
         with np.errstate(divide="ignore", invalid="ignore"):
             column = from_values(call_per_draw(sample, draws.lanes, draws.slot))
-        if column.dtype == object and any(isinstance(value, Handle) for value in column.tolist()):
+        if has_variable(column):
             raise UsageError(f"{name} must return a plain value; call .sample(rng) on the variable")
         return without_nan(column, name)
 
-    def quantile(self, q: Any) -> Any:
+    def quantile(self, q: Floats) -> Array:
         values = np.asarray(self._hook("from_uniform", "quantile")(q))
         if values.shape != q.shape:
             raise UsageError("from_uniform must return one value for each uniform")
-        return (
-            values if values.dtype in (bool, np.int64, np.float64) else from_values(values.tolist())
-        )
+        is_column = values.dtype in (bool, np.int64, np.float64)
+        return values if is_column else from_values(values.tolist())
 
     @cached_property
     def _table(self) -> FiniteLaw:
@@ -69,12 +68,12 @@ class UserLaw(Law):
             *weighted_values(list(pairs), list(pairs.values()), type(self.owner).__name__)
         )
 
-    def masses(self, depth: float, dtype: Any, limit: int) -> Masses:
+    def masses(self, depth: float, dtype: type, limit: int) -> Masses:
         return self._table.masses(depth, dtype, limit)
 
-    def moments(self, order: int, number: Number) -> list[Any]:
+    def moments(self, order: int, number: Convert) -> RawMoments:
         moments = [self._hook("raw_moment", "moments")(k) for k in range(1, order + 1)]
         return self.unknown("moments") if None in moments else [number(m) for m in (1, *moments)]
 
-    def log_density(self, x: Any) -> Any:
-        return self._hook("log_pdf", "density")(x)
+    def log_density(self, x: Floats) -> Floats:
+        return np.asarray(self._hook("log_pdf", "density")(x))

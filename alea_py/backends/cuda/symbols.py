@@ -1,0 +1,136 @@
+"""Stand-ins for arrays that write down what is done to them, as lines of scalar Python."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from alea_py.arrays import Array
+from alea_py.errors import DeviceError
+from alea_py.values.columns import Column, Record, is_number_or_numeric, is_numeric, plain
+from alea_py.values.operation import Operation, ScalarSource
+from alea_py.values.operations import SPECIAL_SOURCES, for_ufunc
+
+CASTS = {"b": "bool", "i": "int64", "f": "float64"}
+
+
+def unsupported(what: str) -> DeviceError:
+    return DeviceError(f'{what} cannot run on the GPU; run this model outside using(device="cuda")')
+
+
+class Symbol(NDArrayOperatorsMixin):
+    """A scalar of `kind` b, i or f. `bad` names a flag that says its computation failed."""
+
+    def __init__(self, script: "Script", text: str, kind: str, bad: str = "False") -> None:
+        self.script = script
+        self.text = text
+        self.kind = kind
+        self.bad = bad
+
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: object, **options: object
+    ) -> "Symbol":
+        return self.script.call(*for_ufunc(ufunc), *inputs)
+
+    def cast(self, kind: str) -> str:
+        return self.text if kind == self.kind else f"{CASTS[kind]}({self.text})"
+
+    def select(self, values: Column) -> "Symbolic":
+        """values[self]."""
+        if isinstance(values, Record):
+            return Fields(tuple(map(self.select, values.fields)), values.names)
+        if not is_numeric(values):
+            raise unsupported("a variable whose values are not numbers")
+        return self.script.let(
+            f"{self.script.table(values)}[{self.text}]", values.dtype.kind, [self]
+        )
+
+
+class Fields(NamedTuple):
+    """The value of a joint."""
+
+    fields: tuple["Symbolic", ...]
+    names: tuple[str, ...] | None
+
+
+Symbolic: TypeAlias = Symbol | Fields | object  # the last is a constant
+
+
+def widest(symbols: list[Symbol], least: str = "b") -> str:
+    return max([least, *(symbol.kind for symbol in symbols)], key="bif".index)
+
+
+class Script:
+    """The body of a device function, and the tables that it reads."""
+
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.tables: list[Array] = []
+        self.depth = 1
+
+    def write(self, line: str) -> None:
+        self.lines.append("    " * self.depth + line)
+
+    def name(self, expression: str) -> str:
+        self.write(f"v{len(self.lines)} = {expression}")
+        return f"v{len(self.lines) - 1}"
+
+    def table(self, array: Array) -> str:
+        self.tables.append(np.ascontiguousarray(array))
+        return f"t{len(self.tables) - 1}"
+
+    def symbol(self, value: Symbolic) -> Symbol:
+        if isinstance(value, Symbol):
+            return value
+        number: object = plain(value)
+        if not is_number_or_numeric(number) or isinstance(number, np.ndarray):
+            raise unsupported(f"the value {value!r:.40}")
+        text = repr(number).replace("inf", "math.inf")
+        return Symbol(self, f"({text})", np.result_type(number).kind)
+
+    def either(self, *flags: str) -> str:
+        raised = [flag for flag in dict.fromkeys(flags) if flag not in ("False", "")]
+        return self.name(" | ".join(f"({flag})" for flag in raised)) if raised else "False"
+
+    def let(self, expression: str, kind: str, inputs: list[Symbol], fails: str = "") -> Symbol:
+        text = self.name(f"{CASTS[kind]}({expression})")
+        nan = f"{text} != {text}" if kind == "f" and inputs else ""
+        return Symbol(self, text, kind, self.either(fails, nan, *(symbol.bad for symbol in inputs)))
+
+    def call(self, operation: Operation, detail: object, *values: Symbolic) -> Symbol:
+        source = _scalar_source(operation, detail)
+        inputs = [self.symbol(value) for value in values]
+        if operation.holds_when and {symbol.kind for symbol in inputs} == {"i", "f"}:
+            return self._compare_unrounded(source, inputs)
+        kind = _operand_kind(source, inputs)
+        texts = [symbol.cast(kind) for symbol in inputs]
+        failures = [source.fails, source.overflows if kind == "i" else ""]
+        fails = " | ".join(f"({failure.format(*texts)})" for failure in failures if failure)
+        result = source.result if source.result in CASTS else kind
+        expression = (kind == "i" and source.on_integers) or source.expression
+        return self.let(expression.format(*texts), result, inputs, fails)
+
+    def _compare_unrounded(self, source: ScalarSource, inputs: list[Symbol]) -> Symbol:
+        """An integer and a float, which may be equal only once the integer is rounded."""
+        a, b = (symbol.cast("f") for symbol in inputs)
+        as_floats = source.expression.format(a, b)
+        as_integers = source.expression.format(*(symbol.cast("i") for symbol in inputs))
+        past_int64 = f"{a} == {b} == 2.0**63"
+        expression = f"{as_integers} if {a} == {b} and {a} < 2.0**63 else {as_floats}"
+        return self.let(expression, "b", inputs, past_int64)
+
+
+def _scalar_source(operation: Operation, detail: object) -> ScalarSource:
+    if isinstance(detail, np.ufunc):
+        name, source = detail.__name__, SPECIAL_SOURCES.get(detail.__name__)
+    else:
+        name, source = operation.name, operation.scalar_source
+    if source is None:
+        raise unsupported(name)
+    return source
+
+
+def _operand_kind(source: ScalarSource, inputs: list[Symbol]) -> str:
+    if source.result in ("f", "i"):
+        return "f"
+    return widest(inputs, "i" if source.result == "number" else "b")

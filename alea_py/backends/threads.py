@@ -1,0 +1,92 @@
+"""The default backend: threads of this process, whose kernels do not hold the GIL."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from itertools import chain, islice
+
+import numpy as np
+
+from alea_py.backends.backend import T, Task, Workers
+from alea_py.backends.gathering import Gathering
+from alea_py.core.lanes import Lanes
+from alea_py.laws.finite import FiniteLaw
+from alea_py.runtime import running
+from alea_py.runtime.program import Program
+from alea_py.values.columns import Arrays, is_numeric, to_arrays
+
+_SHARED_FROM = 2**17  # fewer draws from one sampler are done before a thread wakes
+_PILOT = 256
+
+
+@cache
+def _pool(size: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(size, "alea_py")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of the threads
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Threads(Workers):
+    local = True
+    task_cost = 2**24
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def map(self, job: Callable[[Task], T], tasks: Iterable[Task], python: bool) -> Iterator[T]:
+        tasks = iter(tasks)
+        head = list(islice(tasks, 2))
+        # The user's code gains nothing from threads, and may not be safe in them.
+        if python or self.count == 1 or len(head) == 1:
+            yield from map(job, chain(head, tasks))
+            return
+        cancelled = threading.Event()
+
+        def work(task: Task) -> T:
+            running.worker.cancelled = cancelled
+            running.check_cancelled()
+            return job(task)
+
+        flight: deque[Future[T]] = deque()
+        try:
+            for task in chain(head, tasks):
+                flight.append(_pool(self.count).submit(work, task))
+                if len(flight) > 4 * self.count:
+                    yield flight.popleft().result()
+            while flight:
+                yield flight.popleft().result()
+        finally:
+            cancelled.set()
+
+    def take(self, program: Program, lanes: Lanes) -> Arrays:
+        recipe = program.recipe
+        if _is_one_task(program, lanes.size):
+            return to_arrays(program.draws(lanes))
+        first = np.empty(0, recipe.sampler.dtype) if recipe else program.draws(_pilot(lanes))
+        rest = lanes.part(len(first), lanes.size)
+        gathering = Gathering(program, lanes, first)
+        # One task a thread, where that is short: each hand-over costs tens of microseconds.
+        share = -(-rest.size // (32 if program.plan.slow else self.count))
+        unit = max(_SHARED_FROM // 2, min(share, 2**22)) if recipe else min(share, program.block)
+        for _ in self.each_part(gathering.draw, program, rest, unit):
+            pass
+        return gathering.result()
+
+
+def _is_one_task(program: Program, size: int) -> bool:
+    if isinstance(program.law, FiniteLaw) and not is_numeric(program.law.values):
+        return True  # objects hold the GIL
+    return size < _SHARED_FROM if program.recipe else size <= max(1, program.block // 2)
+
+
+def _pilot(lanes: Lanes) -> Lanes:
+    return lanes.part(0, max(1, min(lanes.size // 2, _PILOT)))

@@ -1,0 +1,56 @@
+"""The queries that are functions."""
+
+from typing import Unpack, cast
+
+from alea_py.core.random import Seed
+from alea_py.errors import UsageError
+from alea_py.graph.evidence import items
+from alea_py.graph.forms import Atom
+from alea_py.graph.model import Model
+from alea_py.methods.choice import Keywords, answer
+from alea_py.questions.moments import CORRELATION, COVARIANCE, PROBABILITY, Statistic
+from alea_py.questions.question import Ask
+from alea_py.results.estimate import Estimate
+from alea_py.values.operations import EVENT
+from alea_py.variable.answers import as_numbers
+from alea_py.variable.handle import Handle, joined
+from alea_py.variable.operators import check_event, elementwise, is_boolean
+from alea_py.variable.queries import leaves
+from alea_py.variable.random_var import Variable, as_variable
+
+
+def prob(event: Variable, rng: Seed = None, **options: Unpack[Keywords]) -> Estimate:
+    """The probability of an event. With no hit in the draws, it prints as an upper bound."""
+    if not isinstance(event, Handle):
+        raise UsageError(f"prob needs an event such as X > 3, got {event!r:.60}")
+    if not is_boolean(event._node):
+        check_event(event._node, "prob")
+        event = as_variable(elementwise(EVENT, event))
+    return event._statistic(PROBABILITY, rng, options)
+
+
+def _pairwise(
+    statistic: Statistic, x: Variable, y: Variable, rng: Seed, options: Keywords
+) -> Estimate:
+    for value in (x, y):
+        if not isinstance(value, Handle):
+            got = type(value).__name__
+            raise UsageError(f"{statistic.name}(X, Y) needs a random variable, got {got}")
+    left, right = leaves(x._node), leaves(y._node)
+    model = Model([*left, *right], items(joined([x, y]).evidence))
+    asks = [Ask(statistic, (i, len(left) + j)) for i in range(len(left)) for j in range(len(right))]
+    sides = ((x, left), (y, right))
+    shape = tuple(len(parts) for side, parts in sides if not isinstance(side._node.form, Atom))
+    return cast(Estimate, as_numbers(*answer(model, asks, rng, options), shape))
+
+
+def covariance(x: Variable, y: Variable, rng: Seed = None, **options: Unpack[Keywords]) -> Estimate:
+    """The covariance; for vectors or joints, an array with an entry for each pair."""
+    return _pairwise(COVARIANCE, x, y, rng, options)
+
+
+def correlation(
+    x: Variable, y: Variable, rng: Seed = None, **options: Unpack[Keywords]
+) -> Estimate:
+    """Pearson's correlation; NaN if either variable is constant."""
+    return _pairwise(CORRELATION, x, y, rng, options)

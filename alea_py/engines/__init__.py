@@ -1,1 +1,0 @@
-"""Engines: a graph goes in and a result comes out. None of them names a family."""

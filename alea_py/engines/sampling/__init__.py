@@ -1,1 +1,0 @@
-"""Drawing from a graph, and estimating from the draws."""

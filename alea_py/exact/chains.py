@@ -1,0 +1,204 @@
+"""A loop with finitely many states, as an absorbing Markov chain."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property
+from itertools import count
+from math import factorial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from alea_py.arrays import Array, Ints
+from alea_py.errors import NotExactError
+from alea_py.exact.computation import CALL, COPY, Computation
+from alea_py.exact.factor import CaseOutcomes, Outcomes
+from alea_py.graph.model import Model
+from alea_py.graph.scopes import Loop, unfinished
+from alea_py.laws.numbers import Number, as_fraction
+from alea_py.values.columns import Column, Record, concatenate, pick, to_values
+from alea_py.values.grouping import identity, total_by
+from alea_py.values.logic import truth
+
+# Runs a body on each of some states. The weights for one state add up to 1.
+RunBody: TypeAlias = Callable[[Model, Column], CaseOutcomes]
+
+
+class Transitions(NamedTuple):
+    origins: Ints
+    targets: Ints
+    chances: Array
+
+
+class _Removed(NamedTuple):
+    """A state as it stood when it was eliminated."""
+
+    state: int
+    leaving: Number  # the chance not to come straight back
+    onward: dict[int, Number]
+    inward: dict[int, Number]
+
+
+class Chain:
+    """The states that the start can reach in `most` passes, and the transitions between them.
+
+    `start` and `stop` hold each state's chance to be the first, and to end a run that is in it.
+    """
+
+    def __init__(
+        self, loop: Loop, start: Outcomes, most: int | None, run: RunBody, computation: Computation
+    ) -> None:
+        self.computation = computation
+        self.most = most
+        self.limit = loop.limit
+        self._numbers: dict[Hashable, int] = {}
+        first_states, frontier = self._number(start.values)
+        self._explore(loop, frontier, run)
+        self.start = total_by(first_states, len(self.stop), computation.normalised(start.weights))
+
+    def _explore(self, loop: Loop, frontier: Column, run: RunBody) -> None:
+        """Find the reachable states, breadth first."""
+        reachable, stops = [], []
+        transitions = [Transitions(np.arange(0), np.arange(0), self.computation.ones(0))]
+        for passes in count():
+            offset = len(self._numbers) - len(frontier)
+            stop, go = self._stop_and_go(loop, frontier, passes, run)
+            reachable.append(frontier)
+            stops.append(stop)
+            going = np.flatnonzero(go)
+            if not len(going):
+                break
+            moves = run(loop.step, pick(frontier, going))
+            origins = going[moves.cases]
+            targets, frontier = self._number(moves.values)
+            transitions.append(Transitions(offset + origins, targets, moves.weights * go[origins]))
+            if not len(frontier):
+                break
+        self.states = concatenate(reachable)
+        self.stop = np.concatenate(stops)
+        self.transitions = Transitions(*map(np.concatenate, zip(*transitions, strict=True)))
+
+    def _stop_and_go(
+        self, loop: Loop, states: Column, passes: int, run: RunBody
+    ) -> tuple[Array, Array]:
+        """Both chances are summed, as one minus the other would lose a small one."""
+        always = self.computation.ones(len(states))
+        if passes == self.most:
+            return always, always * 0
+        if loop.until is None:
+            return always * 0, always
+        cases, verdicts, chances = run(loop.until, states)
+        stops = truth(verdicts, "until")
+        stop = total_by(cases[stops], len(states), chances[stops])
+        go = total_by(cases[~stops], len(states), chances[~stops])
+        return stop, go
+
+    def _number(self, states: Column) -> tuple[Ints, Column]:
+        """Each row's state number, and the states that are new."""
+        self.computation.pay_steps(len(states), 3 * CALL)
+        known = len(self._numbers)
+        keys = map(identity, to_values(states, hashable=True))
+        numbers = np.array([self._numbers.setdefault(key, len(self._numbers)) for key in keys])
+        unique, first = np.unique(numbers, return_index=True)
+        return numbers, pick(states, first[unique >= known])
+
+    def _stopping_masses(self, floor: float) -> Iterator[Array]:
+        """The mass that stops in each state, pass after pass, until at most `floor` is left."""
+        origins, targets, chances = self.transitions
+        mass = self.start
+        for passes in count():
+            if passes == self.most:
+                yield mass
+                return
+            yield mass * self.stop
+            self.computation.pay_steps(1, 6000)
+            self.computation.pay_rows(len(chances) + len(mass), 3 * COPY)
+            mass = total_by(targets, len(mass), mass[origins] * chances)
+            left = mass.sum()
+            if passes == self.limit and left > 1e-15:
+                raise unfinished(float(left), self.limit)
+            if not floor and self.most is None and left and passes > len(mass):
+                raise NotExactError("the number of passes has no finite table")
+            if left <= floor:
+                self.computation.cut |= bool(left) and floor < 1e-16
+                return
+
+    @cached_property
+    def _removed(self) -> list[_Removed]:
+        """Remove the states in turn, with no subtraction (Grassmann, Taksar and Heyman, 1985)."""
+        out_of: list[dict[int, Number]] = [defaultdict(int) for _ in self.stop]
+        into: list[set[int]] = [set() for _ in self.stop]
+        for origin, target, chance in zip(*(t.tolist() for t in self.transitions), strict=True):
+            out_of[origin][target] += chance
+            into[target].add(origin)
+        stop: list[Number] = self.stop.tolist()
+        removed = []
+        for state in reversed(range(len(stop))):
+            onward = {target: chance for target, chance in out_of[state].items() if target != state}
+            inward = {origin: out_of[origin].pop(state) for origin in into[state] if origin < state}
+            self.computation.pay_rows((len(inward) + 1) * (len(onward) + 1), CALL / 2)
+            leaving = stop[state] + sum(onward.values())
+            if not leaving:  # a trap: what enters it is counted, and `_final_masses` reports it
+                leaving = stop[state] = 1
+            if self.computation.dtype is object:
+                leaving = as_fraction(leaving)
+            for origin, chance in inward.items():
+                stop[origin] += chance * stop[state] / leaving
+                for target, further in onward.items():
+                    out_of[origin][target] += chance * further / leaving
+                    into[target].add(origin)
+            removed.append(_Removed(state, leaving, onward, inward))
+        return removed
+
+    def _visits(self, start: Array) -> Array:
+        """The expected number of visits to each state."""
+        flow = start.tolist()
+        for state, leaving, onward, _ in self._removed:
+            for target, chance in onward.items():
+                flow[target] += flow[state] * chance / leaving
+        for state, leaving, _, inward in reversed(self._removed):
+            arriving = sum(flow[origin] * chance for origin, chance in inward.items())
+            flow[state] = (flow[state] + arriving) / leaving
+        return np.array(flow, self.computation.dtype)
+
+    def _final_masses(self) -> Array:
+        """The chance to end in each state. It raises unless the loop always ends, in its limit."""
+        ends: Array = self._visits(self.start) * self.stop
+        lost = 1 - float(ends.sum())
+        if lost > 1e-10:
+            raise unfinished(lost, None)
+        if self.limit is not None:
+            for _ in self._stopping_masses(1e-15):
+                pass
+        return ends
+
+    def _masses_by_pass(self, with_steps: bool) -> list[Array]:
+        computation = self.computation
+        if self.most is None:
+            ends = self._final_masses()
+            if not with_steps:
+                return [ends]
+            computation.budget.met_a_tail = True
+        has_no_tail = computation.dtype is object or self.most
+        floor = 0 if has_no_tail else np.exp(computation.dtype(-computation.depth))
+        masses = self._stopping_masses(floor)
+        return list(masses) if with_steps else [sum(masses, self.start * 0)]
+
+    def outcomes(self, with_steps: bool) -> Outcomes:
+        """The law of the pair (final state, passes). Without `with_steps`, passes are left at 0."""
+        masses = self._masses_by_pass(with_steps)
+        states = [np.flatnonzero(mass) for mass in masses]
+        weights = [mass[rows] for mass, rows in zip(masses, states, strict=True)]
+        passes = np.arange(len(masses)).repeat(list(map(len, states)))
+        pairs = Record((pick(self.states, np.concatenate(states)), passes))
+        return Outcomes(pairs, np.concatenate(weights))
+
+    def rising_moments(self, order: int) -> list[Number]:
+        """E[V (V + 1) ... (V + k - 1)] for k = 1 to `order`, where V is the passes plus one."""
+        self._final_masses()
+        flow = self.start
+        moments = []
+        for k in range(1, order + 1):
+            flow = self._visits(flow)
+            moments.append(factorial(k) * flow.sum())
+        return moments

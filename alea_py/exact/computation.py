@@ -1,0 +1,117 @@
+"""The budget and the arithmetic of one exact computation."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import TypeVar
+
+import numpy as np
+
+from alea_py.arrays import Array
+from alea_py.errors import TooCostlyError
+
+T = TypeVar("T")
+
+# Costs are counts, so that a choice repeats. One unit is very roughly a nanosecond of work.
+QUICK_BUDGET = 5e7
+STEP, CALL, MERGE, COPY = 12_000, 400, 12, 2
+# Each node of the model brings this much more, so that long chains of small steps stay exact.
+ALLOWANCE = 5 * STEP
+MAX_ROWS = 2**25
+_PER_WEIGHT: dict[type, int] = {np.float64: 1, np.longdouble: 2, object: 40}
+
+
+class Budget:
+    def __init__(self, units: float) -> None:
+        self.left = units
+        self.met_a_tail = False  # cutting tails sooner might cost less
+
+    def spend(self, units: float, what: str, size: float = 0) -> None:
+        """Pay for work before it is done."""
+        if units > self.left or size > MAX_ROWS:
+            raise TooCostlyError(
+                f"an exact answer needs {what.format(f'{size:,.0f}')}, which is past the budget; "
+                'method="auto" or "mc" samples instead'
+            )
+        self.left -= units
+
+
+class Computation:
+    """Weights have type `dtype`, and infinite supports are cut at exp(-depth)."""
+
+    def __init__(self, budget: Budget, dtype: type, depth: float) -> None:
+        self.budget = budget
+        self.dtype = dtype
+        self.depth = depth
+        self.cut = self.underflow = False
+        self.log_evidence = 0.0  # of the evidence that came after some mass was lost
+        self.nesting = 0
+
+    @property
+    def lost(self) -> bool:
+        return self.dtype is not object and (self.cut or self.underflow)
+
+    def pay_rows(self, size: float, each: float) -> None:
+        self.budget.spend(size * each * _PER_WEIGHT[self.dtype], "a table of {} entries", size)
+
+    def pay_steps(self, count: float, each: float = STEP) -> None:
+        self.budget.spend(count * each, "{} more steps", count)
+
+    @property
+    def room(self) -> int:
+        """The most values of one law that are affordable."""
+        return int(min(MAX_ROWS, self.budget.left / 30 / _PER_WEIGHT[self.dtype])) + 2
+
+    def ones(self, size: int = 1) -> Array:
+        return np.ones(size, self.dtype)
+
+    def divided(self, weights: Array, totals: Array | float) -> Array:
+        if self.dtype is object:  # integers would give floats
+            weights = weights * np.array(Fraction(1))
+        return np.asarray(np.divide(weights, totals))
+
+    def normalised(self, weights: Array) -> Array:
+        return self.divided(weights, weights.sum())
+
+    def rescaled(self, weights: Array, total: float) -> tuple[Array, float]:
+        """Bring the total back in range by a power of two, so that whole weights stay exact."""
+        if self.dtype is object or 1 <= total < 2.0**200:
+            return weights, total
+        shift = 60 - np.frexp(total)[1]
+        return np.ldexp(weights, shift), np.ldexp(total, shift)
+
+    def in_range(self, weights: Array) -> Array:
+        return self.rescaled(weights, weights.sum())[0]
+
+    def convolved(self, a: Array, b: Array) -> Array:
+        cost = len(a) * len(b) * self._product_cost(a, b)
+        self.budget.spend(cost, "a sum with {} values", len(a) + len(b))
+        if self.dtype is not object and a[a > 0].min() * b[b > 0].min() < np.finfo(a.dtype).tiny:
+            self.underflow = True
+        return np.convolve(a, b)
+
+    def _product_cost(self, a: Array, b: Array) -> float:
+        if self.dtype is not object:
+            return 0.12 if self.dtype is np.float64 else 2.0
+        # Exact weights grow, and fractions need a gcd at every step.
+        x, y = Fraction(a.max()), Fraction(b.max())
+        x_bits, y_bits = (f.numerator.bit_length() + f.denominator.bit_length() for f in (x, y))
+        cost = 60 + x_bits * y_bits / 1500
+        return cost if x.denominator == y.denominator == 1 else 30 * cost
+
+    def watching(self) -> np.errstate:
+        """The state of `float_errors`, which also notes underflow."""
+
+        def note(*_: object) -> None:
+            self.underflow = True
+
+        return np.errstate(invalid="raise", divide="raise", over="ignore", under="call", call=note)
+
+
+def doubled(one: T, n: int, combine: Callable[[T, T], T]) -> T:
+    """`one` combined with itself to make n >= 1 copies, in about log n steps."""
+    result = one
+    for bit in bin(n)[3:]:
+        result = combine(result, result)
+        if bit == "1":
+            result = combine(result, one)
+    return result

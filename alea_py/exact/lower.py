@@ -1,0 +1,167 @@
+"""The pass that rewrites a model into what the exact engine can do cheaply.
+
+A repeat or deal whose order cannot matter becomes a `Pool`. Other vectors are unrolled.
+"""
+
+from collections.abc import Sequence
+
+from attrs import evolve, frozen
+
+from alea_py.graph import build
+from alea_py.graph.forms import SCALAR, Form, VectorForm, length
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Input, Node, Op, constant_of, fixed_law, is_op
+from alea_py.graph.scopes import Bind, Branches, Repeat
+from alea_py.graph.walks import rebuilt, substitute, users_of, walk
+from alea_py.laws.deck import DeckLaw
+from alea_py.passes.fuse import absorb, fused, lone_operand, on_each
+from alea_py.passes.truncate import truncated
+from alea_py.passes.unroll import unrolled
+from alea_py.values.columns import Value
+from alea_py.values.operations import INDEX, MAX, MIN, SORT, SUM
+
+_SHORT_REPEAT = 2000
+
+
+@frozen(eq=False)
+class PoolView:
+    """What is done to a pool: `face` maps each card, then it is sorted, sliced and summed.
+
+    `windows` is None while no order has been asked for.
+    """
+
+    origin: Model | DeckLaw  # a repeat's body, or a deck
+    face: Model | None = None
+    windows: tuple[slice, ...] | None = None
+    total: bool = False
+
+    def sliced(self, window: slice) -> "PoolView":
+        return evolve(self, windows=(*(self.windows or ()), window))
+
+
+class Pool(Node):
+    """A repeat or a deal as a multiset. The inputs are the repeat's."""
+
+    __slots__ = ("view",)
+
+    def __init__(self, inputs: tuple[Node, ...], view: PoolView, form: Form) -> None:
+        self.view = view
+        Node.__init__(self, inputs, form)
+
+    def settings(self) -> tuple[object, ...]:
+        return self.view, self.form
+
+
+def _rank_read(node: Op, place: int, view: PoolView) -> int | slice | None:
+    if node.operation is INDEX and place == 0:
+        return constant_of(node.inputs[1], slice) or constant_of(node.inputs[1], int)
+    if node.operation in (MIN, MAX) and not any(window.step for window in view.windows or ()):
+        return 0 if node.operation is MIN else -1
+    return None
+
+
+def _into_pool(pool: Node, node: Op, place: int) -> Node | None:
+    if type(pool) is not Pool or pool.view.total:
+        return None
+    view = pool.view
+    if node.operation is SUM:
+        return Pool(pool.inputs, evolve(view, total=True), node.form)
+    if node.operation is SORT and view.windows is None:
+        return Pool(pool.inputs, evolve(view, windows=()), node.form)
+    if node.operation.elementwise and view.windows is None:
+        card = Input(())
+        face = on_each(view.face or Model([card], (), [card]), node, place)
+        return Pool(pool.inputs, evolve(view, face=face), node.form)
+    rank = _rank_read(node, place, view)
+    if isinstance(rank, slice):
+        return Pool(pool.inputs, view.sliced(rank), node.form)
+    if rank is None or not length(pool.form):
+        return None
+    one = Pool(pool.inputs, view.sliced(slice(rank, rank + 1 or None)), VectorForm(1, node.form))
+    return build.index(one, 0)
+
+
+def _ignores_order(node: Node) -> bool:
+    return type(node) is Op and (node.operation is SORT or node.operation.reduction is not None)
+
+
+def _maps_each(node: Node) -> bool:
+    return type(node) is Op and node.operation.elementwise and lone_operand(node) is not None
+
+
+class _Lowering:
+    def __init__(self, model: Model) -> None:
+        self.order = walk(model.nodes)
+        self.users = users_of(self.order)
+        self.kept = set(model.nodes)
+        self.orderless = self._orderless()
+        self.private = self._private()
+
+    def _orderless(self) -> dict[Node, bool]:
+        """The vectors whose order nothing sees, each with whether it is best kept as a pool."""
+        found: dict[Node, bool] = {}
+        for node in reversed(self.order):
+            if not isinstance(node.form, VectorForm) or node in self.kept:
+                continue
+            users = self.users[node]
+            passing = [user for user in users if user in found and _maps_each(user)]
+            if all(user in passing or _ignores_order(user) for user in users):
+                is_sorted = any(is_op(user, SORT) for user in users)
+                is_extreme = len(users) == 1 and is_op(users[0], MIN, MAX)
+                found[node] = is_sorted or is_extreme or any(found[user] for user in passing)
+        return found
+
+    def _private(self) -> set[Node]:
+        """The trees that only one node uses."""
+        found: set[Node] = set()
+        for node in self.order:
+            alone = len(self.users[node]) == 1 and node not in self.kept and type(node) is not Input
+            if not node.varies or (alone and found.issuperset(node.inputs)):
+                found.add(node)
+        return found
+
+    def whole(self, node: Node, inputs: list[Node]) -> Node | None:
+        if isinstance(node, Repeat):
+            return self._repeat(node, inputs)
+        if isinstance(node, Bind):
+            return self._bind(node, inputs)
+        if node in self.orderless and isinstance(deck := fixed_law(node), DeckLaw):
+            return Pool((), PoolView(deck), node.form)
+        return None
+
+    def _repeat(self, node: Repeat, inputs: list[Node]) -> Node | None:
+        if node.total:
+            return rebuilt(node, inputs)
+        short = 0 < (length(node.form) or 0) <= _SHORT_REPEAT
+        if node in self.orderless and (self.orderless[node] or not short):
+            return Pool(tuple(inputs), PoolView(node.body), node.form)
+        return None
+
+    def _bind(self, node: Bind, inputs: Sequence[Node]) -> Node | None:
+        """Alternatives that only this bind uses are worked out in the branch that picks them."""
+        private = {place: n for place, n in enumerate(node.inputs[1:]) if n in self.private}
+        if not private:
+            return None
+        shared = [n for place, n in enumerate(inputs[1:]) if place not in private]
+        return Bind((inputs[0], *shared), _WithPrivate(node.branches, private))
+
+
+class _WithPrivate:
+    def __init__(self, branches: Branches, private: dict[int, Node]) -> None:
+        self.name = branches.name
+        self.branches = branches
+        self.private = private
+
+    def body(self, value: Value) -> Model:
+        body = self.branches.body(value)
+        swaps = {body.inputs[place]: node for place, node in self.private.items()}
+        inputs = [node for node in body.inputs if node not in swaps]
+        return Model(substitute(body.roots, swaps), body.evidence, inputs)
+
+
+def lowered(model: Model) -> Model:
+    if any(node.form != SCALAR for node in walk(model.nodes)):
+        model = fused(model)
+        model = unrolled(model, _Lowering(model).whole)
+        model = absorb(model, _into_pool)
+    return truncated(model)

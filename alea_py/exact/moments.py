@@ -1,0 +1,221 @@
+"""Exact moments: through sums and independent products where possible, else from a table."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from alea_py.arrays import Array
+from alea_py.errors import NotExactError
+from alea_py.exact.computation import STEP, Computation
+from alea_py.exact.elimination import solve_body
+from alea_py.exact.factor import Outcomes
+from alea_py.exact.outcomes import NodeLaw
+from alea_py.exact.solver import Solver
+from alea_py.graph import build
+from alea_py.graph.algebra import linear_form, product_form
+from alea_py.graph.forms import SCALAR
+from alea_py.graph.intervals import pieces, region
+from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, is_op
+from alea_py.graph.scopes import Loop, Repeat
+from alea_py.graph.walks import components, walk
+from alea_py.laws.counting import CountLaw
+from alea_py.laws.finite import FiniteLaw
+from alea_py.laws.moments import (
+    RawMoments,
+    from_factorial_moments,
+    moments_of_affine,
+    moments_of_constant,
+    moments_of_sum,
+)
+from alea_py.laws.numbers import Number, as_decimal, as_fraction
+from alea_py.laws.rules import COUNT
+from alea_py.values.columns import Column, Record, check_numbers, is_numeric
+from alea_py.values.operations import AND, INDEX
+
+_MAX_ORDER = 128
+_MAX_DEPTH = 100
+
+
+class Covariances(NamedTuple):
+    xx: Number
+    xy: Number
+    yy: Number
+
+
+class MomentSolver:
+    def __init__(self, solver: Solver, depth: int = 0) -> None:
+        self.solver = solver
+        self.number = solver.number
+        self.depth = depth  # of the calls of `moments` in progress
+
+    def moments(self, node: Node, order: int) -> RawMoments:
+        found = None
+        if not self.solver.model.evidence and order <= _MAX_ORDER and self.depth < _MAX_DEPTH:
+            self.depth += 1
+            try:
+                found = self._of_sum(node, order)
+            except NotExactError:
+                if self.depth > 1:  # only the whole gets a second try, as a table
+                    raise
+            finally:
+                self.depth -= 1
+        return found or self._from_table(node, order)
+
+    def _from_table(self, node: Node, order: int) -> RawMoments:
+        tables = self.solver.tables(node)
+        values = tables.fine.values
+        if order == 1 and is_numeric(values) and values.dtype == bool and not self.solver.rational:
+            return [self.number(1), self.number(tables.checked(_chance_of_true))]
+        self.solver.budget.spend(order * len(values), "moments of order {}", order)
+        if tables.coarse is not None:
+            tables.checked(lambda law: _absolute_moment(law, order))
+        return tables.fine.moments(order, self.number)
+
+    def _independent(self, nodes: Sequence[Node]) -> bool:
+        if self.depth > 1:
+            self.solver.budget.spend(STEP / 4 * len(walk(nodes)), "more steps")
+        return len(components(nodes)) == len(nodes)
+
+    def _of_sum(self, node: Node, order: int) -> RawMoments | None:
+        coefficients, constant = linear_form(node, self.number)
+        if node in coefficients:
+            return self._of_term(node, order)
+        if order > 1 and len(coefficients) > 1 and not self._independent(list(coefficients)):
+            return None
+        moments = moments_of_constant(constant, order, self.number)
+        for term, coefficient in coefficients.items():
+            self.solver.budget.spend(STEP, "more steps")
+            own = self._of_term(term, order) or self._from_table(term, order)
+            moments = moments_of_sum(moments, moments_of_affine(own, coefficient, 0))
+        return moments
+
+    def _of_term(self, node: Node, order: int) -> RawMoments | None:
+        handler = _HANDLERS.get(type(node))
+        return handler(self, node, order) if handler else None
+
+    def _of_source(self, node: Source, order: int) -> RawMoments | None:
+        if node.law is None or node.form != SCALAR:
+            return None
+        try:
+            return node.law.moments(order, self.number)
+        except NotExactError:
+            return None
+
+    def _of_operation(self, node: Op, order: int) -> RawMoments | None:
+        if (found := region(node)) and (law := self.solver.law(found.subject)):
+            with np.errstate(all="ignore"):
+                chances = [
+                    law.between(np.array([low]), np.array([high])).item()
+                    for low, high in pieces(found.cuts, law)
+                ]
+            return [self.number(1), *[self.number(min(sum(chances), 1))] * order]
+        if node.operation is INDEX and isinstance(loop := node.inputs[0], Loop):
+            return self._of_passes(loop, order) if constant_of(node.inputs[1], int) else None
+        factors = product_form(node)
+        if is_op(node, AND) and all(map(region, node.inputs)):
+            factors = dict.fromkeys(node.inputs, 1)
+        if node in factors or not self._independent(list(factors)):
+            return None
+        moments = [self.number(1)] * (order + 1)
+        for factor, exponent in factors.items():
+            own = self.moments(factor, order * exponent)[::exponent]
+            moments = [a * b for a, b in zip(moments, own, strict=True)]
+        return moments
+
+    def _of_repeat(self, node: Repeat, order: int) -> RawMoments | None:
+        """A sum of N terms has the generating function Σ E[C(N, j)] (M - 1)**j."""
+        count, *shared = node.inputs
+        if shared or not node.total:
+            return None
+        self._check_count(count)
+        inner = self.solver.of_body(node.body)
+        term = MomentSolver(inner, self.depth).moments(inner.model.root, order)
+        excess = [self.number(0), *term[1:]]
+        choose = self.moments(count, order)  # E[C(N, j) N**k] for each k, with j rising
+        power = moments = moments_of_constant(self.number(0), order, self.number)
+        for j in range(1, order + 1):
+            choose = [(b - (j - 1) * a) / j for a, b in itertools.pairwise(choose)]
+            power = moments_of_sum(power, excess)
+            if choose[0]:
+                pairs = zip(moments, power, strict=True)
+                moments = [m + choose[0] * p if p else m for m, p in pairs]
+        return moments
+
+    def _check_count(self, count: Node) -> None:
+        law = self.solver.law(count)
+        if isinstance(count, Const) or (isinstance(law, CountLaw) and law.support()[0] >= 0):
+            return
+        for value in self.solver.tables(count).fine.distinct[0].tolist():
+            COUNT.checked(value, "repeat", "n")
+
+    def _of_passes(self, loop: Loop, order: int) -> RawMoments | None:
+        start, most, *shared = loop.inputs
+        if shared or not isinstance(most, Const) or most.value is not None:
+            return None
+        first = self.solver.tables(start)
+        if first.coarse is not None:
+            return None
+        dtype = object if self.solver.rational else np.longdouble
+        computation = Computation(self.solver.budget, dtype, 690)
+        with computation.watching():
+            states, weights, _ = first.fine.masses(0, dtype, 0)
+            law = NodeLaw(computation, solve_body, ())
+            rising = law.chain(loop, Outcomes(states, weights), None, []).rising_moments(order)
+        # The rising moments of V are the falling moments of -V, up to sign; passes are V - 1.
+        falling = [self.number(m) * (-1) ** k for k, m in enumerate([1, *rising])]
+        return moments_of_affine(from_factorial_moments(falling), self.number(-1), self.number(-1))
+
+    def covariances(self, x: Node, y: Node) -> Covariances:
+        if not self.solver.model.evidence:
+            a = linear_form(x, self.number).coefficients
+            b = linear_form(y, self.number).coefficients
+            if self._independent(list(a | b)):
+                return self._covariances_of_sums(a, b)
+        tables = self.solver.tables(build.joint([x, y]))
+        return tables.checked(self._covariances_in_table, lambda found: [found.xx, found.yy])
+
+    def _covariances_of_sums(self, a: dict[Node, Number], b: dict[Node, Number]) -> Covariances:
+        variances = {}
+        for term in a | b:
+            _, mean, square = self.moments(term, 2)
+            variances[term] = square - mean * mean
+
+        def covariance(p: dict[Node, Number], q: dict[Node, Number]) -> Number:
+            return sum((p[t] * q[t] * variances[t] for t in p if t in q), self.number(0))
+
+        return Covariances(covariance(a, a), covariance(a, b), covariance(b, b))
+
+    def _covariances_in_table(self, law: FiniteLaw) -> Covariances:
+        def precise(column: Column) -> Array:
+            numbers = check_numbers(column, "a covariance")
+            if self.solver.rational:
+                return np.array(list(map(as_fraction, numbers.tolist())), object)
+            return numbers.astype(np.longdouble)
+
+        def mean(values: Array) -> Number:
+            average: Number = (values * weights).sum() / weights.sum()
+            return average
+
+        assert isinstance(law.values, Record)
+        weights = precise(law.weights)
+        x, y = (values - values[weights.argmax()] for values in map(precise, law.values.fields))
+        x, y = x - mean(x), y - mean(y)
+        return Covariances(*(self.number(mean(product)) for product in (x * x, x * y, y * y)))
+
+
+def _chance_of_true(law: FiniteLaw) -> float:
+    return float(law.weights[np.asarray(law.values)].sum() / law.weights.sum())
+
+
+def _absolute_moment(law: FiniteLaw, order: int) -> Number:
+    sizes = abs(check_numbers(law.values, "a moment") * 1)
+    return FiniteLaw(sizes, law.weights).moments(order, as_decimal)[-1]
+
+
+_HANDLERS: dict[type[Node], Callable[..., RawMoments | None]] = {
+    Source: MomentSolver._of_source,
+    Op: MomentSolver._of_operation,
+    Repeat: MomentSolver._of_repeat,
+}

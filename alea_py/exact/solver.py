@@ -1,0 +1,63 @@
+"""The exact laws of a model's nodes: in closed form where there is one, else as a table."""
+
+from collections.abc import Sequence
+
+from alea_py.exact.computation import ALLOWANCE, Budget
+from alea_py.exact.lower import lowered
+from alea_py.exact.tables import Tables, tabulate
+from alea_py.graph.algebra import closed_law
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Node, fixed_law
+from alea_py.graph.walks import walk
+from alea_py.laws.counting import CountLaw
+from alea_py.laws.finite import FiniteLaw
+from alea_py.laws.law import Law
+from alea_py.laws.numbers import Convert, as_decimal, as_fraction
+
+
+def allowance(order: Sequence[Node]) -> float:
+    """What a query may spend beyond its method's budget: more for a model that is itself large."""
+    listed = sum(len(law.weights) for law in map(fixed_law, order) if isinstance(law, FiniteLaw))
+    return ALLOWANCE * len(order) + 60 * listed
+
+
+class _Prepared:
+    """What the queries on one model share."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = lowered(model)
+        self.allowance = allowance(walk(self.model.nodes))
+        self.tables: dict[tuple[float, bool], Tables] = {}  # of a lone root, by the kind of query
+
+
+class Solver:
+    """Serves one query. Its numbers are Fractions if it is `rational`, and otherwise Decimals."""
+
+    def __init__(self, model: Model, units: float, rational: bool) -> None:
+        self._prepared = model.prepared(_Prepared)
+        self._units = units
+        self.model = self._prepared.model
+        self.budget = Budget(units + self._prepared.allowance)
+        self.rational = rational
+        self.number: Convert = as_fraction if rational else as_decimal
+
+    def of_body(self, body: Model) -> "Solver":
+        """A solver that spends from the same budget."""
+        inner = Solver(body, self._units, self.rational)
+        inner.budget = self.budget
+        return inner
+
+    def tables(self, node: Node) -> Tables:
+        if self.model.roots != (node,):
+            return tabulate(Model([node], self.model.evidence), self.budget, self.rational)
+        kept, key = self._prepared.tables, (self._units, self.rational)
+        if key not in kept:
+            kept[key] = tabulate(self.model, self.budget, self.rational)
+        return kept[key]
+
+    def law(self, node: Node) -> Law | None:
+        """The node's law in closed form, if that is known and would beat a table."""
+        if self.model.evidence or self.rational:
+            return None
+        law = closed_law(node)
+        return law if law and (law.continuous or isinstance(law, CountLaw)) else None

@@ -1,0 +1,40 @@
+"""Cutting the body of a scope out of the graph around it."""
+
+from collections.abc import Sequence
+
+from alea_py.errors import EvidenceError, UsageError
+from alea_py.graph.evidence import Operand, items
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Input, Node, Observation
+from alea_py.graph.walks import substitute, walk
+
+
+def own_evidence(result: Operand, outer: Node | None) -> list[Node]:
+    """The items of the result's evidence that the outside does not have already."""
+    found = items(result.evidence)
+    known = set(items(outer)) if found else set()
+    return [item for item in found if item not in known]
+
+
+def enclose(
+    result: Operand,
+    shared: Sequence[Node],
+    outer: Node | None,
+    owner: str,
+    own: Sequence[Node] = (),
+) -> Model:
+    """A body that draws `result`. Its inputs are `own`, then one for each of the `shared` nodes.
+
+    The `outer` evidence is left outside. The rest is met afresh in each run.
+    """
+    events = own_evidence(result, outer)
+    if any(type(item) is Observation for item in events):
+        raise UsageError(f"{owner}: observe cannot be used inside; observe the result instead")
+    given = {*own, *shared}
+    if events and not given.isdisjoint(walk(events, given.__contains__)):
+        raise EvidenceError(
+            f"{owner}: a condition inside speaks of a variable that is shared with the outside, "
+            "which is ambiguous. Condition the whole result, or condition a .clone() inside"
+        )
+    swaps: dict[Node, Node] = {node: Input((), node.form) for node in shared}
+    return Model(substitute([result.node], swaps), events, [*own, *swaps.values()])

@@ -1,0 +1,36 @@
+"""Forms: what is known of a node's values before any is drawn."""
+
+from typing import Final, NamedTuple, TypeAlias
+
+
+class Atom(str):
+    """The form of a value that has no known parts."""
+
+    __slots__ = ()
+
+
+class VectorForm(NamedTuple):
+    length: int | None  # None where it is random
+    element: "Form"
+
+
+class RecordForm(NamedTuple):
+    fields: tuple["Form", ...]
+    names: tuple[str, ...] | None
+
+
+Form: TypeAlias = Atom | VectorForm | RecordForm
+
+SCALAR: Final = Atom("scalar")
+UNKNOWN: Final = Atom("unknown")  # it may turn out to be a vector or a joint
+
+
+def length(form: Form) -> int | None:
+    """The number of elements or fields, if it is known."""
+    if isinstance(form, RecordForm):
+        return len(form.fields)
+    return form.length if isinstance(form, VectorForm) else None
+
+
+def field_names(form: Form) -> tuple[str, ...] | None:
+    return form.names if isinstance(form, RecordForm) else None

@@ -1,0 +1,107 @@
+"""Laws with named, numeric parameters, and the families that they form."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from alea_py.arrays import Array, Flags
+from alea_py.errors import ParameterError
+from alea_py.laws.law import Law, LawFamily
+from alea_py.laws.numbers import Convert
+from alea_py.laws.rules import Rule
+from alea_py.values.columns import Argument
+
+
+class Parametric(Law):
+    """Its attributes are the parameters that its public class declares.
+
+    Each is a number, or for `draw` and `log_density` an array with one entry a draw.
+    """
+
+    family: ClassVar["ParametricFamily"]
+    constraint: ClassVar[str] = ""  # what `holds` checks, in words
+    originals: tuple[object, ...] = ()  # the parameters as given, Fractions included
+
+    def __init__(self, *parameters: object) -> None:
+        self.__dict__.update(zip(self.family.rules, parameters))  # noqa: B905  (strict is slow)
+
+    if TYPE_CHECKING:
+        # Floats, arrays, Decimals, Fractions and the GPU's symbols all run the same formulas.
+        def __getattr__(self, parameter: str) -> float: ...
+
+    def holds(self) -> Flags | bool:
+        return True
+
+    @property
+    def parameters(self) -> tuple[Any, ...]:
+        return tuple(getattr(self, name) for name in self.family.rules)
+
+    @property
+    def fixed(self) -> bool:
+        return all(isinstance(p, int | float) for p in self.parameters)
+
+    def converted(self, number: Convert) -> Self:
+        return type(self)(*map(number, self.originals or self.parameters))
+
+    def __repr__(self) -> str:
+        parameters = self.originals or self.parameters
+        return self.family.code([str(p).removesuffix(".0") for p in parameters])
+
+
+class ParametricFamily(LawFamily):
+    """`keywords` must be given by name. Of the `alternatives`, one is given and the rest are 1."""
+
+    def __init__(
+        self,
+        kind: type[Parametric],
+        rules: dict[str, Rule],
+        keywords: Sequence[str],
+        alternatives: Sequence[str],
+    ) -> None:
+        self.kind = kind
+        self.rules = rules
+        self.keywords = keywords
+        self.alternatives = alternatives
+        self.continuous = kind.continuous
+        self._name = kind.__name__.removesuffix("Law")
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return getattr, (self.kind, "family")
+
+    def __repr__(self) -> str:
+        return self._name
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def law(self, *parameters: Argument) -> Parametric:
+        rules = self.rules
+        values = tuple(map(Rule.checked, rules.values(), parameters, repeat(self._name), rules))
+        if Fraction in map(type, values):
+            law = self.kind(*[float(v) if type(v) is Fraction else v for v in values])
+        else:
+            law = self.kind(*values)
+        law.originals = values
+        if law.constraint and not np.all(holds := law.holds()):
+            row = np.argmin(holds)
+            shown = [value[row] if isinstance(value, np.ndarray) else value for value in values]
+            got = ", ".join(f"{name}={value}" for name, value in zip(rules, shown, strict=True))
+            raise ParameterError(f"{self.name}: {law.constraint}, got {got}")
+        return law
+
+    def code(self, arguments: list[str]) -> str:
+        texts = dict(zip(self.rules, arguments, strict=True))
+        unused = [name for name in self.alternatives if texts[name] == "1"]
+        if unused:
+            del texts[unused[-1]]
+        shown = [
+            f"{name}={text}" if name in self.keywords else text for name, text in texts.items()
+        ]
+        return f"{self.name}({', '.join(shown)})"
+
+    def data(self, values: Sequence[object]) -> Array:
+        return self.kind().data(values)

@@ -1,0 +1,1 @@
+"""Methods: each answers questions about a model, or declines."""

@@ -1,0 +1,75 @@
+"""Equally weighted draws of a model, for `take` and `sample`."""
+
+from functools import partial
+
+import numpy as np
+
+from alea_py.backends.settings import backend
+from alea_py.core.lanes import Lanes
+from alea_py.core.random import Random, reserve
+from alea_py.core.read_ahead import ReadAhead
+from alea_py.graph.model import Model
+from alea_py.methods.mc import plain_program
+from alea_py.methods.resampling import resampler
+from alea_py.runtime.program import Program
+from alea_py.values.columns import Arrays, Column, Value, pick, to_arrays, to_values
+
+_FEW = 2048  # draws that are worth reading ahead
+
+
+class _Programs:
+    """The program whose draws need no weights. Under observations it depends on the key."""
+
+    def __init__(self, model: Model) -> None:
+        self.plain = model.prepared(plain_program)
+        self._latest: tuple[int, Program] | None = None
+
+    def for_key(self, key: int) -> Program:
+        if not self.plain.weighted:
+            return self.plain
+        latest = self._latest
+        if latest is None or latest[0] != key:
+            latest = self._latest = key, resampler(self.plain, key)
+        return latest[1]
+
+
+def _growth(program: Program, most: int) -> int:
+    """By how much to multiply the draws made in advance."""
+    if program.load.custom:  # a user's sampler may have effects
+        return 0
+    return 2 if program.load.python else most  # a user's function may be slow
+
+
+def _values(model: Model, lanes: Lanes, served: int) -> list[Value]:
+    program = model.prepared(_Programs).for_key(lanes.key)
+    return to_values(program.draws_ahead(lanes, min(served * _growth(program, 64), _FEW)))
+
+
+def value_reader(model: Model) -> ReadAhead[list[Value]]:
+    return ReadAhead(partial(_values, model))
+
+
+def _column(programs: _Programs, lanes: Lanes, served: int) -> Column:
+    program = programs.for_key(lanes.key)
+    return program.draws_ahead(lanes, served * _growth(program, 4))
+
+
+class Taker:
+    def __init__(self, model: Model) -> None:
+        self._programs = model.prepared(_Programs)
+        self._ahead = ReadAhead(partial(_column, self._programs))
+        load = self._programs.plain.load
+        self._few = 0 if load.custom else min(_FEW, 8 * _FEW // load.width)
+
+    def take(self, rng: Random, n: int) -> Arrays:
+        chosen = backend.get()
+        if 0 < n <= self._few and chosen.local:
+            column, offset = self._ahead.find(rng._key, rng._advance(n), n)
+            if type(column) is np.ndarray:
+                return column[offset : offset + n].copy()
+            return to_arrays(pick(column, np.arange(offset, offset + n)))
+        lanes = reserve(rng, n)
+        program = self._programs.for_key(lanes.key)
+        if not n:  # one draw shows the type
+            return to_arrays(pick(program.draws(Lanes(0, 0, 1)), np.arange(0)))
+        return chosen.take(program, lanes)

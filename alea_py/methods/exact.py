@@ -1,0 +1,42 @@
+"""The exact method: closed forms, else variable elimination, within a budget."""
+
+from collections.abc import Sequence
+
+from attrs import frozen
+
+from alea_py.errors import NotExactError
+from alea_py.exact.computation import QUICK_BUDGET
+from alea_py.exact.solver import Solver
+from alea_py.graph.model import Model
+from alea_py.methods.method import Answer, Declined, Options
+from alea_py.passes.observe import weighted
+from alea_py.questions.question import Ask
+from alea_py.results.estimate import Quality
+
+
+@frozen
+class Exact:
+    budget: float
+    rational: bool = False
+    second_try: bool = False
+
+    def solver(self, model: Model) -> Solver:
+        return Solver(model.prepared(weighted), self.budget, self.rational)
+
+    def answer(self, model: Model, asks: Sequence[Ask], options: Options) -> Answer | Declined:
+        solver = self.solver(model)
+        roots = solver.model.roots
+        try:
+            results = [q.exact(solver, [roots[place] for place in places]) for q, places in asks]
+        except NotExactError as reason:
+            return Declined(reason, not self.second_try)
+        except OverflowError:
+            too_large = NotExactError("the answer is infinite, or too large for a float")
+            return Declined(too_large, not self.second_try)
+        return Answer(results, Quality("rational" if self.rational else "exact"))
+
+
+QUICK = Exact(QUICK_BUDGET)
+LAST_RESORT = Exact(3e9, second_try=True)  # once a condition has proved too rare to sample
+THOROUGH = Exact(2e10)
+RATIONAL = Exact(2e10, rational=True)

@@ -1,0 +1,87 @@
+"""Quasi-Monte Carlo. An estimate pools several scrambles, whose spread gives its error."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from alea_py.backends.settings import backend
+from alea_py.core.lanes import Lanes
+from alea_py.core.random import Random, reserve
+from alea_py.core.uniform import integers
+from alea_py.errors import LimitError, NoQuantileError
+from alea_py.graph.model import Model
+from alea_py.methods.mc import plain_program
+from alea_py.methods.sampling import Sampling
+from alea_py.methods.tails import TAIL_DRAWS, Look
+from alea_py.passes.scores import scored
+from alea_py.questions.question import Ask, Result
+from alea_py.results.estimate import Quality
+from alea_py.runtime.points import SobolPoints
+from alea_py.runtime.program import Program
+from alea_py.runtime.reducers import Summaries, SummariseEach, merge_in_pairs
+
+SCRAMBLES = 16
+_MAX_POINTS = 2**30
+_MAX_DIMENSIONS = 21_201  # of SciPy's direction numbers
+
+
+def _values_at_keys(part: Result, whole: Result) -> object:
+    """A table of one scramble may lack some values."""
+    if whole.keys is None or part.keys is None:
+        return part.value
+    found = dict(zip(part.keys.tolist(), np.asarray(part.value).tolist(), strict=True))
+    return [found.get(key, 0.0) for key in whole.keys.tolist()]
+
+
+def _with_error_from_spread(whole: Result, parts: list[Result], draws: int) -> Result:
+    values = np.array([_values_at_keys(part, whole) for part in parts])
+    stderr = values.std(axis=0, ddof=1) / math.sqrt(len(parts))
+    # Where the scrambles agree to the last bit, one point's worth of error may still hide.
+    floor = np.divide(whole.stderr, math.sqrt(draws))
+    stderr = np.where(stderr > 1e-6 * floor, stderr, floor)
+    unseen = whole.probability & np.isin(np.asarray(whole.value), (0, 1))
+    return whole._replace(stderr=np.where(unseen, whole.stderr, stderr)[()])
+
+
+class _Scrambles:
+    rate = 1.0
+
+    def __init__(self, model: Model, rng: Random) -> None:
+        self.model = model
+        self.program = Program(scored(model))
+        if len(self.program.model.inputs) > _MAX_DIMENSIONS:
+            raise NoQuantileError(f"it has over {_MAX_DIMENSIONS:,} sources")
+        self.seeds = reserve(rng, SCRAMBLES).draw(integers(0, 2**62), 0).tolist()
+        self.parts: list[Summaries] = []  # one for each scramble
+        self.each = 0  # the points so far in one
+
+    def draw(self, reducer: SummariseEach, size: int) -> Summaries:
+        # Sobol points are balanced only at powers of two, so each round doubles them.
+        more = self.each or 1 << ((max(size, 2 * SCRAMBLES) - 1) // SCRAMBLES).bit_length()
+        if self.each + more > _MAX_POINTS:
+            raise LimitError(f'method="qmc" has at most {SCRAMBLES} scrambles of 2**30 points')
+        points = SobolPoints(self.seeds, self.each, more)
+        new = list(backend.get().reduce(self.program, reducer, points))
+        self.parts = list(map(Summaries.merge, self.parts, new)) if self.parts else new
+        self.each += more
+        return merge_in_pairs(self.parts)
+
+    def estimates(self, asks: Sequence[Ask], total: Summaries) -> list[Result]:
+        if not all(part.effective for part in self.parts):
+            return []
+        results = []
+        for place, (question, _) in enumerate(asks):
+            summaries = [scramble.parts[place] for scramble in (total, *self.parts)]
+            whole, *parts = [question.estimate(s, independent=False) for s in summaries]
+            results.append(_with_error_from_spread(whole, parts, total.draws))
+        return results
+
+    def look(self) -> Look:
+        return Look(self.model.prepared(plain_program), Lanes(self.seeds[0], 0, TAIL_DRAWS))
+
+    def quality(self, total: Summaries) -> Quality:
+        return Quality("qmc", total.draws, total.effective, SCRAMBLES)
+
+
+QUASI_MONTE_CARLO = Sampling("qmc", _Scrambles)

@@ -1,0 +1,143 @@
+"""The loop of every sampling method: draw, check the estimates, and grow until they will do."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+from attrs import frozen
+
+from alea_py.core.random import Random, as_random
+from alea_py.errors import EvidenceError, LimitError, NoQuantileError, UsageError
+from alea_py.graph.model import Model
+from alea_py.methods import exact
+from alea_py.methods.method import Answer, Declined, Options
+from alea_py.methods.tails import HEAVY, Look, with_tails_checked
+from alea_py.questions.moments import VARIANCE
+from alea_py.questions.question import ALL_ALIKE, Ask, Result
+from alea_py.results.estimate import Quality
+from alea_py.runtime.program import Program
+from alea_py.runtime.reducers import Summaries, SummariseEach
+
+# Budgets, in draws times the cost of one draw.
+TOLERANCE_WORK, WEIGHT_WORK, SILENT_WORK = 2**37, 2**33, 2**30
+WANTED_EFFECTIVE, LEAST_EFFECTIVE = 1000, 200
+
+
+class Scheme(Protocol):
+    """How one query places its points, and judges their error."""
+
+    program: Program
+    rate: float  # the error falls as draws**-rate
+
+    def draw(self, reducer: SummariseEach, size: int) -> Summaries:
+        """Add about `size` points, and give the summaries of all so far."""
+
+    def estimates(self, asks: Sequence[Ask], total: Summaries) -> list[Result]:
+        """None at all while the points say nothing."""
+
+    def look(self) -> Look:
+        """Plain draws of the model, for the check on tails."""
+
+    def quality(self, total: Summaries) -> Quality: ...
+
+
+def too_few_effective(effective: float, draws: int) -> EvidenceError:
+    return EvidenceError(
+        f"the evidence is worth {effective:.3g} effective draws after {draws:,}: it is impossible, "
+        "or too sharp for weighting. Narrow the priors, or observe less at once"
+    )
+
+
+def _growth_for_weights(total: Summaries, cost: int, samples: int) -> float:
+    draws, effective = total.draws, total.effective
+    if effective >= min(WANTED_EFFECTIVE, max(LEAST_EFFECTIVE, samples / 4)):
+        return 1
+    # Early on, the effective size says little: one draw holds all the weight.
+    hopeless = effective > 10 and LEAST_EFFECTIVE / effective * draws * cost > 2 * WEIGHT_WORK
+    if draws * cost < WEIGHT_WORK and not hopeless:
+        return min(8, 1.2 * WANTED_EFFECTIVE / max(effective, 1), 1.1 * WEIGHT_WORK / cost / draws)
+    if effective < LEAST_EFFECTIVE:
+        raise too_few_effective(effective, draws)
+    return 1
+
+
+def _growth_for_tol(result: Result, total: Summaries, scheme: Scheme, tol: float) -> float:
+    draws, cost = total.draws, scheme.program.load.cost
+    if result.caveat == HEAVY:
+        raise LimitError(f"tol cannot be met ({HEAVY}); the moment may not exist")
+    stderr = float(np.max(result.stderr, initial=0))
+    if result.probability and not result.trusted:
+        stderr += 3 / total.effective  # a few hits may just as well have been a few more
+    if stderr == math.inf or not (result.trusted or result.probability):
+        if draws * cost > SILENT_WORK:
+            why = result.caveat or "a handful of draws carry all the variance"
+            raise LimitError(f"tol: no error bar can be trusted after {draws:,} draws ({why})")
+        return 8
+    if stderr <= tol:
+        return 1
+    needed: float = (stderr / tol) ** (1 / scheme.rate if result.trusted else 1)
+    if needed * draws * cost > TOLERANCE_WORK:
+        raise LimitError(
+            f"tol={tol:g} needs about {needed * draws:.2g} draws, and the budget for "
+            f"this model is {TOLERANCE_WORK / cost:.2g}. "
+            'Raise tol, try method="qmc", or set samples='
+        )
+    return min(1.1 * needed, 64 if result.trusted else 8)
+
+
+def _growth(scheme: Scheme, results: list[Result], total: Summaries, options: Options) -> float:
+    """By what factor the draws so far must grow."""
+    growth = 1.0
+    if scheme.program.weighted:
+        growth = _growth_for_weights(total, scheme.program.load.cost, options.samples)
+    if growth > 1 or options.tol is None:
+        return growth
+    return max((_growth_for_tol(r, total, scheme, options.tol) for r in results), default=1)
+
+
+def _draw_until_enough(scheme: Scheme, asks: Sequence[Ask], options: Options) -> Answer:
+    summarisers = [(question.summariser(), places) for question, places in asks]
+    reducer = SummariseEach(summarisers, scheme.program.weighted)
+    size = options.samples
+    while size:
+        total = scheme.draw(reducer, size)
+        results = scheme.estimates(asks, total)
+        if results and total.effective >= min(LEAST_EFFECTIVE, total.draws):
+            results = with_tails_checked(asks, total, results, scheme.look)
+        size = math.ceil(total.draws * (_growth(scheme, results, total, options) - 1))
+    if not results:
+        raise too_few_effective(total.effective, total.draws)
+    return Answer(results, scheme.quality(total))
+
+
+def _if_constant(model: Model, ask: Ask, result: Result, options: Options) -> Result:
+    """Draws that are all alike prove nothing, unless the variable is known to be constant."""
+    if result.caveat == ALL_ALIKE:
+        variance = exact.QUICK.answer(model, [Ask(VARIANCE, ask.places[:1])], options)
+        if isinstance(variance, Answer) and not variance.results[0].value:
+            return result._replace(stderr=0.0, caveat="")
+    return result
+
+
+@frozen
+class Sampling:
+    """A method, given the way to start its scheme."""
+
+    name: str
+    start: Callable[[Model, Random], Scheme]
+
+    def answer(self, model: Model, asks: Sequence[Ask], options: Options) -> Answer | Declined:
+        if not all(question.estimable for question, _ in asks):
+            advice = "pdf is never estimated from draws: leave out method, or use X.cdf(x)"
+            return Declined(UsageError(advice), telling=False)
+        try:
+            scheme = self.start(model, as_random(options.rng))
+            results, quality = _draw_until_enough(scheme, asks, options)
+        except EvidenceError as reason:
+            return Declined(reason)
+        except NoQuantileError as reason:
+            advice = f'method="{self.name}" cannot serve this model, as {reason}; use method="mc"'
+            return Declined(UsageError(advice))
+        pairs = zip(asks, results, strict=True)
+        return Answer([_if_constant(model, *pair, options) for pair in pairs], quality)

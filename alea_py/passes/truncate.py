@@ -1,0 +1,85 @@
+"""Swapping a law that is conditioned on an interval for its truncation."""
+
+import operator
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from alea_py.errors import EvidenceError, NotExactError
+from alea_py.graph.algebra import closed_law, linear_form
+from alea_py.graph.build import elementwise
+from alea_py.graph.intervals import Cuts, Region, combine, negated, pieces, region
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Node, draw_of, fixed_law, is_continuous
+from alea_py.graph.walks import random_nodes, walk
+from alea_py.laws.continuous import TruncatedLaw
+from alea_py.laws.counting import CountLaw
+from alea_py.laws.finite import FiniteLaw
+from alea_py.laws.law import Law
+from alea_py.laws.parametric import Parametric
+from alea_py.values.operations import WHERE
+
+_MAX_HEIGHT = 64  # taller events are not searched, which keeps long chains linear
+_FEW_VALUES = 65  # a table serves as well
+
+
+def _about_a_source(found: Region) -> Region:
+    """Restate a set for an affine map of a continuous source as a set for the source."""
+    coefficients, shift = linear_form(found.subject, float)
+    if len(coefficients) != 1:
+        return found
+    ((source, coefficient),) = coefficients.items()
+    if not is_continuous(source) or not (scale := float(coefficient)):
+        return found
+    moved = [((c - float(shift)) / abs(scale), side) for c, side in found.cuts]
+    return Region(source, moved if scale > 0 else negated(moved))
+
+
+def _law_to_truncate(subject: Node, model: Model) -> Law | None:
+    """The subject's law, if it is a family, or a sum whose terms nothing else reads."""
+    if subject.random:
+        law = fixed_law(subject)
+        is_wide = isinstance(law, CountLaw) and law.value_count() > _FEW_VALUES
+        return law if is_wide or is_continuous(subject) else None
+    law = closed_law(subject)
+    if not isinstance(law, Parametric):
+        return None
+    others = walk(model.nodes, lambda node: node is subject)
+    return law if subject in others and random_nodes([subject]).isdisjoint(others) else None
+
+
+def _narrowed(law: Law, cuts: Cuts, wanted: Callable[[Law], bool]) -> Node | None:
+    """A node with the law given the set, unless it is not `wanted`."""
+    if not (intervals := pieces(cuts, law)):
+        raise EvidenceError(f"the condition is impossible: {law!r} has no mass in its range")
+    if len(intervals) > (2 if law.continuous else 1):
+        return None
+    parts = [law.truncated(*interval) for interval in intervals]
+    if not all(map(wanted, parts)):
+        return None
+    if len(parts) == 1:
+        return draw_of(parts[0])
+    logs = np.array([part.log_mass for part in parts if isinstance(part, TruncatedLaw)])
+    side = draw_of(FiniteLaw(np.array([True, False]), np.exp(logs - logs.max())))
+    return elementwise(WHERE, side, *map(draw_of, parts))
+
+
+def truncated(model: Model, wanted: Callable[[Law], bool] = lambda law: True) -> Model:
+    sets: dict[Node, Cuts] = {}
+    events_about: dict[Node, list[Node]] = {}
+    for item in model.evidence:
+        if item.height <= _MAX_HEIGHT and (found := region(item)):
+            subject, cuts = found if found.subject.random else _about_a_source(found)
+            sets[subject] = combine(operator.and_, sets.get(subject, cuts), cuts)
+            events_about.setdefault(subject, []).append(item)
+    swaps: dict[Node, Node] = {}
+    for subject, cuts in sets.items():
+        with suppress(NotExactError):
+            law = _law_to_truncate(subject, model)
+            if law and (narrow := _narrowed(law, cuts, wanted)):
+                swaps[subject] = narrow
+    if not swaps:
+        return model
+    absorbed = {event for subject in swaps for event in events_about[subject]}
+    return model.with_evidence([e for e in model.evidence if e not in absorbed]).swapped(swaps)

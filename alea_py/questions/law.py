@@ -1,0 +1,194 @@
+"""Questions about the law itself: probabilities, densities, quantiles, tables and entropy."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from attrs import frozen
+
+from alea_py.arrays import Array, Floats, Ints
+from alea_py.errors import LimitError, NotExactError, UsageError
+from alea_py.exact.solver import Solver
+from alea_py.graph.nodes import Node
+from alea_py.laws.finite import FiniteLaw
+from alea_py.laws.law import Law
+from alea_py.questions.question import Question, Result
+from alea_py.runtime.reducers import Summariser
+from alea_py.runtime.tally import CountInCells, Sample, Tally, count_values, keep_draws
+from alea_py.values.arithmetic import is_float
+from alea_py.values.columns import check_numbers, is_numeric, to_floats
+
+Measure: TypeAlias = Callable[[Law, Array], Array | float]
+
+_CHANCES: dict[str, Measure] = {
+    "pmf": lambda law, x: law.density(x),
+    "cdf": lambda law, x: law.cdf(x),
+    "sf": lambda law, x: law.sf(x),
+}
+_CONTINUOUS = (
+    "this variable has too many values for a table, and may be continuous. "
+    "Use X.summary() or X.plot(), or round it first: round(X, 1).table()"
+)
+
+
+def _exactly(solver: Solver, node: Node, measure: Measure, points: Array) -> Result:
+    law = solver.law(node)
+    if law is None:
+        return Result(solver.tables(node).checked(lambda table: measure(table, points)))
+    with np.errstate(all="ignore"):
+        value = measure(law, points if is_numeric(points) else to_floats(points, "this law"))
+    if np.isnan(value).any():
+        raise NotExactError(f"the formulas of {law!r} fail at these parameters")
+    return Result(value)
+
+
+def _is_continuous(solver: Solver, node: Node) -> bool:
+    law = solver.law(node)
+    return law is not None and law.continuous
+
+
+def _proportion(weights: Floats, squares: Floats, tally: Tally) -> tuple[Floats, Floats]:
+    """Shares of a tally and their standard errors, from the sums over their hits."""
+    total, total_square = tally.sums.weights.sum(), tally.sums.squares.sum()
+    p = np.minimum(weights / total, 1.0)
+    spread = squares * (1 - p) ** 2 + np.maximum(total_square - squares, 0) * p * p
+    # With no hit or no miss, the error is that of one draw.
+    return p, np.where((p > 0) & (p < 1), np.sqrt(spread) / total, total_square / total**2)
+
+
+@frozen(eq=False)
+class Chances(Question[Tally]):
+    """The pmf, cdf or sf at each of `points`, a flat array."""
+
+    name: str
+    points: Array
+
+    def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
+        if self.name == "pmf" and _is_continuous(solver, nodes[0]):
+            raise UsageError("a continuous variable has no pmf: use X.pdf(x), or prob(X < x)")
+        return _exactly(solver, nodes[0], _CHANCES[self.name], self.points)
+
+    def summariser(self) -> CountInCells:
+        return CountInCells(self.name, self.points, matching=self.name == "pmf")
+
+    def estimate(self, summary: Tally, independent: bool) -> Result:
+        def over_hits(sums: Floats) -> Floats:
+            shares = _CHANCES[self.name](FiniteLaw(summary.values, sums), self.points)
+            return np.asarray(shares * sums.sum())
+
+        _, weights, squares = summary.sums
+        p, stderr = _proportion(over_hits(weights), over_hits(squares), summary)
+        trusted = np.all(np.minimum(p, 1 - p) * summary.effective >= 10)
+        return Result(p, stderr, probability=True, trusted=bool(trusted))
+
+
+@frozen(eq=False)
+class Density(Question[Tally]):
+    points: Array
+    estimable = False
+
+    def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
+        if not _is_continuous(solver, nodes[0]):
+            raise UsageError(
+                "no density is known for this variable. If it is discrete, use X.pmf(x); "
+                "otherwise X.cdf(x) and X.plot() estimate its law from draws"
+            )
+        return _exactly(solver, nodes[0], _CHANCES["pmf"], self.points)
+
+
+@frozen(eq=False)
+class Quantiles(Question[Sample]):
+    levels: Floats
+
+    def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
+        if not solver.law(nodes[0]):
+            check_numbers(solver.tables(nodes[0]).fine.values, "quantile")
+        return _exactly(solver, nodes[0], lambda law, q: law.quantile(q), self.levels)
+
+    def summariser(self) -> Summariser[Sample]:
+        return keep_draws
+
+    def estimate(self, summary: Sample, independent: bool) -> Result:
+        """Sample quantiles, with errors from the quantiles two standard errors of rank away."""
+        q = self.levels
+        values, running = summary.in_order()
+
+        def rank(level: Floats) -> Ints:
+            if running is None:
+                found = np.ceil(level * len(values)) - 1
+            else:
+                found = running.weights.searchsorted(level * running.weights[-1])
+            return np.asarray(np.clip(found, 0, len(values) - 1).astype(np.int64))
+
+        at = rank(q)
+        if running is None:
+            reach = 2 * np.sqrt(q * (1 - q) / len(values))
+        else:
+            below, above = running.squares[at], running.squares[-1] - running.squares[at]
+            reach = 2 * np.sqrt(below * (1 - q) ** 2 + above * q * q) / running.weights[-1]
+        low, value, high = values[rank(q - reach)], values[at], values[rank(q + reach)]
+        with np.errstate(invalid="ignore"):
+            # Across the jump of a discrete law, the error has to span the whole jump.
+            jump = np.maximum(high - value, value - low)
+            stderr = np.where((value == low) | (value == high), jump / 1.9, (high - low) / 4)
+        stderr = np.where((q <= reach) | (1 - q <= reach), np.inf, stderr)
+        return Result(value, stderr, caveat="too few draws lie beyond it")
+
+
+def _mostly_distinct(tally: Tally) -> bool:
+    return is_float(tally.values) and len(tally.values) > 0.5 * tally.effective > 100
+
+
+class Tabulation(Question[Tally]):
+    def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
+        if _is_continuous(solver, nodes[0]):
+            raise UsageError(_CONTINUOUS)
+        fine, coarse, _ = solver.tables(nodes[0])
+        keys, chances = fine.distinct[0], fine.probabilities
+        keep = chances > 0
+        if coarse is not None:  # the last entries of a cut tail are short of some of their mass
+            keep &= np.abs(coarse.density(keys) - chances) <= 1e-12 * chances
+            if chances[~keep].sum() > 1e-15:
+                raise NotExactError("the table rests on a tail too far out to list")
+        return Result(chances[keep], keys=keys[keep])
+
+    def summariser(self) -> Summariser[Tally]:
+        return count_values
+
+    def estimate(self, summary: Tally, independent: bool) -> Result:
+        if _mostly_distinct(summary):
+            raise UsageError(_CONTINUOUS)
+        keys, weights = FiniteLaw(summary.values, summary.sums.weights).distinct
+        _, squares = FiniteLaw(summary.values, summary.sums.squares).distinct
+        return Result(*_proportion(weights, squares, summary), probability=True, keys=keys)
+
+
+class Entropy(Tabulation):
+    def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
+        return _exactly(solver, nodes[0], lambda law, _: law.entropy(), np.empty(0))
+
+    def estimate(self, summary: Tally, independent: bool) -> Result:
+        return self._by_spacings(summary) if _mostly_distinct(summary) else self._by_counts(summary)
+
+    def _by_spacings(self, summary: Tally) -> Result:
+        n = summary.effective
+        if len(summary.values) < summary.draws - 2 or n < summary.draws:
+            raise UsageError(
+                "entropy cannot be estimated under weights, or with both atoms and a density"
+            )
+        # Each gap between sorted draws is about Exponential(1) / (n·pdf).
+        logs = np.log(np.diff(np.sort(to_floats(summary.values, "entropy"))) * n)
+        return Result(logs.mean() + np.euler_gamma, math.sqrt(max(logs.var() - 1, 0.6) / n))
+
+    def _by_counts(self, summary: Tally) -> Result:
+        n = summary.effective
+        law = FiniteLaw(summary.values, summary.sums.weights)
+        p = law.probabilities[law.probabilities > 0]
+        if p[p * n < 2.5].sum() > 0.01:
+            raise LimitError(
+                "entropy: too many values were seen only once or twice; raise `samples`"
+            )
+        value, free = law.entropy(), len(p) - 1
+        spread = (p * (np.log(p) + value) ** 2).sum() / n + max(free, 1) / (2 * n * n)
+        return Result(value + free / (2 * n), math.sqrt(spread))  # Miller and Madow's correction

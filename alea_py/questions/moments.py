@@ -1,0 +1,179 @@
+"""Questions about moments: means, variances, correlations and the like."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from decimal import Context, Decimal, localcontext
+from fractions import Fraction
+from typing import TypeAlias
+
+import numpy as np
+from attrs import frozen
+
+from alea_py.arrays import Floats
+from alea_py.exact.moments import MomentSolver
+from alea_py.exact.solver import Solver
+from alea_py.graph.nodes import Node
+from alea_py.laws.moments import product
+from alea_py.laws.numbers import Number, as_decimal
+from alea_py.questions.question import ALL_ALIKE, Question, Result
+from alea_py.runtime.moments import Moments, PowerSums
+
+MomentTable: TypeAlias = Sequence[Sequence[Number]]  # m[a][b] = E[X**a Y**b]
+
+_COMPLEX_STEP = 1e-100
+
+
+def _precision(digits: int) -> AbstractContextManager[Context]:
+    """Decimal arithmetic in which, as in floats, a moment may be infinite or NaN."""
+    return localcontext(Context(digits, Emin=-(10**8), Emax=10**8, traps=[]))
+
+
+def _root(x: Number) -> Number:
+    if isinstance(x, Decimal):
+        return x.sqrt()
+    if not isinstance(x, Fraction):
+        root: Number = np.sqrt(np.asarray(x))[()]
+        return root
+    guess = Fraction(math.isqrt(x.numerator), math.isqrt(x.denominator))
+    return guess if guess**2 == x else math.sqrt(x)
+
+
+def _ratio(a: Number, b: Number) -> Number:
+    return a / b if b else math.nan
+
+
+def _central(m: MomentTable, k: int) -> Number:
+    terms = [math.comb(k, j) * m[j][0] * product([-m[1][0]] * (k - j)) for j in range(k + 1)]
+    if k > 2 and m[k][0] == math.inf:  # it outweighs a lower moment that does not exist
+        terms = [term for term in terms if term == term]
+    return sum(terms)
+
+
+def _mean(m: MomentTable) -> Number:
+    return m[1][0]
+
+
+def _variance(m: MomentTable) -> Number:
+    return _central(m, 2)
+
+
+def _skewness(m: MomentTable) -> Number:
+    return _ratio(_central(m, 3), _root(_variance(m) ** 3))
+
+
+def _kurtosis(m: MomentTable) -> Number:
+    return _ratio(_central(m, 4), _variance(m) ** 2) - 3
+
+
+def _covariance(m: MomentTable) -> Number:
+    return m[1][1] - m[1][0] * m[0][1]
+
+
+def _correlation(m: MomentTable) -> Number:
+    return _ratio(_covariance(m), _root(_variance(m) * (m[0][2] - m[0][1] ** 2)))
+
+
+@frozen
+class Statistic(Question[Moments]):
+    """A function of the moments up to `order` of X**power, or of X and Y."""
+
+    name: str
+    order: int
+    formula: Callable[[MomentTable], Number]
+    degrees: tuple[int, int] = (0, 0)  # how it scales with X and with Y
+    arity: int = 1
+    power: int = 1
+    probability: bool = False
+
+    def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
+        moments = MomentSolver(solver)
+        if self.arity == 2:
+            with _precision(60):
+                xx, xy, yy = moments.covariances(*nodes)
+                return Result(self.formula([[1, 0, yy], [0, xy], [xx]]))
+        if self.order == 1:
+            with _precision(50 + 10 * self.power):
+                return Result(moments.moments(nodes[0], self.power)[-1])
+        # Raw moments cancel in central ones. Sixty digits nearly always cover that.
+        for digits in (60, 2800):
+            with _precision(digits):
+                m = [[moment] for moment in moments.moments(nodes[0], self.order)]
+                if solver.rational:
+                    return Result(self.formula(m))
+                if not self._lost_in_rounding(m, digits):
+                    value = self.formula(m)
+                    return Result(0.0 if self.order > 2 and abs(float(value)) < 1e-25 else value)
+        return Result(0.0 if self.order == 2 else math.nan)  # the variable is constant
+
+    def _lost_in_rounding(self, m: MomentTable, digits: int) -> bool:
+        noise = as_decimal(m[2][0]).scaleb(-(digits - 30) * 2 // self.order)
+        return noise.is_finite() and bool(noise) and as_decimal(_variance(m)) < noise
+
+    def summariser(self) -> PowerSums:
+        # The standard error needs twice the order, and the check on tails needs four.
+        return PowerSums(self.name, max(4, 2 * self.order), self.power)
+
+    def estimate(self, summary: Moments, independent: bool) -> Result:
+        n = summary.effective
+        (centre, scale), (_, other_scale) = summary.frame.tolist()
+        if not scale or (self.arity == 2 and not other_scale) or n <= 1:
+            return self._without_spread(centre, n)
+        m = summary.sums[0] / summary.sums[0, 0, 0]
+        value = float(self.formula(list(m)))
+        variance = self._delta_variance(m, summary)
+        bessel = n / (n - 1)
+        if self.order > 1:
+            # The next term of the expansion, which is all there is for a fair coin.
+            variance += (2 if self.degrees[0] else 8) * (value / n) ** 2
+            if independent:
+                value *= bessel ** (sum(self.degrees) / 2)
+        unit = np.prod(summary.frame[:, 1] ** self.degrees)
+        value = value * unit + (centre if self.order == 1 else 0)
+        stderr = math.sqrt(variance * bessel) * unit
+        carriers = n * m[2, 0] ** 2 / m[4, 0]  # about how many draws carry the variance
+        return Result(value, stderr, self.probability, trusted=carriers >= 10)
+
+    def _without_spread(self, centre: float, n: float) -> Result:
+        if self.probability:
+            return Result(centre, 1 / n, probability=True, trusted=False)
+        value = 0.0 if self.degrees[0] else math.nan
+        return Result(centre if self.order == 1 else value, math.inf, False, ALL_ALIKE, False)
+
+    def _delta_variance(self, m: Floats, summary: Moments) -> float:
+        """The variance of the formula's linear part, whose gradient comes from complex steps."""
+        powers = [(a, b) for b in range(m.shape[1]) for a in range(self.order + 1 - b)]
+        gradient = np.zeros(len(powers))
+        for place, power in enumerate(powers[1:], 1):
+            nudged = m.astype(complex)
+            nudged[power] += _COMPLEX_STEP * 1j
+            gradient[place] = np.asarray(self.formula(list(nudged))).imag / _COMPLEX_STEP
+        a, b = np.array(powers).T
+        gradient[0] = -(gradient * m[a, b]).sum()  # the sum of the weights varies too
+        products = summary.sums[-1][a[:, None] + a, b[:, None] + b]
+        spread = max(0, (gradient[:, None] * products * gradient).sum())
+        return float(spread / summary.sums[0, 0, 0] ** 2)
+
+    def tail_index_needed(self, summary: Moments) -> float | None:
+        if self.probability:
+            return None
+        sums = summary.sums[0]
+        kurtosis = max(s[4] * s[0] / s[2] ** 2 for s in (sums[:, 0], sums[0])[: self.arity])
+        if not kurtosis > max(10, math.sqrt(summary.effective) / 4 if self.order == 1 else 0):
+            return None
+        # With a tail index near 2·order the bar is only somewhat short; well below, it is void.
+        return 2 * self.power if self.order == 1 or self.arity == 2 else 1.5 * self.order
+
+
+MEAN = Statistic("mean", 1, _mean, (1, 0))
+PROBABILITY = Statistic("prob", 1, _mean, (1, 0), probability=True)
+VARIANCE = Statistic("variance", 2, _variance, (2, 0))
+STDDEV = Statistic("stddev", 2, lambda m: _root(_variance(m)), (1, 0))
+SKEWNESS = Statistic("skewness", 3, _skewness)
+KURTOSIS = Statistic("kurtosis", 4, _kurtosis)
+COVARIANCE = Statistic("covariance", 2, _covariance, (1, 1), arity=2)
+CORRELATION = Statistic("correlation", 2, _correlation, arity=2)
+
+
+def raw_moment(k: int) -> Statistic:
+    return Statistic("moment", 1, _mean, (1, 0), power=k)

@@ -1,0 +1,214 @@
+"""A model as a list of steps, which are run on one block of draws at a time."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from alea_py.arrays import Ints
+from alea_py.core.lanes import SLOTS_PER_SOURCE, Lanes, Stream
+from alea_py.errors import UsageError
+from alea_py.graph.forms import VectorForm
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, Input, Node, Op, Source, constant_of, fixed_law
+from alea_py.graph.scopes import Bind, Loop, Rejection, Repeat
+from alea_py.graph.walks import walk
+from alea_py.passes.fuse import fused
+from alea_py.runtime.binds import draw_bind
+from alea_py.runtime.conditions import resolved
+from alea_py.runtime.loops import DEFAULT_LOOP_LIMIT, draw_loop
+from alea_py.runtime.rejection import draw_accepted
+from alea_py.runtime.repeats import draw_repeat
+from alea_py.runtime.running import Load
+from alea_py.values.columns import Argument, Column, filled, pick, settled
+from alea_py.values.logic import truth
+
+Action: TypeAlias = Callable[[list[Argument], Lanes], Column]
+
+_PYTHON_COST = 100  # of a call of the user's code
+_TYPICAL_PASSES = 16  # of a loop, or of a repeat whose count is random
+_FEW_VALUES = 4096
+
+
+class _Step(NamedTuple):
+    action: Action | None  # None keeps the rows in which the event that it reads holds
+    reads: list[int]
+    writes: int
+    frees: list[int]
+
+
+class Plan:
+    """Sources get slots in the order of a walk, so draws depend on the model's shape alone.
+
+    The model's evidence is events, and rows that fail one are dropped.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.order = walk([*model.evidence, *model.roots])
+        if Repeat in map(type, self.order):
+            model = fused(model)
+            self.order = walk([*model.evidence, *model.roots])
+        self.model = model
+        computed = [node for node in self.order if type(node) in _HANDLERS]
+        drawn = [node for node in computed if node.random]
+        self.slots = {node: number * SLOTS_PER_SOURCE for number, node in enumerate(drawn)}
+        self._places = {node: number for number, node in enumerate(self.order)}
+        self._bind_inputs()
+        self._outputs = [self._places[root] for root in model.roots]
+        self._blank = [node.value if type(node) is Const else None for node in self.order] + [None]
+        self.load = _total_load(computed, len(self.order))
+        # Python code is called for every draw, and not just once for each of a few values.
+        self.slow = self.load.python and math.prod(map(_value_count, drawn)) > _FEW_VALUES
+        self._steps = self._schedule(set(computed))
+        self.live = self._free_after_last_reads()
+
+    def _bind_inputs(self) -> None:
+        inputs = self.model.inputs
+        if not {node for node in self.order if type(node) is Input}.issubset(inputs):
+            raise UsageError("a loop's state has no law outside the loop; ask the loop's result")
+        self.reads = [node in self._places for node in inputs]
+        unread = len(self.order)
+        self._inputs = [self._places.get(node, unread) for node in inputs]
+
+    def _schedule(self, pending: set[Node]) -> list[_Step]:
+        places = self._places
+        steps = []
+        events = list(self.model.evidence[::-1])
+        wanted = set(self.model.nodes)
+        for node in self.order:
+            # A plain source is drawn only when it is first read, so that few columns are live.
+            for due in (*node.inputs, node) if node.inputs or node in wanted else ():
+                if due in pending:
+                    pending.remove(due)
+                    action = _HANDLERS[type(due)].action(due, self.slots.get(due))
+                    steps.append(_Step(action, [places[n] for n in due.inputs], places[due], []))
+            while events and events[-1] not in pending:
+                steps.append(_Step(None, [places[events.pop()]], -1, []))
+        return steps
+
+    def _free_after_last_reads(self) -> int:
+        """Fill in each step's `frees`, and give the most columns that are live at once."""
+        needed = set(self._outputs)
+        most = 1
+        for _, reads, writes, frees in reversed(self._steps):
+            frees += {read for read in reads if read not in needed and self._blank[read] is None}
+            needed.update(frees)
+            needed.discard(writes)
+            most = max(most, len(needed))
+        return most
+
+    def run_accepted(
+        self, lanes: Lanes, given: Sequence[Argument] = ()
+    ) -> tuple[Ints | None, list[Column]]:
+        """The rows in which the events hold, and the roots there. Later steps skip the rest."""
+        values = self._blank.copy()
+        kept = None
+        for place, column in zip(self._inputs, given, strict=True):
+            values[place] = column
+        for action, reads, writes, frees in self._steps:
+            arguments = [values[read] for read in reads]
+            for place in frees:
+                values[place] = None
+            if action:
+                values[writes] = action(arguments, lanes)
+                continue
+            rows = truth(filled(arguments[0], lanes.size), "condition").nonzero()[0]
+            kept = rows if kept is None else kept[rows]
+            if not len(rows):
+                return kept, [np.empty(0) for _ in self._outputs]
+            lanes = lanes.pick(rows)
+            values = [pick(value, rows) for value in values]
+        return kept, [filled(values[place], lanes.size) for place in self._outputs]
+
+    def run(self, lanes: Lanes, given: Sequence[Argument] = ()) -> list[Column]:
+        return self.run_accepted(lanes, given)[1]
+
+
+def _resolved_plan(body: Model) -> Plan:
+    return Plan(resolved(body))
+
+
+def body_plan(body: Model) -> Plan:
+    """A plan that meets the body's own conditions, and so drops no row."""
+    return body.prepared(_resolved_plan)
+
+
+def candidate_plan(body: Model) -> Plan:
+    return body.prepared(Plan)
+
+
+def _value_count(node: Node) -> float:
+    law = fixed_law(node)
+    return float(law.value_count()) if law else math.inf
+
+
+def _operate(node: Op, inputs: list[Argument], lanes: Lanes) -> Column:
+    return node.run(inputs, lanes.size)
+
+
+def _draw(node: Source, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
+    law = node.law or node.family.law(*map(settled, inputs))
+    return law.draw(Stream(lanes, slot))
+
+
+# The load of a node apart from its own values, or None if it is no more than that.
+def _load_of_operation(node: Op) -> Load | None:
+    return Load(_PYTHON_COST, python=True) if node.python else None
+
+
+def _load_of_source(node: Source) -> Load | None:
+    return Load(_PYTHON_COST, python=True, custom=True) if node.family.python else None
+
+
+def _load_of_repeat(node: Repeat) -> Load:
+    body = body_plan(node.body).load
+    return body._replace(cost=body.cost * (constant_of(node.inputs[0], int) or _TYPICAL_PASSES))
+
+
+def _load_of_loop(node: Loop) -> Load:
+    one_pass = _together([body_plan(body).load for body in (node.step, node.until) if body])
+    passes = max(one_pass.passes, node.limit or DEFAULT_LOOP_LIMIT)
+    return one_pass._replace(cost=one_pass.cost * _TYPICAL_PASSES, passes=passes)
+
+
+def _together(loads: Sequence[Load]) -> Load:
+    costs, widths, passes, python, custom = zip(*loads, strict=True)
+    return Load(sum(costs), max(widths), max(passes), any(python), any(custom))
+
+
+def _total_load(computed: Sequence[Node], node_count: int) -> Load:
+    loads = [Load(1 + node_count)]
+    for node in computed:
+        inner = _HANDLERS[type(node)].load(node)
+        elements = node.form.length if isinstance(node.form, VectorForm) else None
+        if elements:
+            inner = inner or Load(0)
+            inner = inner._replace(cost=inner.cost + elements - 1, width=inner.width * elements)
+        if inner:
+            loads.append(inner)
+    return loads[0] if len(loads) == 1 else _together(loads)
+
+
+class _Handler(NamedTuple):
+    action: Callable[..., Action]  # from the node and its slot
+    load: Callable[..., Load | None]
+
+
+_HANDLERS: dict[type[Node], _Handler] = {
+    Op: _Handler(lambda node, slot: partial(_operate, node), _load_of_operation),
+    Source: _Handler(lambda node, slot: partial(_draw, node, slot), _load_of_source),
+    Repeat: _Handler(
+        lambda node, slot: partial(draw_repeat, node, body_plan, slot), _load_of_repeat
+    ),
+    Loop: _Handler(lambda node, slot: partial(draw_loop, node, body_plan, slot), _load_of_loop),
+    Bind: _Handler(
+        lambda node, slot: partial(draw_bind, node, body_plan, slot),
+        lambda node: Load(_PYTHON_COST, python=True),
+    ),
+    Rejection: _Handler(
+        lambda node, slot: partial(draw_accepted, node, candidate_plan, slot),
+        lambda node: candidate_plan(node.body).load,
+    ),
+}

@@ -1,0 +1,92 @@
+"""The points at which a program is run: its own random draws, or scrambled Sobol points."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from alea_py.core.lanes import Lanes
+from alea_py.runtime.program import Program
+from alea_py.runtime.reducers import M, Reducer, merge_in_pairs
+from alea_py.runtime.running import BLOCK
+
+_CHUNK_WORK = 2**22
+
+
+class Points(Protocol):
+    @property
+    def size(self) -> int: ...
+
+    def task_size(self, wanted: float) -> int:
+        """The size nearest to `wanted` at which the points may be split."""
+
+    def split(self, size: int) -> Iterator["Points"]: ...
+    def reduce(self, program: Program, reducer: Reducer[M]) -> M: ...
+
+
+class RandomPoints(NamedTuple):
+    """Draws that are reduced a `chunk` at a time. Tasks hold a power of two of chunks."""
+
+    lanes: Lanes
+    chunk: int
+
+    @classmethod
+    def of(cls, program: Program, lanes: Lanes) -> "RandomPoints":
+        """The chunk depends on nothing that `using` can change."""
+        draws = lanes.size
+        most = min(BLOCK, max(BLOCK // 8, _CHUNK_WORK // program.load.cost, draws // 16))
+        if program.plan.slow:  # even a short run of slow Python code can then be shared out
+            most = min(most, max(64, draws // 32))
+        most = max(1, min(most, 2**22 // len(program.plan.model.roots)))
+        chunks = 1 << ((draws - 1) // most).bit_length()
+        return cls(lanes, -(-draws // chunks) if chunks <= 64 else most)
+
+    @property
+    def size(self) -> int:
+        return self.lanes.size
+
+    def task_size(self, wanted: float) -> int:
+        return self.chunk << max(0, int(wanted / self.chunk).bit_length() - 1)
+
+    def split(self, size: int) -> Iterator["RandomPoints"]:
+        return (RandomPoints(part, self.chunk) for part in self.lanes.split(size))
+
+    def reduce(self, program: Program, reducer: Reducer[M]) -> M:
+        chunks = self.lanes.split(self.chunk)
+        return merge_in_pairs(reducer(program.columns(chunk), chunk) for chunk in chunks)
+
+
+class SobolPoints(NamedTuple):
+    """`each` points from `first` on, of the scramble that each seed gives. A task is a scramble."""
+
+    seeds: Sequence[int]
+    first: int
+    each: int
+
+    @property
+    def size(self) -> int:
+        return len(self.seeds) * self.each
+
+    def task_size(self, wanted: float) -> int:
+        return self.each
+
+    def split(self, size: int) -> Iterator["SobolPoints"]:
+        return (self._replace(seeds=[seed]) for seed in self.seeds)
+
+    def reduce(self, program: Program, reducer: Reducer[M]) -> M:
+        from scipy.stats import qmc
+
+        (seed,) = self.seeds
+        dimensions = len(program.model.inputs)
+        sobol = qmc.Sobol(max(1, dimensions), rng=seed)
+        if self.first:
+            sobol.fast_forward(self.first)
+        room = max(1, 2**22 >> max(1, dimensions).bit_length())
+        lanes = Lanes(0, 0, min(self.each, 1 << (program.block.bit_length() - 1), room))
+
+        def block() -> M:
+            corners = sobol.random(lanes.size).T
+            middles = np.add(corners, 2.0**-31, order="C")
+            return reducer(program.columns(lanes, list(middles[:dimensions])), lanes)
+
+        return merge_in_pairs(block() for _ in range(self.each // lanes.size))

@@ -1,0 +1,86 @@
+"""A whole model, ready to draw in blocks of a size that suits it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from alea_py.arrays import Floats
+from alea_py.core.allocator import keep_freed_memory
+from alea_py.core.lanes import BLOCK_ELEMENTS, Lanes, Stream, TooWideError
+from alea_py.errors import LimitError
+from alea_py.graph import build
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, fixed_law
+from alea_py.laws.finite import FiniteLaw
+from alea_py.runtime.plan import Plan
+from alea_py.runtime.running import BLOCK, check_cancelled
+from alea_py.values.arithmetic import float_errors
+from alea_py.values.columns import Column, concatenate, settled
+
+_PILOT = 256
+_MOST_AHEAD = 2**16
+
+keep_freed_memory()
+
+
+class Program:
+    """With evidence it is `weighted`: rows that fail an event go, and a log weight comes last."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.weighted = bool(model.evidence)
+        if self.weighted:
+            weights = model.log_weights
+            log_weight = build.total(weights) if weights else Const(0.0)
+            model = Model([*model.roots, log_weight], model.events, model.inputs)
+        self.plan = Plan(model)
+        self.load = self.plan.load
+        room = min(2**23 // self.plan.live, BLOCK_ELEMENTS // 2 // self.load.width)
+        self.block = max(1, min(BLOCK, room))
+        self._proven = self.load.passes <= 1000  # a loop that never ends shows on a small block
+        self.law = fixed_law(model.root) if len(model.roots) == 1 else None
+        self.recipe = self.law.recipe() if self.law else None  # if that is the whole program
+
+    def __reduce__(self) -> tuple[type, tuple[Model]]:
+        return Program, (self.model,)
+
+    def blocks(
+        self, lanes: Lanes, given: Sequence[Floats] = ()
+    ) -> Iterator[tuple[int, list[Column]]]:
+        """(offset, columns) for one block after another."""
+        offset = 0
+        while offset < lanes.size:
+            check_cancelled()
+            part = lanes.part(offset, self.block if self._proven else min(_PILOT, self.block))
+            try:
+                with float_errors():
+                    columns = self.plan.run(part, [c[offset : offset + part.size] for c in given])
+            except TooWideError as error:
+                self.block = max(1, int(part.size * error.share))
+                continue
+            except RecursionError:
+                raise LimitError(
+                    "callbacks or scopes are nested too deeply; use loop instead"
+                ) from None
+            self._proven = True
+            yield offset, [settled(column) for column in columns]
+            offset += part.size
+
+    def columns(self, lanes: Lanes, given: Sequence[Floats] = ()) -> list[Column]:
+        parts = [columns for _, columns in self.blocks(lanes, given)]
+        return parts[0] if len(parts) == 1 else [concatenate(c) for c in zip(*parts, strict=True)]
+
+    def draws(self, lanes: Lanes) -> Column:
+        """The first root's column."""
+        if self.recipe:
+            return lanes.draw(self.recipe, 0)
+        if isinstance(self.law, FiniteLaw):  # a look-up needs no blocks
+            return self.law.draw(Stream(lanes, 0))
+        return self.columns(lanes)[0]
+
+    def draws_ahead(self, lanes: Lanes, wanted: int) -> Column:
+        """As `draws`, and on to as many as `wanted` if those can be made."""
+        size = min(wanted, _MOST_AHEAD // self.load.width)
+        if size > lanes.size:
+            with suppress(Exception):  # the fault may lie in a draw that was not asked for
+                return self.draws(Lanes(lanes.key, lanes.start, size))
+        return self.draws(lanes)

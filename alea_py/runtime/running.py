@@ -1,0 +1,49 @@
+"""What the runners of scopes share: block sizes, a view of a body's plan, and cancellation."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from typing import NamedTuple, Protocol, TypeAlias
+
+from alea_py.arrays import Ints
+from alea_py.core.lanes import Lanes
+from alea_py.graph.model import Model
+from alea_py.values.columns import Argument, Column
+
+BLOCK = 2**18  # long enough that threads seldom wait for the GIL between steps
+EFFICIENT = 4096  # fewer lanes than this are mostly overhead
+
+
+class Load(NamedTuple):
+    """Rough measures of one draw."""
+
+    cost: int = 1  # its time, where one vector step costs 1
+    width: int = 1  # the elements in its longest vector
+    passes: int = 0  # the most that one of its loops may make
+    python: bool = False  # it calls the user's code
+    custom: bool = False  # it calls a sampler of the user's
+
+
+class Runnable(Protocol):
+    load: Load
+    reads: list[bool]  # which of its inputs it uses
+
+    def run(self, lanes: Lanes, given: Sequence[Argument] = ()) -> list[Column]: ...
+    def run_accepted(
+        self, lanes: Lanes, given: Sequence[Argument] = ()
+    ) -> tuple[Ints | None, list[Column]]: ...
+
+
+Plans: TypeAlias = Callable[[Model], Runnable]
+
+
+class _Worker(threading.local):
+    cancelled: threading.Event | None = None  # set in threads whose caller may give up
+
+
+worker = _Worker()
+
+
+def check_cancelled() -> None:
+    if worker.cancelled and worker.cancelled.is_set():
+        raise CancelledError

@@ -1,0 +1,41 @@
+"""What Python lets no variable do, and what to write instead."""
+
+import threading
+from collections.abc import Callable
+from typing import NoReturn
+
+from alea_py.errors import UsageError
+from alea_py.variable.handle import Handle
+
+
+class _Tracing(threading.local):
+    decide: Callable[[Handle], bool] | None = None  # answers for bool(X) while a function is traced
+
+
+tracing = _Tracing()
+
+
+class Refusals(Handle):
+    def __bool__(self) -> bool:
+        if tracing.decide:
+            return tracing.decide(self)
+        raise UsageError(
+            "a random variable is not True or False until it is drawn. Instead of\n"
+            "  if X > 3: ...     write  where(X > 3, a, b), X.condition(X > 3) or prob(X > 3)\n"
+            "  1 < X < 4         write  (1 < X) & (X < 4)\n"
+            "  X > 1 & Y < 2     write  (X > 1) & (Y < 2), and use & | ~ for and, or, not\n"
+            "  max(X, Y)         write  np.maximum(X, Y) or lift(max)(X, Y)\n"
+            "  X in [1, 2]       write  X.isin([1, 2])"
+        )
+
+    def __float__(self) -> NoReturn:
+        raise UsageError(
+            "a random variable is not a number. Instead of math.sqrt(X) write np.sqrt(X) or "
+            "X.map(math.sqrt); instead of float(X) write X.sample(rng) for a draw, or X.mean(); "
+            "instead of range(X) or items[X] write X.map(f), X.bind(f) or repeat(X, ...)"
+        )
+
+    __int__ = __complex__ = __index__ = __float__
+
+    def __contains__(self, value: object) -> NoReturn:
+        raise UsageError("`value in X` cannot give an event; write (X == value).any() for a vector")
