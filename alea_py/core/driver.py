@@ -76,6 +76,8 @@ def _row(parameters: object, i: object) -> Any:
 def _compile_row(parameters, i):  # type: ignore[no-untyped-def]
     if not isinstance(parameters[0], types.Array):
         return lambda parameters, i: parameters
+    if len(parameters) > 3:
+        return lambda parameters, i: _row(parameters[:3], i) + _row(parameters[3:], i)
     return (
         lambda parameters, i: (parameters[0][i],),
         lambda parameters, i: (parameters[0][i], parameters[1][i]),

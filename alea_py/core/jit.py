@@ -21,8 +21,8 @@ SCALAR_FUNCTIONS: list[Callable[..., object]] = []
 
 def _source_stamp() -> str:
     root = Path(__file__).parent.parent
-    files = sorted([*root.glob("core/*.py"), *root.glob("distributions/*.py")])
-    return f"{zlib.crc32(b''.join(file.read_bytes() for file in files)):08x}"
+    files = [*root.glob("core/*.py"), *root.glob("distributions/*.py"), root / "values/decimals.py"]
+    return f"{zlib.crc32(b''.join(file.read_bytes() for file in sorted(files))):08x}"
 
 
 _STAMP = _source_stamp()

@@ -10,7 +10,7 @@ from alea_py.core.driver import NO_TABLE, Sampler
 from alea_py.core.philox import derive, derive_many
 from alea_py.errors import LimitError
 
-# A source may call this many samplers, each in a slot of its own.
+# A source's first sampler calls each have a slot. Any more have scopes under the last of those.
 SLOTS_PER_SOURCE = 8
 MAX_ELEMENTS = 2**26  # in the vectors of one draw
 BLOCK_ELEMENTS = 2**21
@@ -122,11 +122,21 @@ class Lanes:
 class Stream:
     """What a law draws from. Each call gives one value a lane, independent of earlier calls."""
 
-    __slots__ = ("lanes", "slot")
+    __slots__ = ("calls", "lanes", "slot")
 
     def __init__(self, lanes: Lanes, slot: int) -> None:
-        self.lanes, self.slot = lanes, slot
+        self.lanes = lanes
+        self.slot = slot
+        self.calls = 0
 
     def __call__(self, recipe: Recipe) -> Array:
-        self.slot += 1
-        return self.lanes.draw(recipe, self.slot - 1)
+        number = self.calls
+        self.calls += 1
+        if number < SLOTS_PER_SOURCE:
+            return self.lanes.draw(recipe, self.slot + number)
+        return self.lanes.enter(self.slot + SLOTS_PER_SOURCE - 1, number).draw(recipe, 0)
+
+    def inner(self, number: int, rows: Ints | None = None) -> "Stream":
+        """An independent stream for a law inside this one, on all the lanes or on some."""
+        lanes = self.lanes if rows is None else self.lanes.pick(rows)
+        return Stream(lanes.enter(self.slot, number), 0)

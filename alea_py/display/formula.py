@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from alea_py.graph.forms import field_names
-from alea_py.graph.nodes import Const, Input, Node, Observation, Op, Source, constant_of
-from alea_py.graph.scopes import Bind, Loop, Repeat
+from alea_py.graph.nodes import Const, Input, Node, Observation, Op, Source, constant_of, fixed_law
+from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat
 from alea_py.results.tables import shorten
 from alea_py.values import operations
 from alea_py.values.operation import Operation, Style
@@ -86,6 +86,11 @@ class _Writer:
         element = "lambda: …" if shared else formula(node.body.root, node.body.evidence)
         return Code(f"repeat({self.write(count, depth)}, {element})")
 
+    def mixture(self, node: Mixture, depth: int) -> Code:
+        is_even = getattr(fixed_law(node.inputs[0]), "equal", False)
+        options = self.arguments(node.options, depth)
+        return Code(f"Choice([{options}])" if is_even else f"Categorical([{options}], weights=…)")
+
     def operation(self, node: Op, depth: int) -> Code:
         if node.operation in _OPERATIONS:
             return _OPERATIONS[node.operation](self, node, depth)
@@ -140,6 +145,7 @@ _NODES: dict[type[Node], Callable[..., Code]] = {
     Op: _Writer.operation,
     Source: _Writer.source,
     Repeat: _Writer.repeat,
+    Mixture: _Writer.mixture,
     Input: lambda writer, node, depth: Code("…"),
     Loop: lambda writer, node, depth: Code(f"loop({writer.write(node.inputs[0], depth)}, …)"),
     Bind: lambda writer, node, depth: writer.method(

@@ -55,6 +55,12 @@ class BernoulliLaw(Parametric, CountLaw):
     def mode(self) -> int:
         return int(self.p > 0.5)
 
+    def ratio(self, k: Array) -> Array:
+        return np.full(k.shape, self.p / (1 - self.p))
+
+    def few_values(self, *parameters: object) -> range:
+        return range(2)
+
     def masses(self, depth: float, dtype: type, limit: int) -> Masses:
         p = as_fraction(self.originals[0]) if dtype is object else self.p
         if p in (0, 1):

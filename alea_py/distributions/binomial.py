@@ -137,6 +137,10 @@ class BinomialLaw(Parametric, CountLaw):
         top, bottom = self.p.as_integer_ratio()
         return int((self.n + 1) * top // bottom)
 
+    def few_values(self, *parameters: object) -> range | None:
+        n = parameters[0] if parameters else self.n
+        return range(n + 1) if isinstance(n, int) else None
+
     def ratio(self, k: Array) -> Array:
         return np.asarray((int(self.n) - k) * self.p / ((k + 1) * (1 - self.p)))
 

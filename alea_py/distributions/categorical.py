@@ -1,6 +1,5 @@
 """Values with weights, drawn by inversion through a guide table."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from itertools import accumulate
@@ -9,20 +8,21 @@ from typing import TypeVar
 import numpy as np
 from attrs import field
 
-from alea_py.arrays import Array, Floats, Numbers
+from alea_py.arrays import Array, Flags, Floats, Ints
 from alea_py.core.uniform import UNIT
 from alea_py.display.formula import listing, literal
 from alea_py.distributions.choice import listed_source
 from alea_py.errors import ParameterError, UsageError
 from alea_py.graph.evidence import Operand
 from alea_py.graph.nodes import Source
+from alea_py.graph.scopes import Mixture
 from alea_py.laws.finite import FiniteLaw
-from alea_py.laws.law import Draws, Law, LawFamily, Masses
+from alea_py.laws.law import Draws, Law, LawFamily, Masses, at_rows
 from alea_py.laws.rules import Rule
 from alea_py.laws.weights import checked_values, weighted_values
-from alea_py.values.columns import Argument, objects
+from alea_py.values.columns import Argument, Value, objects
 from alea_py.variable.family import Family, Parameter, family
-from alea_py.variable.handle import Handle, combine, listed
+from alea_py.variable.handle import Handle, combine, has_variable, listed
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ _WEIGHT = Rule("finite and not negative", 0, 1e300)
 class Categorical(Family[T]):
     """Values in proportion to weights: a dict, a list of pairs, or `values` with `weights=`.
 
-    Weights are normalised, and equal values merge. A weight may be a variable.
+    Weights are normalised, and equal values merge. Values and weights may be variables.
 
     >>> Categorical({"sun": 3, "rain": 1}).pmf("rain")
     0.25
@@ -62,11 +62,13 @@ class Categorical(Family[T]):
         if not any(issubclass(kind, Handle) for kind in set(map(type, weights))):
             return listed_source(*weighted_values(values, weights, "Categorical"))
         column = checked_values(values, "Categorical")
-        if len(values) != len(weights) or any(isinstance(value, Handle) for value in values):
-            raise ParameterError("Categorical: random weights need one plain value each")
-        varying = _VaryingFamily(column)
+        if len(values) != len(weights):
+            raise ParameterError(f"Categorical: got {len(values)} values, {len(weights)} weights")
+        is_mixture = has_variable(column)
+        varying = _VaryingFamily(np.arange(len(values)) if is_mixture else column)
         varying.law(*(1 if isinstance(weight, Handle) else weight for weight in weights))
-        return combine(lambda *nodes: Source(nodes, varying), weights)
+        drawn = combine(lambda *nodes: Source(nodes, varying), weights)
+        return combine(Mixture.of, [drawn, *values]) if is_mixture else drawn
 
 
 class _VaryingFamily(LawFamily):
@@ -93,6 +95,12 @@ class _VaryingFamily(LawFamily):
     def data(self, values: Sequence[object]) -> Array:
         return objects(values)
 
+    def denominator(self) -> int | None:
+        return FiniteLaw(self.values).denominator()
+
+    def few_values(self, *parameters: object) -> Sequence[Value] | None:
+        return FiniteLaw(self.values).few_values()
+
 
 class _VaryingLaw(Law):
     name = "Categorical"
@@ -100,6 +108,13 @@ class _VaryingLaw(Law):
     def __init__(self, values: Array, weights: Sequence[float | Fraction | Array]) -> None:
         self.values = values
         self.weights = weights
+
+    @property
+    def fixed(self) -> bool:
+        return np.ndarray not in map(type, self.weights)
+
+    def at(self, rows: Ints) -> "_VaryingLaw":
+        return _VaryingLaw(self.values, [at_rows(weight, rows) for weight in self.weights])
 
     def draw(self, draws: Draws) -> Array:
         return self.quantile(draws(UNIT))
@@ -116,11 +131,18 @@ class _VaryingLaw(Law):
         table = weighted_values(self.values.tolist(), self.weights, "Categorical")
         return FiniteLaw(*table).masses(depth, dtype, limit)
 
-    def log_likelihood(self, data: Array) -> Numbers:
+    def _log_share(self, counted: Iterable[Flags | bool]) -> Floats:
         weights = self._floats()
-        pairs = list(zip(self.values.tolist(), weights, strict=True))
-        total: Numbers = 0.0
-        for seen, count in Counter(data.tolist()).items():
-            weight = sum(weight for value, weight in pairs if value == seen)
-            total = total + count * np.log(weight / sum(weights))
-        return total
+        part = sum(weight * flag for weight, flag in zip(weights, counted, strict=True))
+        return np.atleast_1d(np.log(part / sum(weights)))
+
+    def log_mass_at(self, value: Value) -> Floats:
+        return self._log_share(own == value for own in self.values.tolist())
+
+    def log_chance(self, low: Floats, high: Floats) -> Floats:
+        return self._log_share((low <= own) & (own <= high) for own in self.values.tolist())
+
+    def point_within(self, low: Floats, high: Floats, u: Floats) -> Array:
+        pairs = zip(self.values.tolist(), self._floats(), strict=True)
+        weights = [weight * ((low <= own) & (own <= high)) for own, weight in pairs]
+        return _VaryingLaw(self.values, weights).quantile(u)

@@ -13,6 +13,7 @@ from alea_py.display.formula import listing, literal
 from alea_py.errors import ParameterError, UsageError
 from alea_py.graph.evidence import Operand
 from alea_py.graph.nodes import draw_of
+from alea_py.graph.scopes import Mixture
 from alea_py.laws.counting import CountLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Law, Masses
@@ -21,10 +22,12 @@ from alea_py.laws.numbers import Convert
 from alea_py.laws.weights import checked_values
 from alea_py.values.columns import to_values, window
 from alea_py.variable.family import Family, family
-from alea_py.variable.handle import has_variable, listed, operand
+from alea_py.variable.handle import combine, has_variable, listed, operand
 from alea_py.variable.random_var import as_variable
 
 T = TypeVar("T")
+
+_MOST_LISTED = 2**16  # of a range with steps
 
 
 class ListedLaw(FiniteLaw):
@@ -87,7 +90,7 @@ class RangeLaw(CountLaw):
 
 @family()
 class Choice(Family[T]):
-    """One of `values`, each as likely. A range of up to 2**62 values is never expanded.
+    """One of `values`, each as likely. A range may have up to 2**62 values.
 
     >>> Choice([1, 2, 3, 4, 5, 6]).mean()
     3.5
@@ -98,8 +101,11 @@ class Choice(Family[T]):
     def _build(self) -> Operand:
         values = self.values
         if type(values) is range and values:
-            if max(abs(values.start), abs(values.stop)) <= 2**61 and values.step == 1:
+            is_small = max(abs(values.start), abs(values.stop), abs(values.step)) <= 2**61
+            if is_small and values.step == 1:
                 return Operand(draw_of(RangeLaw(values.start, values.stop)))
+            if is_small and len(values) <= _MOST_LISTED:
+                return listed_source(values.start + values.step * np.arange(len(values)), None)
             if values[2**62 :]:
                 raise ParameterError(
                     f"Choice: a range must have at most 2**62 values, got {values}"
@@ -113,8 +119,7 @@ class Choice(Family[T]):
 
 def listed_source(values: Array, weights: Array | None) -> Operand:
     """A draw from a list. Values that are variables make it a mixture."""
-    if has_variable(values):
-        options = values.tolist()
-        place = as_variable(Operand(draw_of(ListedLaw(np.arange(len(options)), weights))))
-        return operand(place.bind(lambda i: options[i]))
-    return Operand(draw_of(ListedLaw(values, weights)))
+    if not has_variable(values):
+        return Operand(draw_of(ListedLaw(values, weights)))
+    selector = Operand(draw_of(ListedLaw(np.arange(len(values)), weights)))
+    return combine(Mixture.of, [selector, *values.tolist()])

@@ -1,5 +1,6 @@
 """The budget and the arithmetic of one exact computation."""
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
 from typing import TypeVar
@@ -21,8 +22,9 @@ _PER_WEIGHT: dict[type, int] = {np.float64: 1, np.longdouble: 2, object: 40}
 
 
 class Budget:
-    def __init__(self, units: float) -> None:
+    def __init__(self, units: float, most_calls: float = math.inf) -> None:
         self.left = units
+        self.most_calls = most_calls  # of any one function of the user's
         self.met_a_tail = False  # cutting tails sooner might cost less
 
     def spend(self, units: float, what: str, size: float = 0) -> None:
@@ -45,6 +47,7 @@ class Computation:
         self.cut = self.underflow = False
         self.log_evidence = 0.0  # of the evidence that came after some mass was lost
         self.nesting = 0
+        self._calls: dict[int, int] = {}
 
     @property
     def lost(self) -> bool:
@@ -55,6 +58,11 @@ class Computation:
 
     def pay_steps(self, count: float, each: float = STEP) -> None:
         self.budget.spend(count * each, "{} more steps", count)
+
+    def pay_calls(self, function: object, count: int) -> None:
+        calls = self._calls[id(function)] = self._calls.get(id(function), 0) + count
+        if calls > self.budget.most_calls:
+            raise TooCostlyError("an exact answer needs more calls of your function than `samples`")
 
     @property
     def room(self) -> int:

@@ -15,6 +15,7 @@ from alea_py.exact.lower import lowered
 from alea_py.exact.outcomes import Case, NodeLaw, masses, only_value
 from alea_py.graph.model import Model, is_log_weight
 from alea_py.graph.nodes import Const, Node, Op, is_continuous, is_op
+from alea_py.graph.typed import typed_nodes
 from alea_py.graph.walks import users_of, walk
 from alea_py.laws.finite import FiniteLaw
 from alea_py.passes.observe import Likelihood
@@ -25,11 +26,14 @@ from alea_py.values.columns import (
     filled,
     is_number_or_numeric,
     is_numeric,
+    keeping_types,
     pick,
+    promoted,
     ranges,
     settled,
     starts,
     to_floats,
+    types_kept,
 )
 from alea_py.values.grouping import group
 from alea_py.values.logic import truth
@@ -60,6 +64,7 @@ class Elimination:
         self.constants = {node: node.value for node in self.order if type(node) is Const}
         self.done: set[object] = set(self.constants)
         self.factor_of: dict[object, Factor] = {}
+        self.typed = typed_nodes(self.order)
         self.traced: dict[Node, int] = {}
         self.traced_factors: list[Factor] = []
 
@@ -71,6 +76,8 @@ class Elimination:
         self._eliminate()
         factor, arguments = self._gather(self.roots, final=True, given=given is not None)
         columns = [settled(filled(argument, len(factor.weights))) for argument in arguments]
+        if self.typed and not given:
+            columns = list(map(promoted, columns))
         return [*columns, factor.columns[_CASE]] if given else columns, factor.weights
 
     def trace(self) -> HistoryLaw:
@@ -140,6 +147,9 @@ class Elimination:
                 factor.stale = True
 
     def _compute(self, node: Node) -> None:
+        if node in self.typed and not keeping_types.get():
+            with types_kept():
+                return self._compute(node)
         if isinstance(node, Op):
             factor, column = self._convolve(node) or self._operate(node)
         elif node.inputs:
@@ -156,6 +166,7 @@ class Elimination:
         if self.reads_left[node]:
             factor.columns[node] = column
             self.factor_of[node] = factor
+        return None
 
     def _operate(self, node: Op) -> tuple[Factor, Column]:
         computation = self.computation
@@ -164,8 +175,10 @@ class Elimination:
         if not all(map(is_number_or_numeric, arguments)) or node.python:
             computation.pay_steps(size, MERGE * factor.width)
             objects = any(type(a) is np.ndarray and a.dtype == object for a in arguments)
-            if size > 256 and (objects or node.python):
-                computation.pay_steps(len(group(arguments, size)[1]), CALL)
+            if node.python or (objects and size > 256):
+                calls = len(group(arguments, size)[1])
+                computation.pay_steps(calls if size > 256 else 0, CALL)
+                computation.pay_calls(node.detail, calls if node.python else 0)
         computation.budget.spend(size * COPY, "a table of {} entries", size)
         column = node.run(arguments, size)
         self._release(node.inputs)
@@ -254,7 +267,7 @@ class Elimination:
     def _chances(self, item: Op) -> tuple[Factor, Array]:
         """The likelihood in fractions."""
         detail = item.detail
-        if not isinstance(detail, Likelihood) or detail.data is None or detail.family.continuous:
+        if not isinstance(detail, Likelihood) or detail.data is None or detail.family.has_density:
             raise NotExactError("a density has no rational value")
         factor, codes, cases = self._cases(item.inputs[1:])
         chances = []

@@ -11,7 +11,7 @@ from alea_py.graph import build
 from alea_py.graph.forms import SCALAR, Form, VectorForm, length
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node, Op, constant_of, fixed_law, is_op
-from alea_py.graph.scopes import Bind, Branches, Repeat
+from alea_py.graph.scopes import Bind, Branches, Mixture, Repeat
 from alea_py.graph.walks import rebuilt, substitute, users_of, walk
 from alea_py.laws.deck import DeckLaw
 from alea_py.passes.fuse import absorb, fused, lone_operand, on_each
@@ -64,7 +64,7 @@ def _into_pool(pool: Node, node: Op, place: int) -> Node | None:
     if type(pool) is not Pool or pool.view.total:
         return None
     view = pool.view
-    if node.operation is SUM:
+    if node.operation is SUM and node.detail is None:
         return Pool(pool.inputs, evolve(view, total=True), node.form)
     if node.operation is SORT and view.windows is None:
         return Pool(pool.inputs, evolve(view, windows=()), node.form)
@@ -143,24 +143,27 @@ class _Lowering:
         if not private:
             return None
         shared = [n for place, n in enumerate(inputs[1:]) if place not in private]
-        return Bind((inputs[0], *shared), _WithPrivate(node.branches, private))
+        return type(node)((inputs[0], *shared), _WithPrivate(node.branches, private), node.form)
 
 
 class _WithPrivate:
     def __init__(self, branches: Branches, private: dict[int, Node]) -> None:
         self.name = branches.name
+        self.may_be_continuous = branches.may_be_continuous
         self.branches = branches
         self.private = private
 
-    def body(self, value: Value) -> Model:
-        body = self.branches.body(value)
+    def bodies(self, values: Sequence[Value]) -> list[Model]:
+        return list(map(self._with_private, self.branches.bodies(values)))
+
+    def _with_private(self, body: Model) -> Model:
         swaps = {body.inputs[place]: node for place, node in self.private.items()}
         inputs = [node for node in body.inputs if node not in swaps]
         return Model(substitute(body.roots, swaps), body.evidence, inputs)
 
 
 def lowered(model: Model) -> Model:
-    if any(node.form != SCALAR for node in walk(model.nodes)):
+    if any(node.form != SCALAR or type(node) is Mixture for node in walk(model.nodes)):
         model = fused(model)
         model = unrolled(model, _Lowering(model).whole)
         model = absorb(model, _into_pool)

@@ -31,7 +31,7 @@ from alea_py.laws.moments import (
 )
 from alea_py.laws.numbers import Number, as_decimal, as_fraction
 from alea_py.laws.rules import COUNT
-from alea_py.values.columns import Column, Record, check_numbers, is_numeric
+from alea_py.values.columns import Column, Record, check_numbers, is_numeric, recentred
 from alea_py.values.operations import AND, INDEX
 
 _MAX_ORDER = 128
@@ -192,15 +192,16 @@ class MomentSolver:
             numbers = check_numbers(column, "a covariance")
             if self.solver.rational:
                 return np.array(list(map(as_fraction, numbers.tolist())), object)
-            return numbers.astype(np.longdouble)
+            return recentred(numbers, likeliest)[0].astype(np.longdouble)
 
         def mean(values: Array) -> Number:
             average: Number = (values * weights).sum() / weights.sum()
             return average
 
         assert isinstance(law.values, Record)
+        likeliest = int(law.weights.argmax())
         weights = precise(law.weights)
-        x, y = (values - values[weights.argmax()] for values in map(precise, law.values.fields))
+        x, y = (values - values[likeliest] for values in map(precise, law.values.fields))
         x, y = x - mean(x), y - mean(y)
         return Covariances(*(self.number(mean(product)) for product in (x * x, x * y, y * y)))
 

@@ -13,7 +13,7 @@ from alea_py.exact.factor import CaseOutcomes, Outcomes
 from alea_py.exact.lower import Pool
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Input, Node, Source, constant_of, fixed_law
-from alea_py.graph.scopes import Bind, Loop, Repeat
+from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat
 from alea_py.laws.counting import CountLaw
 from alea_py.laws.deck import DeckLaw
 from alea_py.laws.finite import FiniteLaw
@@ -67,7 +67,9 @@ class NodeLaw:
 
     def _bind(self, node: Bind, case: Case) -> Outcomes:
         self.computation.pay_steps(1)
-        return self._solve_once(node.branches.body(only_value(case[0])), case[1:])
+        self.computation.pay_calls(node.branches, 0 if isinstance(node, Mixture) else 1)
+        (body,) = node.branches.bodies([only_value(case[0])])
+        return self._solve_once(body, case[1:])
 
     def _loop(self, node: Loop, case: Case) -> Outcomes:
         with_steps = any(constant_of(user.inputs[-1], int) != 0 for user in self.users)
@@ -79,7 +81,7 @@ class NodeLaw:
         n = _count(case[0], "repeat", "n")
         faces = self._element(node.body, case[1:])
         if node.total:
-            return pools.total(faces, n, self._sums, self.computation)
+            return pools.total(faces, n, self._sums, node.adding, self.computation)
         return pools.sequences(faces, n, True, self.computation)
 
     def _pool(self, node: Pool, case: Case) -> Outcomes:
@@ -138,6 +140,7 @@ _HANDLERS: dict[type[Node], Callable[..., Outcomes]] = {
     Input: NodeLaw._input,
     Source: NodeLaw._source,
     Bind: NodeLaw._bind,
+    Mixture: NodeLaw._bind,
     Loop: NodeLaw._loop,
     Repeat: NodeLaw._repeat,
     Pool: NodeLaw._pool,

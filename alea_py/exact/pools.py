@@ -30,26 +30,28 @@ def distinct(outcomes: Outcomes) -> Outcomes:
     return Outcomes(pick(outcomes.values, first), total_by(codes, len(first), outcomes.weights))
 
 
-def added(a: Outcomes, b: Outcomes, computation: Computation) -> Outcomes:
+def added(a: Outcomes, b: Outcomes, adding: object, computation: Computation) -> Outcomes:
     """The sum of two independent terms."""
     computation.pay_steps(2)
     if convolved := sum_by_convolution(a, b, computation):
         return convolved
     pair = Factor({"a": a.values}, a.weights)
     pair.join(Factor({"b": b.values}, b.weights), computation)
-    pair.columns = {"sum": apply(ADD, list(pair.columns.values()), len(pair.weights))}
+    pair.columns = {"sum": apply(ADD, list(pair.columns.values()), len(pair.weights), adding)}
     pair.stale = True
     pair.merge(computation, 0)
     return Outcomes(pair.columns["sum"], pair.weights)
 
 
-def total(one: Outcomes, n: int, known: dict[int, Outcomes], computation: Computation) -> Outcomes:
+def total(
+    one: Outcomes, n: int, known: dict[int, Outcomes], adding: object, computation: Computation
+) -> Outcomes:
     """The sum of n copies. `known` holds sums for other counts, and gains this one."""
     known.setdefault(0, Outcomes(filled(0, 1), computation.ones()))
     start = max(count for count in known if count <= n)
     if start < n:
-        rest = doubled(one, n - start, lambda a, b: added(a, b, computation))
-        known[n] = added(known[start], rest, computation)
+        rest = doubled(one, n - start, lambda a, b: added(a, b, adding, computation))
+        known[n] = added(known[start], rest, adding, computation)
     return known[n]
 
 

@@ -1,5 +1,6 @@
 """The exact laws of a model's nodes: in closed form where there is one, else as a table."""
 
+import math
 from collections.abc import Sequence
 
 from alea_py.exact.computation import ALLOWANCE, Budget
@@ -9,7 +10,6 @@ from alea_py.graph.algebra import closed_law
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Node, fixed_law
 from alea_py.graph.walks import walk
-from alea_py.laws.counting import CountLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Law
 from alea_py.laws.numbers import Convert, as_decimal, as_fraction
@@ -33,11 +33,13 @@ class _Prepared:
 class Solver:
     """Serves one query. Its numbers are Fractions if it is `rational`, and otherwise Decimals."""
 
-    def __init__(self, model: Model, units: float, rational: bool) -> None:
+    def __init__(
+        self, model: Model, units: float, rational: bool, most_calls: float = math.inf
+    ) -> None:
         self._prepared = model.prepared(_Prepared)
         self._units = units
         self.model = self._prepared.model
-        self.budget = Budget(units + self._prepared.allowance)
+        self.budget = Budget(units + self._prepared.allowance, most_calls)
         self.rational = rational
         self.number: Convert = as_fraction if rational else as_decimal
 
@@ -60,4 +62,4 @@ class Solver:
         if self.model.evidence or self.rational:
             return None
         law = closed_law(node)
-        return law if law and (law.continuous or isinstance(law, CountLaw)) else None
+        return law if law and law.has_formulas else None

@@ -11,7 +11,7 @@ from alea_py.graph.walks import walk
 from alea_py.laws.continuous import AffineLaw, ContinuousLaw
 from alea_py.laws.law import Law
 from alea_py.laws.numbers import Convert, Number
-from alea_py.values.operations import DIVIDE, MULTIPLY, POWER, SQUARE
+from alea_py.values.operations import DIVIDE, MULTIPLY, POWER, SCALE, SQUARE
 
 
 class LinearForm(NamedTuple):
@@ -38,7 +38,7 @@ def _slopes(node: Node, number: Convert) -> list[tuple[Node, Number]]:
     if node.operation.signs:
         return list(zip(node.inputs, node.operation.signs, strict=True))
     a, b = node.inputs[0], node.inputs[-1]
-    if node.operation is MULTIPLY:
+    if node.operation in (MULTIPLY, SCALE):
         if _finite(a) is not None:
             return [(b, number(_finite(a)))]
         if _finite(b) is not None:

@@ -76,12 +76,12 @@ def parts(node: Node) -> list[Node]:
     return [index(node, i) for i in range(length(node.form) or 0)]
 
 
-def fold(operation: Operation, terms: Sequence[Node]) -> Node:
-    return reduce(partial(elementwise, operation), terms)
+def fold(operation: Operation, terms: Sequence[Node], detail: object = None) -> Node:
+    return reduce(partial(elementwise, operation, detail=detail), terms)
 
 
-def total(terms: Sequence[Node]) -> Node:
-    return fold(ADD, [Const(0), *terms])
+def total(terms: Sequence[Node], detail: object = None) -> Node:
+    return fold(ADD, [Const(0), *terms], detail)
 
 
 class Expression(NDArrayOperatorsMixin):

@@ -12,7 +12,7 @@ from alea_py.values.operations import EQUAL, INDEX
 
 def has_likelihood(node: Node) -> TypeGuard[Source]:
     """Whether a weight is needed. A discrete law with fixed parameters is simply conditioned."""
-    return type(node) is Source and (node.family.continuous or bool(node.inputs))
+    return type(node) is Source and (node.family.has_density or bool(node.inputs))
 
 
 def observation(node: Node, value: Node) -> Node:

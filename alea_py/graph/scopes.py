@@ -1,30 +1,34 @@
 """Scopes: nodes that run a model of their own, their body, on fresh randomness each time."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from alea_py.errors import LimitError
 from alea_py.graph.forms import SCALAR, UNKNOWN, Form, RecordForm, VectorForm
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Node, constant_of
+from alea_py.graph.nodes import Input, Node, constant_of
 from alea_py.values.columns import Value
 
 
 class Repeat(Node):
     """A vector of independent runs of `body`, or their `total`.
 
-    Inputs: the count, then what the body shares.
+    Inputs: the count, then what the body shares. `adding` is the detail of a total's additions.
     """
 
-    __slots__ = ("body", "total")
+    __slots__ = ("adding", "body", "total")
 
-    def __init__(self, inputs: tuple[Node, ...], body: Model, total: bool = False) -> None:
+    def __init__(
+        self, inputs: tuple[Node, ...], body: Model, total: bool = False, adding: object = None
+    ) -> None:
         self.body = body
+        self.adding = adding
         self.total = total
         vector = VectorForm(constant_of(inputs[0], int), body.root.form)
         Node.__init__(self, inputs, body.root.form if total else vector)
 
     def settings(self) -> tuple[object, ...]:
-        return self.body, self.total
+        return self.body, self.total, self.adding
 
 
 class Loop(Node):
@@ -59,9 +63,11 @@ def unfinished(share: float, limit: int | None) -> LimitError:
 
 
 class Branches(Protocol):
-    name: str
-
-    def body(self, value: Value) -> Model: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def may_be_continuous(self) -> bool: ...
+    def bodies(self, values: Sequence[Value]) -> list[Model]: ...
 
 
 class Bind(Node):
@@ -69,12 +75,50 @@ class Bind(Node):
 
     __slots__ = ("branches",)
 
-    def __init__(self, inputs: tuple[Node, ...], branches: Branches) -> None:
+    def __init__(self, inputs: tuple[Node, ...], branches: Branches, form: Form = UNKNOWN) -> None:
         self.branches = branches
-        Node.__init__(self, inputs, UNKNOWN)
+        Node.__init__(self, inputs, form)
 
     def settings(self) -> tuple[object, ...]:
-        return (self.branches,)
+        return self.branches, self.form
+
+
+class _Options:
+    """Each is the number of a shared input, or a node that does not vary."""
+
+    name = "Choice"
+    may_be_continuous = True
+
+    def __init__(self, options: Sequence[int | Node], shared: Sequence[Node]) -> None:
+        self.options = options
+        self.inputs = tuple(Input((), node.form) for node in shared)
+
+    def body(self, number: int) -> Model:
+        option = self.options[number]
+        return Model([self.inputs[option] if isinstance(option, int) else option], (), self.inputs)
+
+    def bodies(self, values: Sequence[Value]) -> list[Model]:
+        return list(map(self.body, values))
+
+
+class Mixture(Bind):
+    """The option whose number the first input gives. The other inputs are the options that vary."""
+
+    __slots__ = ()
+    branches: _Options
+
+    @classmethod
+    def of(cls, selector: Node, *options: Node) -> "Mixture":
+        varying = dict.fromkeys(option for option in options if option.varies)
+        places = {option: place for place, option in enumerate(varying)}
+        branches = _Options([places.get(option, option) for option in options], list(varying))
+        is_scalar = all(option.form == SCALAR for option in options)
+        return cls((selector, *varying), branches, SCALAR if is_scalar else UNKNOWN)
+
+    @property
+    def options(self) -> list[Node]:
+        listed = self.branches.options
+        return [self.inputs[1 + option] if isinstance(option, int) else option for option in listed]
 
 
 class Rejection(Node):

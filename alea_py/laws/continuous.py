@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats, Numbers
+from alea_py.arrays import Array, Floats, Ints, Numbers
 from alea_py.core.uniform import UNIT
 from alea_py.errors import EvidenceError
 from alea_py.laws.law import Draws, Law
@@ -17,7 +17,7 @@ _MIDDLE = 736  # the median's place among the points of a quadrature
 
 
 class ContinuousLaw(Law):
-    continuous = True
+    continuous = has_formulas = True
     # Rejection beats the quantile function on an interval that is at least this likely.
     rejection_floor = 0.2
 
@@ -37,47 +37,84 @@ class ContinuousLaw(Law):
         tail = self.sf(x) if upper else self.cdf(x)
         result = np.log(tail)
         first, last = self.support()
-        far = (tail < _FAR) & (x > first) & (x < last)
-        if far.any():
-            # So far out, the density is near enough exponential for Gauss-Laguerre quadrature.
-            t, weights = np.polynomial.laguerre.laggauss(12)
-            x = x[far]
-            here = self.log_density(x)
-            step = 1e-7 * np.minimum(
-                np.abs(x - self.quantile(np.array(0.5))), np.minimum(x - first, last - x)
-            )
-            step *= 1 if upper else -1
-            reach = step / (here - self.log_density(x + step))
-            falls = self.log_density(x + reach * t[:, None]) - here + t[:, None]
-            logs = here + np.log(np.abs(reach) * (weights[:, None] * np.exp(falls)).sum(0))
+        x, first_each, last_each, _ = np.broadcast_arrays(x, first, last, tail)
+        far = np.flatnonzero((tail < _FAR) & (x > first_each) & (x < last_each))
+        if len(far):
+            logs = self.at(far)._far_log_tail(x[far], upper)
             result[far] = np.where(np.isnan(logs), result[far], logs)
         return result
+
+    def _far_log_tail(self, x: Floats, upper: bool) -> Floats:
+        """So far out, the density is near enough exponential for Gauss-Laguerre quadrature."""
+        t, weights = np.polynomial.laguerre.laggauss(12)
+        first, last = self.support()
+        here = self.log_density(x)
+        room = np.minimum(np.abs(x - self.quantile(np.array(0.5))), np.minimum(x - first, last - x))
+        step = (1e-7 if upper else -1e-7) * room
+        reach = step / (here - self.log_density(x + step))
+        falls = self.log_density(x + reach * t[:, None]) - here + t[:, None]
+        return np.asarray(here + np.log(np.abs(reach) * (weights[:, None] * np.exp(falls)).sum(0)))
 
     def tail_point(self, log_tail: Floats, upper: bool) -> Floats:
         """The inverse of `log_tail`."""
         tail = np.maximum(np.exp(log_tail), _FAR)
         x = np.array(self.upper_quantile(tail) if upper else self.quantile(tail), float)
-        first, last = self.support()
-        x[log_tail == -np.inf] = end = last if upper else first
+        end = np.broadcast_to(self.support()[upper], x.shape)
+        x = np.where(log_tail == -np.inf, end, x)
         rows = np.flatnonzero((tail == _FAR) & (x != end))
         for _ in range(100):  # Newton's method, on each point until it stops moving
             if not len(rows):
                 break
-            here = self.log_tail(x[rows], upper)
-            step = (here - log_tail[rows]) * np.exp(here - self.log_density(x[rows]))
+            law = self.at(rows)
+            here = law.log_tail(x[rows], upper)
+            step = (here - log_tail[rows]) * np.exp(here - law.log_density(x[rows]))
             step = np.where(np.isfinite(step), step if upper else -step, 0)
-            if math.isfinite(end):  # step in the logarithm of the distance, to stay inside
-                step = (end - x[rows]) * -np.expm1(-step / (end - x[rows]))
+            # Towards a finite end, step in the logarithm of the distance, to stay inside.
+            distance = end[rows] - x[rows]
+            step = np.where(np.isfinite(distance), distance * -np.expm1(-step / distance), step)
             x[rows] += np.nan_to_num(step)
             rows = rows[np.abs(step) > 1e-13 * np.abs(x[rows])]
         return x
+
+    def at(self, rows: Ints) -> "ContinuousLaw":
+        return self
+
+    def log_chance(self, low: Floats, high: Floats) -> Floats:
+        chance = self.between(low, high)
+        logs = np.log(np.maximum(chance, 0))
+        low, high, _ = np.broadcast_arrays(low, high, chance)
+        far = np.flatnonzero((chance < _FAR) & (low < high))
+        if len(far):
+            law, a, b = self.at(far), low[far], high[far]
+            upper = law.cdf(a) > 0.5
+            near = np.where(upper, law.log_tail(a, True), law.log_tail(b, False))
+            beyond = np.where(upper, law.log_tail(b, True), law.log_tail(a, False))
+            logs[far] = np.where(beyond < near, near + np.log(-np.expm1(beyond - near)), logs[far])
+        return logs
+
+    def point_within(self, low: Floats, high: Floats, u: Floats) -> Floats:
+        return self.point_between(low, high, u, 1 - u)
+
+    def point_between(self, low: Floats, high: Floats, below: Floats, above: Floats) -> Floats:
+        """The point that parts the mass from low to high into these two shares."""
+        log_mass = self.log_chance(low, high)
+        log_below = np.logaddexp(self.log_tail(low, upper=False), log_mass + np.log(below))
+        log_above = np.logaddexp(self.log_tail(high, upper=True), log_mass + np.log(above))
+        x = np.empty(np.shape(below))
+        for upper, logs in ((True, log_above), (False, log_below)):
+            rows = np.flatnonzero((log_above < log_below) == upper)
+            x[rows] = self.at(rows).tail_point(logs[rows], upper)
+        x = np.where(above == 0, high, x.clip(low, high))
+        return np.where(below == 0, low, x)
 
 
 class AffineLaw(ContinuousLaw):
     """shift + scale·X."""
 
     def __init__(self, base: ContinuousLaw, scale: float, shift: float) -> None:
-        self.base, self.scale, self.shift = base, scale, shift
+        self.base = base
+        self.scale = scale
+        self.shift = shift
 
     def log_density(self, x: Floats) -> Floats:
         return self.base.log_density((x - self.shift) / self.scale) - math.log(abs(self.scale))
@@ -100,12 +137,16 @@ class TruncatedLaw(ContinuousLaw):
     """A continuous law given low < X < high."""
 
     def __init__(self, base: ContinuousLaw, low: float, high: float) -> None:
-        self.base, self.low, self.high = base, float(low), float(high)
+        self.base = base
+        self.low = float(low)
+        self.high = float(high)
         self.python = base.python
         with np.errstate(all="ignore"):
             self._log_below = base.log_tail(np.array([self.low]), upper=False).item()
             self._log_above = base.log_tail(np.array([self.high]), upper=True).item()
-            self.log_mass = self._log_between(np.array([self.low]), np.array([self.high])).item()
+            self.log_mass: float = base.log_chance(
+                np.array([self.low]), np.array([self.high])
+            ).item()
 
     def __repr__(self) -> str:
         return f"{self.base!r} on ({self.low}, {self.high})"
@@ -113,15 +154,9 @@ class TruncatedLaw(ContinuousLaw):
     def support(self) -> tuple[float, float]:
         return self.low, self.high
 
-    def _log_between(self, a: Floats, b: Floats) -> Floats:
-        upper = self.base.cdf(a) > 0.5
-        near = np.where(upper, self.base.log_tail(a, True), self.base.log_tail(b, False))
-        far = np.where(upper, self.base.log_tail(b, True), self.base.log_tail(a, False))
-        return np.where(far < near, near + np.log(-np.expm1(far - near)), -np.inf)
-
     def _share(self, a: Numbers, b: Numbers) -> Floats:
         a, b = (np.atleast_1d(np.clip(x, self.low, self.high)) for x in (a, b))
-        return np.minimum(np.exp(self._log_between(a, b) - self.log_mass), 1.0)
+        return np.minimum(np.exp(self.base.log_chance(a, b) - self.log_mass), 1.0)
 
     def cdf(self, x: Floats) -> Floats:
         return self._share(self.low, x)
@@ -134,14 +169,9 @@ class TruncatedLaw(ContinuousLaw):
         return np.where(inside, self.base.log_density(x) - self.log_mass, -np.inf)
 
     def _point(self, below: Floats, above: Floats) -> Floats:
-        log_below = np.logaddexp(self._log_below, self.log_mass + np.log(below))
-        log_above = np.logaddexp(self._log_above, self.log_mass + np.log(above))
-        upper = log_above < log_below
-        x = np.empty(np.shape(below))
-        x[upper] = self.base.tail_point(log_above[upper], upper=True)
-        x[~upper] = self.base.tail_point(log_below[~upper], upper=False)
-        x = np.where(above == 0, self.high, x.clip(self.low, self.high))
-        return np.where(below == 0, self.low, x)
+        return self.base.point_between(
+            np.array([self.low]), np.array([self.high]), np.atleast_1d(below), np.atleast_1d(above)
+        )
 
     def quantile(self, q: Floats) -> Floats:
         return self._point(q, 1 - q)
@@ -188,14 +218,13 @@ class TruncatedLaw(ContinuousLaw):
         x, weights = self._grid
         finite = order
         if math.isinf(self.low) or math.isinf(self.high):
-            finite = sum(as_decimal(m).is_finite() for m in self.base.moments(order, number)) - 1
+            finite = min(self.finite_moments(order, upper) for upper in (False, True))
         with np.errstate(all="ignore"):
             moments = moments_of_points(x, weights, finite, number)
             if finite:
                 power = (x.astype(np.longdouble) - x[_MIDDLE]) ** finite
                 self._check_converged(power, np.average(np.abs(power), weights=weights))
-        sign = 1 if math.isinf(self.high) else -1
-        return moments + [number(sign**k * math.inf) for k in range(finite + 1, order + 1)]
+        return moments + [number(self.infinite_moment(k)) for k in range(finite + 1, order + 1)]
 
     def entropy(self) -> float:
         x, weights = self._grid

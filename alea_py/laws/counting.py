@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from numbers import Real
 
 import numpy as np
 
@@ -16,15 +17,20 @@ from alea_py.laws.law import Draws, Law, Masses
 from alea_py.laws.moments import RawMoments, from_factorial_moments
 from alea_py.laws.numbers import Convert, Number, as_fraction
 from alea_py.laws.rules import COUNT
+from alea_py.values.columns import Value
 
 _SAMPLER_DEPTH = 50  # exp(-50) is below the 2**-63 that inversion resolves
 _FLOAT_DEPTH = 740
 _MAX_VALUES = 2**23
+_FAR = 1e-280  # below this a chance is worked out in logarithms
+_MOST_TERMS = 10_000
 _LARGEST = 2**63 - 1025
 
 
 class CountLaw(Law):
     """A family writes `mode`, `ratio`, `factorial_moment` and `log_mass`, and perhaps the tails."""
+
+    has_formulas = True
 
     def mode(self) -> int:
         raise NotImplementedError
@@ -46,6 +52,23 @@ class CountLaw(Law):
 
     def upper_tail(self, k: Array) -> Floats:
         return self._table.sf(k)
+
+    def at(self, rows: Ints) -> "CountLaw":
+        return self
+
+    def denominator(self) -> int:
+        return 1
+
+    def few_values(self, *parameters: object) -> range | None:
+        low, high = (0, math.inf) if parameters else self.support()
+        return None if high == math.inf else range(int(low), int(high) + 1)
+
+    def has_atom(self, value: Value) -> bool:
+        return (
+            super().has_atom(value)
+            if self.fixed
+            else isinstance(value, Real) and value % 1 == 0 <= float(value)
+        )
 
     def value_count(self) -> float:
         low, high = self.support()
@@ -208,13 +231,55 @@ class CountLaw(Law):
             # Edgeworth's expansion; the next term is of the order of skewness**4.
             return 0.5 * math.log(math.tau * math.e * variance) - float(skew_squared) / 12
 
+    def log_chance(self, low: Floats, high: Floats) -> Floats:
+        first, last = np.ceil(low), np.floor(high)
+        chance = np.where(first <= last, self.between(first - 1, last), 0)
+        logs = np.log(np.maximum(chance, 0))
+        first, last, _ = np.broadcast_arrays(first, last, chance)
+        far = np.flatnonzero((chance < _FAR) & (first <= last))
+        if len(far):
+            logs[far] = self.at(far)._far_log_chance(first[far], last[far])
+        return logs
+
+    def _far_log_chance(self, first: Floats, last: Floats) -> Floats:
+        """So far out, the masses fall fast from the end of the range that is nearer the peak."""
+        in_upper_tail = self.cdf(first - 1) > 0.5
+        k = np.where(in_upper_tail, first, last)
+        step = np.where(in_upper_tail, 1, -1)
+        total = term = self.log_density(k)
+        for _ in range(_MOST_TERMS):
+            if not np.any(term > total - 40):
+                break
+            k = k + step
+            term = np.where((first <= k) & (k <= last), self.log_density(k), -np.inf)
+            total = np.logaddexp(total, term)
+        else:
+            self.unknown("chance so far out")
+        return total
+
+    def point_within(self, low: Floats, high: Floats, u: Floats) -> Array:
+        """The least k with few enough above it: first in strides that double, then by bisection."""
+        wanted = self.log_chance(low, high) + np.log1p(-u)
+        least = np.maximum(np.ceil(low), self.support()[0])
+        most = np.full(len(u), np.inf)
+        rows = np.arange(len(u))
+        stride = 0.0
+        while len(rows):
+            k = np.minimum(least[rows] + stride, np.floor((least[rows] + most[rows]) / 2))
+            enough = self.at(rows).log_chance(k + 1, high[rows]) <= wanted[rows]
+            most[rows] = np.where(enough, k, most[rows])
+            least[rows] = np.where(enough, least[rows], np.maximum(k + 1, np.nextafter(k, np.inf)))
+            rows = rows[least[rows] < most[rows]]
+            stride = 2 * stride + 1
+        return most.astype(np.int64)
+
     def narrowed(self, low: float, high: float) -> tuple[int, float]:
         """The part of the support with low < k <= high."""
         first, last = self.support()
         first, last = max(first, low + 1), min(last, high)
         if first > min(last, _LARGEST):
             raise EvidenceError(f"the condition is impossible: {self!r} has no value in its range")
-        return int(first), last
+        return int(first), last if last == math.inf else int(last)
 
     def truncated(self, low: float, high: float) -> Law:
         return CountWindow(self, *self.narrowed(low, high))
@@ -224,7 +289,9 @@ class CountWindow(CountLaw):
     """A count given low <= X <= high. Ratios of masses serve however rare that is."""
 
     def __init__(self, base: CountLaw, low: int, high: float) -> None:
-        self.base, self.low, self.high = base, low, high
+        self.base = base
+        self.low = low
+        self.high = high
 
     def __repr__(self) -> str:
         return f"{self.base!r} on [{self.low}, {self.high}]"
@@ -242,28 +309,28 @@ class CountWindow(CountLaw):
         return self.base.ratio(k)
 
     @cached_property
-    def _mass(self) -> float:
+    def mass(self) -> float:
         with np.errstate(all="ignore"):
-            return float(self.base.between(self.low - 1, self.high))
+            return float(self.base.between(self.low - 1, self.high).item())
 
     @property
     def _from_base(self) -> bool:
         """Whether to divide the base's probabilities, where a table would be long."""
-        return self.tabulated is None and self._mass > 1e-280
+        return self.tabulated is None and self.mass > _FAR
 
     def log_mass(self, k: Array) -> Floats:
         if self._from_base:
-            return self.base.log_mass(k) - math.log(self._mass)
+            return self.base.log_mass(k) - math.log(self.mass)
         return np.asarray(np.log(self._table.density(k)))
 
     def lower_tail(self, k: Array) -> Floats:
         if self._from_base:
-            return self.base.between(self.low - 1, k) / self._mass
+            return self.base.between(self.low - 1, k) / self.mass
         return self._table.cdf(k)
 
     def upper_tail(self, k: Array) -> Floats:
         if self._from_base:
-            return self.base.between(k, self.high) / self._mass
+            return self.base.between(k, self.high) / self.mass
         return self._table.sf(k)
 
     def recipe(self, few: bool = False) -> Recipe | None:

@@ -7,6 +7,7 @@ from alea_py.arrays import Array, Ints
 from alea_py.core.jit import kernel
 from alea_py.core.lanes import Recipe, Stream
 from alea_py.core.uniform import LARGE_INTEGER
+from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Draws, Law
 from alea_py.values.columns import Vector
 
@@ -51,6 +52,9 @@ class DeckLaw(Law):
     def __repr__(self) -> str:
         shown = self.items if isinstance(self.items, range) else f"[{self.items[0]!r:.30}, …]"
         return f"deal({shown}, {self.k})"
+
+    def denominator(self) -> int | None:
+        return 1 if isinstance(self.items, range) else FiniteLaw(self.items).denominator()
 
     def draw(self, draws: Draws) -> Vector:
         if not isinstance(draws, Stream):

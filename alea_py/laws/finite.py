@@ -1,12 +1,13 @@
 """A law given by its values and their weights."""
 
 import contextlib
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats
+from alea_py.arrays import Array, Floats, Ints
 from alea_py.core.inversion import inversion
 from alea_py.core.lanes import Recipe
 from alea_py.core.uniform import integers
@@ -16,6 +17,7 @@ from alea_py.laws.moments import RawMoments, moments_of_points
 from alea_py.laws.numbers import Convert, as_decimal, as_fraction
 from alea_py.values.columns import (
     Column,
+    Value,
     check_numbers,
     from_values,
     is_numeric,
@@ -23,6 +25,7 @@ from alea_py.values.columns import (
     pick,
     to_values,
 )
+from alea_py.values.decimals import FROM_VALUES, denominator_of
 from alea_py.values.grouping import total_by
 
 
@@ -70,6 +73,19 @@ class FiniteLaw(Law):
         if is_numeric(self.values):
             return self.values.min(), self.values.max()
         return super().support()
+
+    @cached_property
+    def _denominator(self) -> int | None:
+        values = self.values
+        if isinstance(values, np.ndarray) and values.dtype == object:
+            return FROM_VALUES  # tuples or lists may hold numbers
+        return denominator_of(values)
+
+    def denominator(self) -> int | None:
+        return self._denominator
+
+    def few_values(self, *parameters: object) -> Sequence[Value] | None:
+        return self.distinct[0].tolist() if is_numeric(self.values) else None
 
     def value_count(self) -> float:
         return len(self.weights)
@@ -144,6 +160,31 @@ class FiniteLaw(Law):
             return np.where(values[places] == x, self.probabilities[places], 0)
         chances = dict(zip(values.tolist(), self.probabilities.tolist(), strict=True))
         return np.array([chances.get(value, 0) for value in x.tolist()], self.probabilities.dtype)
+
+    def log_density(self, x: Array) -> Floats:
+        return np.asarray(np.log(self.density(np.atleast_1d(x)).astype(float)))
+
+    def log_mass_at(self, value: Value) -> Floats:
+        return self.log_density(from_values([value]))
+
+    def _ranks_within(self, low: Floats, high: Floats) -> tuple[Ints, Ints]:
+        last = self._rank(high)
+        return np.minimum(np.searchsorted(self.distinct[0], low), last), last
+
+    def log_chance(self, low: Floats, high: Floats) -> Floats:
+        first, last = self._ranks_within(low, high)
+        from_below = self._below[last] - self._below[first]
+        from_above = self._above[first] - self._above[last]
+        chance = np.where(self._below[first] > 0.5, from_above, from_below)
+        return np.asarray(np.log(chance.astype(float)))
+
+    def point_within(self, low: Floats, high: Floats, u: Floats) -> Column:
+        first, last = self._ranks_within(low, high)
+        below, above = self._below.astype(float), self._above.astype(float)
+        upwards = below.searchsorted(below[first] + u * (below[last] - below[first]))
+        downwards = (-above).searchsorted(u * (above[first] - above[last]) - above[first])
+        rank = np.where(below[first] > 0.5, downwards, upwards) - 1
+        return np.asarray(self.distinct[0].take(rank.clip(first, last - 1)))
 
     def cdf(self, x: Array) -> Array:
         return np.asarray(self._below[self._rank(x)])

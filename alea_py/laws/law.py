@@ -1,19 +1,33 @@
 """`Law`: everything that an engine may ask of a distribution."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, NoReturn, Self, TypeAlias
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, NoReturn, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats, Numbers
+from alea_py.arrays import Array, Floats, Ints, Numbers
 from alea_py.core.lanes import Recipe
 from alea_py.errors import NotExactError, TooCostlyError
 from alea_py.laws.moments import RawMoments
 from alea_py.laws.numbers import Convert, Number
 from alea_py.laws.rules import REAL
-from alea_py.values.columns import Argument, Column
+from alea_py.values.columns import EXACT_IN_FLOAT, Argument, Column, Value, is_real
+from alea_py.values.decimals import FROM_VALUES
 
+T = TypeVar("T")
 Draws: TypeAlias = Callable[[Recipe], Array]
+
+
+# Below this share of the tails that it is the difference of, a chance is integrated instead.
+_CANCELS = 1e-5
+_GAUSS_NODES = (0.0694318442029737, 0.3300094782075719)  # of four on (0, 1), from either end
+_GAUSS_WEIGHTS = (0.1739274225687269, 0.3260725774312731)
+
+
+def at_rows(parameter: T, rows: Ints) -> T:
+    return cast(T, parameter[rows]) if isinstance(parameter, np.ndarray) else parameter
 
 
 class Masses(NamedTuple):
@@ -34,6 +48,23 @@ class LawFamily:
     def name(self) -> str:
         return type(self).__name__.removesuffix("Law")
 
+    @property
+    def has_density(self) -> bool:
+        """Whether some of its mass is continuous."""
+        return self.continuous
+
+    def denominator(self) -> int | None:
+        """What makes all its values whole: FROM_VALUES if unknown, and None if nothing does."""
+        return None if self.continuous else FROM_VALUES
+
+    def few_values(self, *parameters: object) -> Sequence[Value] | None:
+        """All the values that it may have, if they can be listed. A random parameter is None."""
+        return None
+
+    def likelihood_cost(self, data: Array) -> int:
+        """In vector steps."""
+        return 1
+
     def law(self, *parameters: Argument) -> "Law":
         """The law with these parameters, once they are checked. Each may be a column."""
         raise NotImplementedError
@@ -47,11 +78,20 @@ class LawFamily:
         return np.array([REAL.checked(value, "observe", "each value") for value in values], float)
 
 
+def common_denominator(families: Iterable[LawFamily]) -> int | None:
+    denominators = [family.denominator() for family in families]
+    known = [denominator for denominator in denominators if denominator is not None]
+    common = math.lcm(*known)
+    return common if len(known) == len(denominators) and common < EXACT_IN_FLOAT else None
+
+
 class Law(LawFamily):
     """A law writes `recipe` or `draw`.
 
     The rest is optional: what is left out raises NotExactError, and the methods find another way.
     """
+
+    has_formulas = False  # for its cdf and quantiles; it is continuous, or on the integers
 
     def law(self, *parameters: Argument) -> "Law":
         return self
@@ -63,6 +103,10 @@ class Law(LawFamily):
     def fixed(self) -> bool:
         """Whether every draw has the same parameters."""
         return True
+
+    def at(self, rows: Ints) -> "Law":
+        """The law of some of the draws, where parameters have one entry for each."""
+        return self
 
     def converted(self, number: Convert) -> Self:
         """The law with its parameters in another arithmetic."""
@@ -104,6 +148,27 @@ class Law(LawFamily):
         """E[X**k], in arithmetic that suits Decimal and Fraction parameters alike."""
         self.unknown("moments")
 
+    def finite_moments(self, order: int, upper: bool) -> int:
+        """Up to `order`, how many moments one tail allows, judged by its density far out."""
+        if math.isfinite(self.support()[upper]):
+            return order
+        with np.errstate(all="ignore"):
+            low, middle, high = self.quantile(np.array([0.25, 0.5, 0.75])).tolist()
+            reach = (high - low or 1) * np.array([1e12, 1e24, 1e36]) * (1 if upper else -1)
+            x = middle + reach if self.continuous else np.rint(middle + reach)
+            near, far = -np.diff(self.log_density(x)) / math.log(1e12) - 1
+        is_power = far < 1.01 * near  # a lognormal's tail is as heavy here, but steepens
+        return (
+            min(order, max(0, math.ceil(far - 1e-6) - 1))
+            if is_power and -1e-6 < far < order + 1
+            else order
+        )
+
+    def infinite_moment(self, k: int) -> float:
+        """What E[X**k] is where a tail makes it diverge."""
+        heavy = [sign for sign in (-1, 1) if self.finite_moments(k, sign > 0) < k]
+        return sum(sign**k * math.inf for sign in heavy)
+
     def truncated(self, low: float, high: float) -> "Law":
         """The law given low < X <= high."""
         self.unknown("truncation")
@@ -119,8 +184,22 @@ class Law(LawFamily):
 
     def log_likelihood(self, data: Array) -> Numbers:
         """The log density of all of `data`, up to a term that no parameter changes."""
-        values, counts = np.unique(data, return_counts=True)
-        return sum(int(n) * self.log_density(x) for x, n in zip(values, counts, strict=True))
+        total: Numbers = 0.0
+        for value, count in Counter(data.tolist()).items():
+            total = total + count * self.log_mass_at(value)
+        return total
+
+    def log_mass_at(self, value: Value) -> Floats:
+        """`log_density` at one value, which may be of any type."""
+        if not is_real(value):
+            return np.array([-np.inf])
+        return np.atleast_1d(
+            self.log_density(np.array([value if type(value) is int else float(value)]))
+        )
+
+    def has_atom(self, value: Value) -> bool:
+        """Whether this very value has a chance, for some parameters."""
+        return not self.continuous and bool(np.any(self.log_mass_at(value) > -np.inf))
 
     def density(self, x: Floats) -> Floats:
         return np.exp(self.log_density(x))
@@ -143,6 +222,30 @@ class Law(LawFamily):
 
     def between(self, low: Numbers, high: Numbers) -> Floats:
         """P(low < X <= high), from whichever tail keeps it accurate."""
-        low, high = np.asarray(low), np.asarray(high)
+        low, high = np.atleast_1d(low), np.atleast_1d(high)
         below = self.cdf(low)
-        return np.where(below > 0.5, self.sf(low) - self.sf(high), self.cdf(high) - below)
+        tail = np.where(below > 0.5, self.sf(low), self.cdf(high))
+        chance: Floats = tail - np.where(below > 0.5, self.sf(high), below)
+        low, high, _ = np.broadcast_arrays(low, high, chance)
+        rows = np.flatnonzero((chance < _CANCELS * tail) & (low < high))
+        if len(rows):
+            chance[rows] = self.at(rows)._narrow_chance(low[rows], high[rows])
+        return chance
+
+    def _narrow_chance(self, low: Array, high: Array) -> Floats:
+        """By Gauss's rule. The density hardly changes, as the tail does not."""
+        width = high - low
+        first = low if self.continuous else low + 1
+        total: Floats = np.zeros(len(low))
+        for node, weight in zip(_GAUSS_NODES, _GAUSS_WEIGHTS, strict=True):
+            step = node * width if self.continuous else (node * width).astype(np.int64)
+            total += weight * (self.density(first + step) + self.density(high - step))
+        return np.asarray(total * width)
+
+    def log_chance(self, low: Floats, high: Floats) -> Floats:
+        """ln P(low <= X <= high), also where that underflows."""
+        self.unknown("cdf")
+
+    def point_within(self, low: Floats, high: Floats, u: Floats) -> Column:
+        """As `from_uniforms`, given low <= X <= high. There is an entry of each for each draw."""
+        self.unknown("quantile")

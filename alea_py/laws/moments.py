@@ -7,6 +7,7 @@ import numpy as np
 
 from alea_py.arrays import Array
 from alea_py.laws.numbers import Convert, Number
+from alea_py.values.columns import recentred
 
 RawMoments: TypeAlias = list[Number]
 
@@ -57,6 +58,7 @@ def moments_of_affine(moments: RawMoments, scale: Number, shift: Number) -> RawM
 
 def moments_of_points(x: Array, weights: Array, order: int, number: Convert) -> RawMoments:
     """For weighted floats, summed about their middle so that nothing cancels."""
+    x, offset = recentred(x, int(weights.argmax()))
     x, weights = x.astype(np.longdouble), weights.astype(np.longdouble)
     total = weights.sum()
     middle = x[np.abs(x - (weights * x).sum() / total).argmin()]
@@ -65,4 +67,4 @@ def moments_of_points(x: Array, weights: Array, order: int, number: Convert) -> 
     for _ in range(order):
         terms = terms * (x - middle)
         central.append(number(terms.sum()) / number(total))
-    return moments_of_affine(central, number(1), number(middle))
+    return moments_of_affine(central, number(1), number(middle) + offset)

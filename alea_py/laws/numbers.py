@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeAlias
 
 from alea_py.errors import NotExactError
 from alea_py.values.columns import Value
+from alea_py.values.decimals import fraction_of
 
 
 class Number(Protocol):
@@ -35,8 +36,8 @@ def as_fraction(value: Value) -> Fraction:
         return Fraction(value)
     if not math.isfinite(value):
         raise NotExactError(f"{value} is not a fraction")
-    simple = Fraction(value).limit_denominator(10**6)
-    return simple if float(simple) == value else Fraction(repr(float(value)))
+    fraction = fraction_of(value)
+    return Fraction(repr(float(value))) if fraction is None else fraction
 
 
 def as_decimal(value: Value) -> Decimal:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from alea_py.arrays import Array, Flags
+from alea_py.arrays import Array, Flags, Ints
 from alea_py.errors import ParameterError
-from alea_py.laws.law import Law, LawFamily
+from alea_py.laws.law import Law, LawFamily, at_rows
 from alea_py.laws.numbers import Convert
 from alea_py.laws.rules import Rule
-from alea_py.values.columns import Argument
+from alea_py.values.columns import Argument, Value
 
 
 class Parametric(Law):
@@ -42,6 +42,9 @@ class Parametric(Law):
     @property
     def fixed(self) -> bool:
         return all(isinstance(p, int | float) for p in self.parameters)
+
+    def at(self, rows: Ints) -> Self:
+        return self if self.fixed else type(self)(*[at_rows(p, rows) for p in self.parameters])
 
     def converted(self, number: Convert) -> Self:
         return type(self)(*map(number, self.originals or self.parameters))
@@ -102,6 +105,16 @@ class ParametricFamily(LawFamily):
             f"{name}={text}" if name in self.keywords else text for name, text in texts.items()
         ]
         return f"{self.name}({', '.join(shown)})"
+
+    def denominator(self) -> int | None:
+        return self.kind().denominator()
+
+    def few_values(self, *parameters: object) -> Sequence[Value] | None:
+        return self.kind().few_values(*parameters)
+
+    def likelihood_cost(self, data: Array) -> int:
+        is_summarised = self.kind.log_likelihood is not Law.log_likelihood
+        return 1 if is_summarised else 8 * len(np.unique(data))
 
     def data(self, values: Sequence[object]) -> Array:
         return self.kind().data(values)

@@ -1,16 +1,23 @@
 """The rules that parameters obey."""
 
 import math
-from decimal import Decimal
 from fractions import Fraction
-from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 
 from alea_py.arrays import Array
 from alea_py.errors import ParameterError, UsageError
-from alea_py.values.columns import Argument, Column, Value, is_column, is_numeric, plain, to_values
+from alea_py.values.columns import (
+    Argument,
+    Column,
+    Value,
+    is_column,
+    is_numeric,
+    is_real,
+    plain,
+    to_values,
+)
 
 
 class Rule(NamedTuple):
@@ -27,7 +34,7 @@ class Rule(NamedTuple):
             if is_column(value):
                 return self.column(value, owner, name)
             value = plain(value)
-            if not isinstance(value, Real | Decimal):
+            if not is_real(value):
                 raise UsageError(f"{owner}: {name} must be {self.text}, got {value!r:.60}")
         number: Value = value
         if not self.low <= number <= self.high or (self.whole and number % 1):

@@ -2,14 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from decimal import Decimal
-from numbers import Real
 
 from alea_py.arrays import Array
 from alea_py.errors import ParameterError, UsageError
 from alea_py.laws.numbers import as_fraction
 from alea_py.values.calls import without_nan
-from alea_py.values.columns import Faulty, from_values, objects
+from alea_py.values.columns import Faulty, from_values, is_real, objects
 
 
 def checked_values(values: Sequence[object], owner: str) -> Array:
@@ -18,7 +16,9 @@ def checked_values(values: Sequence[object], owner: str) -> Array:
     column = from_values(values)
     if isinstance(marked := without_nan(column, owner), Faulty):
         place = marked.bad.argmax()
-        raise ParameterError(f"{owner}: values must not be NaN, got one at place {place}")
+        raise ParameterError(
+            f"{owner}: values must not be NaN or missing, got one at place {place}"
+        )
     return column
 
 
@@ -31,7 +31,7 @@ def weighted_values(
     column, amounts = checked_values(values, owner), from_values(weights)
     if amounts.dtype == object:
         for weight in amounts.tolist():
-            if not isinstance(weight, Real | Decimal):
+            if not is_real(weight):
                 raise UsageError(f"{owner}: weights must be numbers, got {weight!r:.60}")
     bad = ~((amounts >= 0) & (amounts < math.inf)).astype(bool)
     if bad.any():

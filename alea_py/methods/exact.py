@@ -9,7 +9,7 @@ from alea_py.exact.computation import QUICK_BUDGET
 from alea_py.exact.solver import Solver
 from alea_py.graph.model import Model
 from alea_py.methods.method import Answer, Declined, Options
-from alea_py.passes.observe import weighted
+from alea_py.passes.common import for_any_method
 from alea_py.questions.question import Ask
 from alea_py.results.estimate import Quality
 
@@ -21,7 +21,7 @@ class Exact:
     second_try: bool = False
 
     def solver(self, model: Model) -> Solver:
-        return Solver(model.prepared(weighted), self.budget, self.rational)
+        return Solver(model.prepared(for_any_method), self.budget, self.rational)
 
     def answer(self, model: Model, asks: Sequence[Ask], options: Options) -> Answer | Declined:
         solver = self.solver(model)

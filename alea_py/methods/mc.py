@@ -8,7 +8,7 @@ from alea_py.core.random import Random, reserve
 from alea_py.graph.model import Model
 from alea_py.methods.sampling import Sampling
 from alea_py.methods.tails import Look
-from alea_py.passes.observe import weighted
+from alea_py.passes.common import for_any_method
 from alea_py.questions.question import Ask, Result
 from alea_py.results.estimate import Quality
 from alea_py.runtime.conditions import resolved
@@ -18,7 +18,7 @@ from alea_py.runtime.reducers import Summaries, SummariseEach, merge_in_pairs
 
 
 def plain_program(model: Model) -> Program:
-    return Program(resolved(model.prepared(weighted)))
+    return Program(resolved(model.prepared(for_any_method)))
 
 
 class _RandomDraws:

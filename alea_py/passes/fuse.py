@@ -46,7 +46,9 @@ def _into_repeat(repeat: Node, node: Op, place: int) -> Node | None:
         return None
     if node.operation.elementwise:
         return Repeat(repeat.inputs, on_each(repeat.body, node, place))
-    return Repeat(repeat.inputs, repeat.body, total=True) if node.operation is SUM else None
+    if node.operation is SUM:
+        return Repeat(repeat.inputs, repeat.body, total=True, adding=node.detail)
+    return None
 
 
 def fused(model: Model) -> Model:

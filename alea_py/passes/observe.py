@@ -23,6 +23,10 @@ class Likelihood(NamedTuple):
     family: LawFamily
     data: Array | None
 
+    @property
+    def cost(self) -> int:
+        return 1 if self.data is None else self.family.likelihood_cost(self.data)
+
     def __call__(self, *arguments: Argument) -> Floats:
         law = self.family.law(*arguments[1:])
         with np.errstate(all="ignore"):

@@ -8,9 +8,10 @@ from alea_py.errors import NoQuantileError, NotExactError
 from alea_py.graph.forms import SCALAR
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node, Op, Source
+from alea_py.graph.scopes import Mixture
 from alea_py.graph.walks import walk
 from alea_py.laws.law import LawFamily
-from alea_py.passes.observe import weighted
+from alea_py.passes.common import for_any_method
 from alea_py.passes.truncate import truncated
 from alea_py.passes.unroll import unrolled
 from alea_py.values.columns import Argument, Column
@@ -36,11 +37,11 @@ class _Quantile:
 
 def scored(model: Model) -> Model:
     """A model with no source. It has the same law if its inputs are independent uniforms."""
-    model = truncated(unrolled(model.prepared(weighted)))
+    model = truncated(unrolled(model.prepared(for_any_method)))
     coordinates: list[Node] = []
     swaps: dict[Node, Node] = {}
     for node in walk(model.nodes):
-        if not node.random:
+        if not node.random or type(node) is Mixture:
             continue
         if type(node) is not Source or node.form != SCALAR:
             raise NoQuantileError(

@@ -41,9 +41,9 @@ def _on_elements(node: Op, inputs: list[Node]) -> Node | None:
         return build.stack([build.elementwise(operation, *row, detail=detail) for row in rows])
     if operation.reduction:
         step, empty = operation.reduction
-        return build.fold(step, elements if empty is None else [Const(empty), *elements])
+        return build.fold(step, elements if empty is None else [Const(empty), *elements], detail)
     if operation is CUMSUM:
-        sums = accumulate([Const(0), *elements], partial(build.elementwise, ADD))
+        sums = accumulate([Const(0), *elements], partial(build.elementwise, ADD, detail=detail))
         return build.stack(list(sums)[1:])
     if operation is TRANSFORM and isinstance(detail, np.ndarray) and detail.size <= MAX_UNROLLED:
         return build.stack([_linear_combination(row, elements) for row in detail.tolist()])
@@ -64,7 +64,7 @@ def unrolled(
         if type(node) is Repeat and (copies := _copies(node, inputs)):
             events.extend(event for copy in copies for event in copy[1:])
             elements = [copy[0] for copy in copies]
-            return build.total(elements) if node.total else build.stack(elements)
+            return build.total(elements, node.adding) if node.total else build.stack(elements)
         return _on_elements(node, inputs) if type(node) is Op else None
 
     model = model.with_nodes(rewrite(model.nodes, rule))

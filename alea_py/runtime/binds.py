@@ -1,11 +1,51 @@
-"""Drawing a bind: one run of a body for each distinct value."""
+"""Drawing a bind, with one run of a body for each distinct value, or a mixture."""
+
+from collections.abc import Iterator
+
+import numpy as np
 
 from alea_py.core.lanes import Lanes
-from alea_py.graph.nodes import Const
-from alea_py.graph.scopes import Bind
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, Node, Op
+from alea_py.graph.scopes import Bind, Mixture
 from alea_py.runtime.running import Plans
-from alea_py.values.columns import Argument, Column, assemble, filled, pick, settled, to_values
+from alea_py.values.columns import (
+    Argument,
+    Column,
+    Value,
+    assemble,
+    filled,
+    pick,
+    settled,
+    to_values,
+)
 from alea_py.values.grouping import group, split
+
+
+def draw_mixture(node: Mixture, inputs: list[Argument], lanes: Lanes) -> Column:
+    numbers = np.asarray(inputs[0])
+    columns = dict(zip(node.inputs, inputs, strict=True))
+    options = node.options
+    parts = []
+    for option, rows in zip(options, split(numbers, len(options)), strict=True):
+        if len(rows):
+            chosen = pick(columns[option], rows) if option.varies else _value(option, len(rows))
+            parts.append((rows, filled(chosen, len(rows))))
+    return assemble(parts, lanes.size)
+
+
+def _value(node: Node, size: int) -> Column:
+    """Of a constant, or of a vector of them."""
+    if isinstance(node, Const):
+        return filled(node.value, size)
+    assert isinstance(node, Op)
+    return node.run([_value(parent, size) for parent in node.inputs], size)
+
+
+def _bodies(node: Bind, values: list[Value]) -> Iterator[Model]:
+    """A few at a time, as each holds a plan."""
+    for start in range(0, len(values), 256):
+        yield from node.branches.bodies(values[start : start + 256])
 
 
 def draw_bind(node: Bind, plans: Plans, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
@@ -13,8 +53,8 @@ def draw_bind(node: Bind, plans: Plans, slot: int, inputs: list[Argument], lanes
     inner = lanes.enter(slot, 0)
     codes, first = group([selector], lanes.size)
     parts = []
-    for value, rows in zip(to_values(pick(selector, first)), split(codes, len(first)), strict=True):
-        body = node.branches.body(value)
+    values = to_values(pick(selector, first))
+    for body, rows in zip(_bodies(node, values), split(codes, len(first)), strict=True):
         if isinstance(body.root, Const) and not body.evidence:
             parts.append((rows, filled(body.root.value, len(rows))))
             continue

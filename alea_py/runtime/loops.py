@@ -9,7 +9,7 @@ from alea_py.arrays import Array, Flags, Ints
 from alea_py.core.lanes import Lanes
 from alea_py.graph.scopes import Loop, unfinished
 from alea_py.laws.rules import checked_counts
-from alea_py.runtime.running import Plans, Runnable, check_cancelled
+from alea_py.runtime.running import Plans, Runnable, check_cancelled, worker
 from alea_py.values.columns import (
     Argument,
     Column,
@@ -23,6 +23,8 @@ from alea_py.values.columns import (
 from alea_py.values.logic import truth
 
 DEFAULT_LOOP_LIMIT = 100_000
+_RUN_ELEMENTS = 2**28  # that the repeats of one run may draw
+_PROBE_ELEMENTS = 2**24
 
 
 class _Compaction(NamedTuple):
@@ -88,12 +90,24 @@ class _Runs:
 
 
 def draw_loop(node: Loop, plans: Plans, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
+    outer_budget = worker.most_elements
+    if lanes.size == 1:
+        worker.most_elements = min(outer_budget, worker.elements + _RUN_ELEMENTS)
+    try:
+        return _draw_runs(node, plans, slot, inputs, lanes)
+    finally:
+        worker.most_elements = outer_budget
+
+
+def _draw_runs(node: Loop, plans: Plans, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
     step = plans(node.step)
     until = plans(node.until) if node.until else None
     runs = _Runs(inputs, lanes)
     limit = DEFAULT_LOOP_LIMIT if node.limit is None and runs.most is None else node.limit
     final_states = []
     final_passes = np.empty(lanes.size, np.int64)
+    began = worker.elements
+    probe_at = _PROBE_ELEMENTS
     for passes in count():
         stopping = runs.stopping(until, slot, passes)
         if stopping is not None and len(stopped := stopping.nonzero()[0]):
@@ -105,6 +119,11 @@ def draw_loop(node: Loop, plans: Plans, slot: int, inputs: list[Argument], lanes
             runs.drop(stopping, stopped)
         if passes == limit:
             raise unfinished(len(runs.rows) / lanes.size, limit)
+        if lanes.size > 1 and worker.elements - began > probe_at:
+            # If runs explode, one alone shows it long before the whole block would.
+            row = runs.rows[[passes % len(runs.rows)]]
+            draw_loop(node, plans, slot, [pick(column, row) for column in inputs], lanes.pick(row))
+            probe_at = 2 * (worker.elements - began)
         check_cancelled()
         runs.state = settled(runs.run(step, slot, 2 * passes))
     return Record((assemble(final_states, lanes.size), final_passes))

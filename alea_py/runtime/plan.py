@@ -13,16 +13,18 @@ from alea_py.errors import UsageError
 from alea_py.graph.forms import VectorForm
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Input, Node, Op, Source, constant_of, fixed_law
-from alea_py.graph.scopes import Bind, Loop, Rejection, Repeat
+from alea_py.graph.scopes import Bind, Loop, Mixture, Rejection, Repeat
+from alea_py.graph.typed import typed_nodes
 from alea_py.graph.walks import walk
 from alea_py.passes.fuse import fused
-from alea_py.runtime.binds import draw_bind
+from alea_py.passes.observe import Likelihood
+from alea_py.runtime.binds import draw_bind, draw_mixture
 from alea_py.runtime.conditions import resolved
 from alea_py.runtime.loops import DEFAULT_LOOP_LIMIT, draw_loop
 from alea_py.runtime.rejection import draw_accepted
 from alea_py.runtime.repeats import draw_repeat
 from alea_py.runtime.running import Load
-from alea_py.values.columns import Argument, Column, filled, pick, settled
+from alea_py.values.columns import Argument, Column, filled, pick, settled, types_kept
 from alea_py.values.logic import truth
 
 Action: TypeAlias = Callable[[list[Argument], Lanes], Column]
@@ -61,6 +63,7 @@ class Plan:
         self.load = _total_load(computed, len(self.order))
         # Python code is called for every draw, and not just once for each of a few values.
         self.slow = self.load.python and math.prod(map(_value_count, drawn)) > _FEW_VALUES
+        self.typed = typed_nodes(self.order) if self.load.python else set()
         self._steps = self._schedule(set(computed))
         self.live = self._free_after_last_reads()
 
@@ -83,6 +86,8 @@ class Plan:
                 if due in pending:
                     pending.remove(due)
                     action = _HANDLERS[type(due)].action(due, self.slots.get(due))
+                    if due in self.typed:
+                        action = partial(_keeping_types, action)
                     steps.append(_Step(action, [places[n] for n in due.inputs], places[due], []))
             while events and events[-1] not in pending:
                 steps.append(_Step(None, [places[events.pop()]], -1, []))
@@ -144,6 +149,11 @@ def _value_count(node: Node) -> float:
     return float(law.value_count()) if law else math.inf
 
 
+def _keeping_types(action: Action, inputs: list[Argument], lanes: Lanes) -> Column:
+    with types_kept():
+        return action(inputs, lanes)
+
+
 def _operate(node: Op, inputs: list[Argument], lanes: Lanes) -> Column:
     return node.run(inputs, lanes.size)
 
@@ -155,7 +165,9 @@ def _draw(node: Source, slot: int, inputs: list[Argument], lanes: Lanes) -> Colu
 
 # The load of a node apart from its own values, or None if it is no more than that.
 def _load_of_operation(node: Op) -> Load | None:
-    return Load(_PYTHON_COST, python=True) if node.python else None
+    if node.python:
+        return Load(_PYTHON_COST, python=True)
+    return Load(node.detail.cost) if isinstance(node.detail, Likelihood) else None
 
 
 def _load_of_source(node: Source) -> Load | None:
@@ -174,8 +186,8 @@ def _load_of_loop(node: Loop) -> Load:
 
 
 def _together(loads: Sequence[Load]) -> Load:
-    costs, widths, passes, python, custom = zip(*loads, strict=True)
-    return Load(sum(costs), max(widths), max(passes), any(python), any(custom))
+    costs, widths, passes, python, custom, rejects = zip(*loads, strict=True)
+    return Load(sum(costs), max(widths), max(passes), any(python), any(custom), any(rejects))
 
 
 def _total_load(computed: Sequence[Node], node_count: int) -> Load:
@@ -207,8 +219,9 @@ _HANDLERS: dict[type[Node], _Handler] = {
         lambda node, slot: partial(draw_bind, node, body_plan, slot),
         lambda node: Load(_PYTHON_COST, python=True),
     ),
+    Mixture: _Handler(lambda node, slot: partial(draw_mixture, node), lambda node: None),
     Rejection: _Handler(
         lambda node, slot: partial(draw_accepted, node, candidate_plan, slot),
-        lambda node: candidate_plan(node.body).load,
+        lambda node: candidate_plan(node.body).load._replace(rejects=True),
     ),
 }

@@ -14,10 +14,11 @@ from alea_py.laws.finite import FiniteLaw
 from alea_py.runtime.plan import Plan
 from alea_py.runtime.running import BLOCK, check_cancelled
 from alea_py.values.arithmetic import float_errors
-from alea_py.values.columns import Column, concatenate, settled
+from alea_py.values.columns import Column, concatenate, promoted, settled
 
 _PILOT = 256
 _MOST_AHEAD = 2**16
+_MOST_COST = 2**35
 
 keep_freed_memory()
 
@@ -34,6 +35,8 @@ class Program:
             model = Model([*model.roots, log_weight], model.events, model.inputs)
         self.plan = Plan(model)
         self.load = self.plan.load
+        if self.load.cost > _MOST_COST:
+            raise LimitError(f"one draw would take {self.load.cost:.2g} steps; the limit is 2**35")
         room = min(2**23 // self.plan.live, BLOCK_ELEMENTS // 2 // self.load.width)
         self.block = max(1, min(BLOCK, room))
         self._proven = self.load.passes <= 1000  # a loop that never ends shows on a small block
@@ -62,7 +65,8 @@ class Program:
                     "callbacks or scopes are nested too deeply; use loop instead"
                 ) from None
             self._proven = True
-            yield offset, [settled(column) for column in columns]
+            columns = [settled(column) for column in columns]
+            yield offset, list(map(promoted, columns)) if self.plan.typed else columns
             offset += part.size
 
     def columns(self, lanes: Lanes, given: Sequence[Floats] = ()) -> list[Column]:

@@ -10,7 +10,7 @@ from alea_py.core.lanes import Lanes
 from alea_py.errors import LimitError
 from alea_py.graph.scopes import Repeat
 from alea_py.laws.rules import checked_counts
-from alea_py.runtime.running import BLOCK, EFFICIENT, Plans, Runnable, check_cancelled
+from alea_py.runtime.running import BLOCK, EFFICIENT, Plans, Runnable, check_cancelled, worker
 from alea_py.values.columns import (
     Argument,
     Column,
@@ -68,21 +68,22 @@ def _batches(
             tiled = given
             if count > 1:
                 tiled = [pick(column, np.tile(np.arange(rows), count)) for column in given]
+            worker.elements += count * rows
             (values,) = plan.run(active.enter_range(slot, first, count), tiled)
             yield _Batch(first, count, rows, values)
             first += count
 
 
-def _with_batch(totals: Column, batch: _Batch) -> Column:
+def _with_batch(totals: Column, batch: _Batch, adding: object) -> Column:
     if batch.elements == 1:
-        return apply(ADD, (totals, batch.values), batch.rows)
+        return apply(ADD, (totals, batch.values), batch.rows, adding)
     terms = Vector(batch.values, batch.elements, batch.rows)
     if batch.first:
         terms = Vector(concatenate([totals, batch.values]), batch.elements + 1, batch.rows)
-    return apply(SUM, [terms], batch.rows)
+    return apply(SUM, [terms], batch.rows, adding)
 
 
-def _totals(batches: Iterator[_Batch], order: Ints | None, size: int) -> Column:
+def _totals(batches: Iterator[_Batch], order: Ints | None, size: int, adding: object) -> Column:
     totals = filled(0, size)
     finished = []
     for batch in batches:
@@ -90,7 +91,7 @@ def _totals(batches: Iterator[_Batch], order: Ints | None, size: int) -> Column:
             done = batch.rows, len(totals)
             finished.append((order[slice(*done)], window(totals, *done)))
             totals = window(totals, 0, batch.rows)
-        totals = _with_batch(totals, batch)
+        totals = _with_batch(totals, batch, adding)
     if order is None:
         return totals
     return assemble([*finished, (order[: len(totals)], totals)], size)
@@ -113,15 +114,22 @@ def draw_repeat(
     lengths = checked_counts(settled(inputs[0]), "repeat", "n")
     if (longest := int(np.max(lengths))) > MAX_SUMMED:
         raise LimitError(f"repeat: n is {longest:,}, and the limit for sampling is 2**32")
+    if worker.elements + float(np.sum(lengths)) > worker.most_elements:
+        raise LimitError(
+            "loop: one run would draw over 2**28 elements in its repeats, as when a population "
+            "explodes. Stop it sooner, as in until=lambda s: (s == 0) | (s > 1000)"
+        )
     if not node.total:
         lanes.check_room(float(np.mean(lengths)) * size * plan.load.width)
     if isinstance(lengths, int):
         batches = _batches(plan, slot, shared, lanes, [_Stage(lengths, size)])
         if node.total:
-            return _totals(batches, None, size)
+            return _totals(batches, None, size, node.adding)
         flat = concatenate([batch.values for batch in batches] or [filled(0, 0)])
         return Vector(flat, lengths, size)
     order, stages = _longest_first(lengths)
     shared = [pick(column, order) for column in shared]
     batches = _batches(plan, slot, shared, lanes.pick(order), stages)
-    return _totals(batches, order, size) if node.total else _ragged(batches, order, lengths)
+    if node.total:
+        return _totals(batches, order, size, node.adding)
+    return _ragged(batches, order, lengths)

@@ -1,5 +1,6 @@
 """What the runners of scopes share: block sizes, a view of a body's plan, and cancellation."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
@@ -22,6 +23,7 @@ class Load(NamedTuple):
     passes: int = 0  # the most that one of its loops may make
     python: bool = False  # it calls the user's code
     custom: bool = False  # it calls a sampler of the user's
+    rejects: bool = False  # it draws until a condition holds, so its cost is not known
 
 
 class Runnable(Protocol):
@@ -39,6 +41,8 @@ Plans: TypeAlias = Callable[[Model], Runnable]
 
 class _Worker(threading.local):
     cancelled: threading.Event | None = None  # set in threads whose caller may give up
+    elements = 0  # that repeats have drawn so far
+    most_elements = math.inf  # while a single run of a loop is drawn
 
 
 worker = _Worker()

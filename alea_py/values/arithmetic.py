@@ -8,21 +8,24 @@ import numpy as np
 from attrs import frozen
 
 from alea_py.arrays import Array, Flags
-from alea_py.errors import DivisionError, LimitError
+from alea_py.errors import DivisionError, LimitError, UsageError
 from alea_py.values.calls import Function, per_value, without_nan
 from alea_py.values.columns import (
     EXACT_IN_FLOAT,
     Argument,
     Column,
     Faulty,
+    Record,
     Value,
     filled,
     from_values,
     is_number_or_numeric,
     is_numeric,
+    keeping_types,
     magnitude,
     to_floats,
 )
+from alea_py.values.decimals import Denominators, OnFractions, refine
 
 Numeric: TypeAlias = Array | float
 
@@ -36,6 +39,13 @@ def float_errors() -> np.errstate:
 
 def is_float(value: Argument) -> bool:
     return type(value) is float or (type(value) is np.ndarray and value.dtype.kind == "f")
+
+
+def no_arithmetic_on_joints(name: str) -> UsageError:
+    return UsageError(
+        f"{name} has no one meaning on a joint. To act on each part, make a vector: "
+        "np.stack([X, Y]) * 2, or (np.stack([X, Y]) > [100, 80]).all()"
+    )
 
 
 def _check_bits(bits: float) -> None:
@@ -88,11 +98,28 @@ class UfuncCall:
     compares: bool = False
     keeps_booleans: bool = False  # otherwise they count as integers
     flags_nan: bool = False  # it never gives NaN without raising NumPy's `invalid` flag
+    on_fractions: OnFractions | None = None
 
-    def __call__(self, *arguments: Argument) -> Column:
+    def __call__(self, *arguments: Argument, detail: object = None) -> Column:
+        result = self._on_floats(arguments)
+        if type(detail) is Denominators and self.on_fractions:
+            values = result.values if isinstance(result, Faulty) else result
+            a, b = arguments[0], arguments[-1]
+            if (
+                is_numeric(values)
+                and is_float(values)
+                and is_number_or_numeric(a)
+                and is_number_or_numeric(b)
+            ):
+                refine(self.on_fractions, a, b, detail, values)
+        return result
+
+    def _on_floats(self, arguments: Sequence[Argument]) -> Column:
         name = self.ufunc.__name__
         numbers = [argument for argument in arguments if is_number_or_numeric(argument)]
         if len(numbers) < len(arguments) or not self._numpy_is_right(numbers):
+            if Record in map(type, arguments) and self.ufunc not in (np.equal, np.not_equal):
+                raise no_arithmetic_on_joints(name)
             if self.on_objects:
                 return per_value(self.on_objects, arguments, name)
             numbers = [to_floats(filled(argument, 1), name) for argument in arguments]
@@ -112,6 +139,8 @@ class UfuncCall:
         a, b = numbers[0], numbers[-1]
         if not is_float(a) and not is_float(b):
             return self.fits is None or self.fits(a, b)
+        if self.keeps_booleans and not self.compares and keeping_types.get():
+            return is_float(a) and is_float(b)
         # NumPy would round an integer before it compares it with a float.
         return not self.compares or all(
             is_float(x) or magnitude(x) <= EXACT_IN_FLOAT for x in numbers
@@ -134,6 +163,11 @@ def _counted(number: Numeric) -> Numeric:
     if isinstance(number, np.ndarray) and number.dtype.kind == "b":
         return number.astype(np.int64)
     return number
+
+
+def scaled(column: Column, denominator: float) -> Column:
+    """Multiples of 1 / denominator, as whole floats."""
+    return np.rint(to_floats(column, "sum") * denominator)
 
 
 def rounded(column: Argument, *digits: Argument) -> Column:

@@ -16,6 +16,7 @@ from alea_py.values.columns import (
     faulty,
     from_values,
     is_column,
+    is_missing,
     pick,
     row_count,
     to_values,
@@ -115,7 +116,7 @@ def without_nan(column: Column, name: str) -> Column:
     if values.dtype.kind == "f":
         bad = np.isnan(values)
     else:
-        bad = np.array([isinstance(v, float) and v != v for v in values.tolist()], bool)
+        bad = np.array([type(v) is not str and is_missing(v) for v in values.tolist()], bool)
     if not bad.any():
         return column
     if isinstance(column, Faulty):

@@ -5,7 +5,9 @@ A column is a one-dimensional array (bool, int64, float64 or object), a `Record`
 """
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias, TypeGuard, TypeVar, final, overload
@@ -16,11 +18,25 @@ from attrs import define
 from alea_py.arrays import Array, Flags, Floats, Ints
 from alea_py.core.jit import kernel
 from alea_py.errors import LimitError, UsageError
+from alea_py.results.estimate import Estimate
 
 Value: TypeAlias = Any  # one of the user's values, of any type
 T = TypeVar("T")
 
 EXACT_IN_FLOAT = 2**53
+
+# A mix of ints and floats becomes floats, and which rows are mixed depends on the block. So while
+# this is set, for values that a user's function will see, each keeps its own type.
+keeping_types = ContextVar("keeping_types", default=False)
+
+
+@contextmanager
+def types_kept(kept: bool = True) -> Iterator[None]:
+    token = keeping_types.set(kept)
+    try:
+        yield
+    finally:
+        keeping_types.reset(token)
 
 
 @final
@@ -177,10 +193,26 @@ def objects(values: Sequence[object]) -> Array:
 
 
 def plain(value: object) -> Value:
-    """A NumPy number or string as Python's own."""
-    if isinstance(value, np.floating):
+    """A NumPy number or string, or an Estimate, as Python's own. A time keeps its unit."""
+    if isinstance(value, np.floating | Estimate):
         return float(value)
-    return value.item() if isinstance(value, np.integer | np.bool_ | np.character) else value
+    is_number = isinstance(value, np.integer) and not isinstance(value, np.timedelta64)
+    return (
+        value.item()
+        if isinstance(value, np.generic) and (is_number or value.dtype.kind in "bSU")
+        else value
+    )
+
+
+def is_missing(value: Value) -> bool:
+    """NaN, or what pandas and NumPy put in place of a value."""
+    if isinstance(value, float | np.floating | np.datetime64 | np.timedelta64):
+        return bool(value != value)
+    return type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")
+
+
+def is_real(value: object) -> bool:
+    return isinstance(value, Real | Decimal) and not isinstance(value, np.timedelta64)
 
 
 def from_values(values: Sequence[Value]) -> Array:
@@ -198,11 +230,11 @@ def from_values(values: Sequence[Value]) -> Array:
             except struct.error:  # an integer of more than 64 bits
                 return objects(values)
             return column
-    if any(issubclass(kind, np.number | np.bool_ | np.character) for kind in types):
+    if any(issubclass(kind, np.number | np.bool_ | np.character | Estimate) for kind in types):
         converted = [plain(value) for value in values]
         if set(map(type, converted)) != types:
             return from_values(converted)
-    if types == {int, float}:
+    if types == {int, float} and not keeping_types.get():
         try:
             column = np.array(values, np.float64)
         except OverflowError:
@@ -211,6 +243,17 @@ def from_values(values: Sequence[Value]) -> Array:
         if all(float(values[row]) == values[row] for row in large.tolist()):
             return column
     return objects(values) if types else np.empty(0, np.int64)
+
+
+def promoted(column: Column) -> Column:
+    """With the ints and floats that kept their types as floats again."""
+    if isinstance(column, Record):
+        return Record(tuple(map(promoted, column.fields)), column.names)
+    if isinstance(column, Vector):
+        return Vector(promoted(column.flat), column.lengths, column.rows)
+    if isinstance(column, np.ndarray) and column.dtype == object:
+        return from_values(column.tolist())
+    return column
 
 
 def to_values(column: Column, *, hashable: bool = False) -> list[Value]:
@@ -263,7 +306,7 @@ def is_number_or_numeric(argument: Argument) -> TypeGuard[Array | float]:
 def check_numbers(column: Column, purpose: str) -> Array:
     """The column, if it holds numbers of some kind."""
     for value in () if is_numeric(column) else to_values(column):
-        if not isinstance(value, Real | Decimal):
+        if not is_real(value):
             raise UsageError(
                 f"{purpose} needs numbers, and this variable has values such as {value!r:.60}. "
                 "Use X.table() for its law, prob(X == value) for one chance, or X.map(f) or X[i] "
@@ -296,6 +339,16 @@ def magnitude(integers: Array | float) -> int:
     return _magnitude(np.ascontiguousarray(integers)) + 1
 
 
+def recentred(numbers: Array, row: int) -> tuple[Array, int]:
+    """Integers that floats would round, less one of them; and what was taken off."""
+    if numbers.dtype.kind != "i" or magnitude(numbers) <= EXACT_IN_FLOAT:
+        return numbers, 0
+    offset = int(float(numbers[row]))
+    # By halves, since the differences may not fit in 64 bits.
+    high = ((numbers >> 32) - (offset >> 32)).astype(np.longdouble)
+    return high * 2**32 + ((numbers & 0xFFFFFFFF) - (offset & 0xFFFFFFFF)), offset
+
+
 def concatenate(columns: Sequence[Column]) -> Column:
     """One column after another, in a type that loses nothing."""
     columns = [column for column in columns if len(column)] or columns[:1]
@@ -323,7 +376,8 @@ def _concatenate_arrays(arrays: Sequence[Array]) -> Array:
     kinds = {array.dtype.kind for array in arrays}
     if len(kinds) == 1:
         return np.concatenate(arrays)
-    lossless = kinds == {"i", "f"} and all(
+    is_mix = kinds == {"i", "f"} and not keeping_types.get()
+    lossless = is_mix and all(
         magnitude(array) <= EXACT_IN_FLOAT for array in arrays if array.dtype.kind == "i"
     )
     return np.concatenate(arrays, dtype=np.float64 if lossless else object)

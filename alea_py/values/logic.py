@@ -21,6 +21,7 @@ from alea_py.values.columns import (
     is_column,
     is_number_or_numeric,
     is_numeric,
+    keeping_types,
     magnitude,
     pick,
     row_count,
@@ -91,11 +92,13 @@ def _blend(flags: Flags, a: Ints, b: Ints, out: Ints) -> None:
 
 
 def _select_numbers(flags: Flags, a: Array | float, b: Array | float) -> Array | None:
-    """None where an integer would be rounded."""
+    """None where an integer would be rounded, or has to stay one."""
     dtype = np.result_type(a, b)
     if dtype.kind == "b":
         return np.asarray(np.logical_or(flags & np.asarray(a, bool), ~flags & np.asarray(b, bool)))
     integers = [x for x in (a, b) if np.result_type(x).kind == "i"]
+    if dtype.kind == "f" and integers and keeping_types.get():
+        return None
     if dtype.kind == "f" and any(magnitude(x) > EXACT_IN_FLOAT for x in integers):
         return None
     out = np.empty(len(flags), dtype)

@@ -18,9 +18,14 @@ from alea_py.values.columns import (
     is_column,
     pick,
 )
+from alea_py.values.decimals import OnFractions
 
 # From the result y and any other operand: the operand x that gives y, and |dx/dy| up to its sign.
 Inverse: TypeAlias = Callable[..., tuple[Any, Any]]
+
+
+# The detail of arithmetic that stands for a function of plain values, and so rounds as floats do.
+PYTHON_FLOATS = Ellipsis
 
 
 class Style(Enum):
@@ -69,6 +74,8 @@ class Operation:
     signs: tuple[int, ...] = ()  # it is the sum of its operands, with these signs
     inverses: tuple[Inverse, ...] = ()  # one for each operand
     reduction: Reduction | None = None
+    on_fractions: OnFractions | None = None  # how it is done as written
+    whole: bool = False  # it gives whole numbers
 
     def __attrs_post_init__(self) -> None:
         TABLE.setdefault(self.name, self)

@@ -8,8 +8,10 @@ from typing import Protocol
 
 import numpy as np
 
-from alea_py.values import logic, vectors
+from alea_py.arrays import Flags
+from alea_py.values import decimals, logic, vectors
 from alea_py.values.arithmetic import (
+    Numeric,
     UfuncCall,
     bounded_power,
     bounded_product,
@@ -18,6 +20,7 @@ from alea_py.values.arithmetic import (
     product_fits,
     quotient_fits,
     rounded,
+    scaled,
     sum_fits,
 )
 from alea_py.values.calls import Function
@@ -53,6 +56,10 @@ def _past_int64(expression: str) -> str:
     return f"abs({expression}) >= 9.2e18"
 
 
+def _by_zero(a: Numeric, b: Numeric) -> Flags | bool:
+    return b == 0
+
+
 def _numeric(
     call: UfuncCall,
     source: ScalarSource | None = None,
@@ -60,6 +67,7 @@ def _numeric(
     *,
     signs: tuple[int, ...] = (),
     inverses: tuple[Inverse, ...] = (),
+    whole: bool = False,
 ) -> Operation:
     name = call.ufunc.__name__
     return Operation(
@@ -71,50 +79,75 @@ def _numeric(
         elementwise=True,
         signs=signs,
         inverses=inverses,
+        on_fractions=call.on_fractions,
+        whole=whole,
     )
 
 
 # Arithmetic.
 ADD = _numeric(
-    UfuncCall(np.add, operator.add, sum_fits, flags_nan=True),
+    UfuncCall(np.add, operator.add, sum_fits, flags_nan=True, on_fractions=decimals.add),
     ScalarSource("{0} + {1}", "number", overflows=_past_int64("float({0}) + float({1})")),
     _infix("+", 5),
     signs=(1, 1),
     inverses=(lambda y, b: (y - b, 1), lambda y, a: (y - a, 1)),
 )
 SUBTRACT = _numeric(
-    UfuncCall(np.subtract, operator.sub, sum_fits, flags_nan=True),
+    UfuncCall(np.subtract, operator.sub, sum_fits, flags_nan=True, on_fractions=decimals.subtract),
     ScalarSource("{0} - {1}", "number", overflows=_past_int64("float({0}) - float({1})")),
     _infix("-", 5),
     signs=(1, -1),
     inverses=(lambda y, b: (b + y, 1), lambda y, a: (a - y, 1)),
 )
 MULTIPLY = _numeric(
-    UfuncCall(np.multiply, bounded_product, product_fits, flags_nan=True),
+    UfuncCall(
+        np.multiply, bounded_product, product_fits, flags_nan=True, on_fractions=decimals.multiply
+    ),
     ScalarSource("{0} * {1}", "number", overflows=_past_int64("float({0}) * float({1})")),
     _infix("*", 6),
     inverses=(lambda y, b: (y / b, 1 / b), lambda y, a: (y / a, 1 / a)),
 )
 DIVIDE = _numeric(
-    UfuncCall(np.divide, operator.truediv, quotient_fits, lambda a, b: b == 0, flags_nan=True),
+    UfuncCall(
+        np.divide,
+        operator.truediv,
+        quotient_fits,
+        _by_zero,
+        flags_nan=True,
+        on_fractions=decimals.divide,
+    ),
     ScalarSource("{0} / {1}", fails="{1} == 0"),
     _infix("/", 6),
     inverses=(lambda y, b: (y * b, b), lambda y, a: (a / y, a / y / y)),
 )
 FLOOR_DIVIDE = _numeric(
     UfuncCall(
-        np.floor_divide, operator.floordiv, negation_fits, lambda a, b: b == 0, flags_nan=True
+        np.floor_divide,
+        operator.floordiv,
+        negation_fits,
+        _by_zero,
+        flags_nan=True,
+        on_fractions=decimals.floor_divide,
     ),
     ScalarSource("{0} // {1}", "number", fails="{1} == 0"),
     _infix("//", 6),
 )
 REMAINDER = _numeric(
-    UfuncCall(np.remainder, operator.mod, None, lambda a, b: b == 0, flags_nan=True),
+    UfuncCall(
+        np.remainder, operator.mod, None, _by_zero, flags_nan=True, on_fractions=decimals.remainder
+    ),
     ScalarSource("{0} % {1}", "number", fails="{1} == 0"),
     _infix("%", 6),
 )
 POWER = _numeric(
-    UfuncCall(np.power, bounded_power, power_fits, lambda a, b: (a == 0) & (b < 0), flags_nan=True),
+    UfuncCall(
+        np.power,
+        bounded_power,
+        power_fits,
+        lambda a, b: (a == 0) & (b < 0),
+        flags_nan=True,
+        on_fractions=decimals.power,
+    ),
     ScalarSource(
         "{0} * {0} if {1} == 2 else {0} ** {1}",
         "number",
@@ -124,7 +157,13 @@ POWER = _numeric(
     _infix("**", 8),
 )
 SQUARE = _numeric(
-    UfuncCall(np.square, lambda x: bounded_product(x, x), product_fits, flags_nan=True),
+    UfuncCall(
+        np.square,
+        lambda x: bounded_product(x, x),
+        product_fits,
+        flags_nan=True,
+        on_fractions=decimals.multiply,
+    ),
     ScalarSource("{0} * {0}", "number", overflows="abs({0}) > 3037000499"),
 )
 NEGATIVE = _numeric(
@@ -170,13 +209,23 @@ ROUND = Operation(
     scalar_source=ScalarSource("rounding.rint({0})", "i", fails=_past_int64("{0}")),
     elementwise=True,
 )
+SCALE = Operation(
+    "scale",
+    scaled,
+    _function("scale"),
+    scalar_source=ScalarSource("rounding.rint({0} * {1})"),
+    elementwise=True,
+)
 
 # Other ufuncs of which something is known.
-_numeric(UfuncCall(np.left_shift, lambda x, n: x * bounded_power(2, n), lambda a, b: False))
-_numeric(UfuncCall(np.right_shift, operator.rshift))
-_numeric(UfuncCall(np.lcm, math.lcm, product_fits))
-_numeric(UfuncCall(np.gcd, math.gcd, negation_fits))
-_numeric(UfuncCall(np.sign), ScalarSource("({0} > 0) * 1 - ({0} < 0) * 1", "number"))
+_numeric(
+    UfuncCall(np.left_shift, lambda x, n: x * bounded_power(2, n), lambda a, b: False), whole=True
+)
+_numeric(UfuncCall(np.right_shift, operator.rshift, lambda a, n: bool(np.min(n) >= 0)), whole=True)
+_numeric(UfuncCall(np.lcm, math.lcm, product_fits), whole=True)
+_numeric(UfuncCall(np.gcd, math.gcd, negation_fits), whole=True)
+_numeric(UfuncCall(np.fmod, divides_by_zero=_by_zero))
+_numeric(UfuncCall(np.sign), ScalarSource("({0} > 0) * 1 - ({0} < 0) * 1", "number"), whole=True)
 _numeric(UfuncCall(np.exp2), ScalarSource("2.0 ** {0}"))
 _numeric(UfuncCall(np.cbrt), ScalarSource("math.copysign(abs({0}) ** (1 / 3), {0})"))
 _numeric(
@@ -187,8 +236,8 @@ for _ufunc in (np.sqrt, np.log1p, np.expm1):
     _numeric(UfuncCall(_ufunc, flags_nan=True), ScalarSource(f"math.{_ufunc.__name__}({{0}})"))
 for _ufunc in (np.floor, np.ceil, np.trunc):
     _source = ScalarSource(f"rounding.{_ufunc.__name__}({{0}})", "number", on_integers="{0}")
-    _numeric(UfuncCall(_ufunc, flags_nan=True), _source)
-_numeric(UfuncCall(np.rint, flags_nan=True), ScalarSource("rounding.rint({0})"))
+    _numeric(UfuncCall(_ufunc, flags_nan=True), _source, whole=True)
+_numeric(UfuncCall(np.rint, flags_nan=True), ScalarSource("rounding.rint({0})"), whole=True)
 for _name in ("log2", "log10", "fabs", "sin", "cos", "tan", "sinh", "cosh", "tanh"):
     _numeric(UfuncCall(getattr(np, _name)), ScalarSource(f"math.{_name}({{0}})"))
 for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):

@@ -10,6 +10,7 @@ import numpy as np
 from alea_py.arrays import Array, Floats
 from alea_py.core.jit import kernel
 from alea_py.errors import ParameterError, UsageError
+from alea_py.values.arithmetic import is_float
 from alea_py.values.calls import per_value, without_nan
 from alea_py.values.columns import (
     Argument,
@@ -92,12 +93,12 @@ def _grid(step: Operation, name: str, vector: Vector) -> Array | None:
     return flat.reshape(length, vector.rows)
 
 
-def _running(step: Operation, vector: Vector) -> Iterator[Column]:
+def _running(step: Operation, vector: Vector, detail: object) -> Iterator[Column]:
     elements = map(vector.element, range(vector.length))
-    return accumulate(elements, lambda a, b: apply(step, (a, b), vector.rows))
+    return accumulate(elements, lambda a, b: apply(step, (a, b), vector.rows, detail))
 
 
-def _reduce_fixed(reduction: Reduction, name: str, vector: Vector) -> Column:
+def _reduce_fixed(reduction: Reduction, name: str, detail: object, vector: Vector) -> Column:
     step, empty = reduction
     if not vector.length:
         if empty is not None:
@@ -105,8 +106,8 @@ def _reduce_fixed(reduction: Reduction, name: str, vector: Vector) -> Column:
         error = ParameterError(f".{name}() of an empty vector; guard it with where or a condition")
         return Faulty(np.zeros(vector.rows, np.int64), np.ones(vector.rows, bool), error)
     grid = _grid(step, name, vector)
-    if grid is None or step.ufunc is None:
-        *_, last = _running(step, vector)
+    if grid is None or step.ufunc is None or (detail and is_float(grid)):
+        *_, last = _running(step, vector, detail)
         return last
     with np.errstate(invalid="ignore"):
         if vector.rows == 1:  # NumPy would sum a lone row pairwise
@@ -114,14 +115,15 @@ def _reduce_fixed(reduction: Reduction, name: str, vector: Vector) -> Column:
         return without_nan(step.ufunc.reduce(grid), name)
 
 
-def reduce(reduction: Reduction, name: str, column: Column) -> Column:
-    return _by_length(partial(_reduce_fixed, reduction, name), name, column)
+def reduce(reduction: Reduction, name: str, column: Column, detail: object = None) -> Column:
+    """`detail` is that of each step."""
+    return _by_length(partial(_reduce_fixed, reduction, name, detail), name, column)
 
 
-def _cumsum_fixed(add: Operation, vector: Vector) -> Vector:
+def _cumsum_fixed(add: Operation, detail: object, vector: Vector) -> Vector:
     grid = _grid(add, "cumsum", vector)
-    if grid is None:
-        return stack(*_running(add, vector)) if vector.length else vector
+    if grid is None or (detail and is_float(grid)):
+        return stack(*_running(add, vector, detail)) if vector.length else vector
     with np.errstate(invalid="ignore"):
         if vector.rows < 64:
             sums = grid.cumsum(0)
@@ -132,8 +134,8 @@ def _cumsum_fixed(add: Operation, vector: Vector) -> Vector:
     return Vector(without_nan(sums.ravel(), "cumsum"), vector.length, vector.rows)
 
 
-def cumsum(add: Operation, column: Column) -> Column:
-    return _by_length(partial(_cumsum_fixed, add), "cumsum", column)
+def cumsum(add: Operation, column: Column, detail: object = None) -> Column:
+    return _by_length(partial(_cumsum_fixed, add, detail), "cumsum", column)
 
 
 def _sort_fixed(vector: Vector) -> Vector:

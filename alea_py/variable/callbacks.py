@@ -56,6 +56,11 @@ class _Branches(UserFunction):
     captured: list[Node]
     outer: Node | None  # their evidence
 
+    may_be_continuous = True
+
+    def bodies(self, values: Sequence[object]) -> list[Model]:
+        return list(map(self.body, values))
+
     def body(self, value: object) -> Model:
         memo: dict[Hashable, tuple[Model, object]] = vars(self).setdefault("_memo", {})
         if (key := identity(value)) in memo:

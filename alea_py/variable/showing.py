@@ -1,7 +1,5 @@
 """Getting the numbers for a picture of a variable."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from alea_py.arrays import Array, Floats
@@ -26,12 +24,12 @@ def exact_law(variable: Handle, method: str = "auto") -> Law | Table | None:
     if method in ("mc", "qmc"):
         return None
     solver = (exact.QUICK if method == "auto" else exact.THOROUGH).solver(variable._model())
-    with suppress(NotExactError), np.errstate(all="ignore"):
-        law = solver.law(solver.model.root)
-        if law and (np.ptp(law.quantile(LEVELS)) > 10 * MAX_BARS or law.continuous):
-            law.cdf(law.quantile(LEVELS))
-            return law
     try:
+        law = solver.law(solver.model.root)
+        with np.errstate(all="ignore"):
+            if law and (np.ptp(law.quantile(LEVELS)) > 10 * MAX_BARS or law.continuous):
+                law.cdf(law.quantile(LEVELS))
+                return law
         return as_table(Answer([Tabulation().exact(solver, solver.model.roots)], Quality()))
     except NotExactError:
         if method != "auto":

@@ -28,7 +28,7 @@ class UserLaw(Law):
 
     def __init__(self, owner: Handle) -> None:
         self.owner = owner
-        self.continuous = hasattr(type(owner), "log_pdf")
+        self.continuous = self.has_formulas = hasattr(type(owner), "log_pdf")
 
     def __repr__(self) -> str:
         return repr(self.owner)
@@ -40,6 +40,11 @@ class UserLaw(Law):
     @property
     def name(self) -> str:
         return "a distribution of your own"
+
+    def denominator(self) -> int | None:
+        if hasattr(self.owner, "weights_by_value"):
+            return self._table.denominator()
+        return super().denominator()
 
     def draw(self, draws: Draws) -> Column:
         name = type(self.owner).__name__

@@ -15,6 +15,7 @@ from alea_py.core.driver import MAX_ATTEMPTS, Sampler, attempt_words
 from alea_py.core.jit import SCALAR_FUNCTIONS
 from alea_py.core.maths import floor
 from alea_py.core.philox import child_key, narrow_word
+from alea_py.values import decimals
 
 Kernel: TypeAlias = Any  # Numba's dispatchers have no types
 
@@ -145,6 +146,7 @@ def _compiled(source: str, samplers: tuple[Sampler, ...]) -> Kernel:
         "child_key": child_key,
     }
     names |= {"float64": float64, "int64": int64}
+    names |= {f"decimal_{name}": value for name, value in vars(decimals).items()}
     exec(source, names)
     return names["kernel"]
 

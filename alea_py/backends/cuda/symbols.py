@@ -8,6 +8,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from alea_py.arrays import Array
 from alea_py.errors import DeviceError
 from alea_py.values.columns import Column, Record, is_number_or_numeric, is_numeric, plain
+from alea_py.values.decimals import Denominators
 from alea_py.values.operation import Operation, ScalarSource
 from alea_py.values.operations import SPECIAL_SOURCES, for_ufunc
 
@@ -108,7 +109,27 @@ class Script:
         fails = " | ".join(f"({failure.format(*texts)})" for failure in failures if failure)
         result = source.result if source.result in CASTS else kind
         expression = (kind == "i" and source.on_integers) or source.expression
-        return self.let(expression.format(*texts), result, inputs, fails)
+        value = self.let(expression.format(*texts), result, inputs, fails)
+        if isinstance(detail, Denominators) and result == "f":
+            return self._as_written(operation, detail, inputs, value)
+        return value
+
+    def _as_written(
+        self, operation: Operation, known: Denominators, inputs: list[Symbol], rounded: Symbol
+    ) -> Symbol:
+        assert operation.on_fractions
+        parts = []
+        for x, denominator in zip((inputs[0], inputs[-1]), known, strict=True):
+            grid = float(denominator or x.kind != "f")
+            call = f"on_grid({x.cast('f')}, {grid})" if grid else f"read({x.cast('f')})"
+            fraction = self.name(f"decimal_{call}")
+            parts += [f"{fraction}[0]", f"{fraction}[1]"]
+        p, q, r, s = parts
+        common = f"decimal_least_common_multiple({q}, {s})"
+        exact = f"decimal_{operation.on_fractions.__name__}({p}, {q}, {r}, {s}, {common})"
+        nearest = f"decimal_nearest_or({exact}, {q}, {s}, {rounded.text})"
+        value = self.name(f"{nearest} if {q} * {s} != 0 and not {rounded.bad} else {rounded.text}")
+        return Symbol(self, value, "f", rounded.bad)
 
     def _compare_unrounded(self, source: ScalarSource, inputs: list[Symbol]) -> Symbol:
         """An integer and a float, which may be equal only once the integer is rounded."""

@@ -16,7 +16,7 @@ from alea_py.backends.cuda.symbols import (
     widest,
 )
 from alea_py.core.driver import Sampler
-from alea_py.core.lanes import Recipe
+from alea_py.core.lanes import SLOTS_PER_SOURCE, Recipe
 from alea_py.errors import NotExactError
 from alea_py.graph.nodes import Const, Node, Op, Source
 from alea_py.graph.scopes import Rejection
@@ -81,7 +81,7 @@ class Translation(Script):
     def _source(self, node: Source, inputs: list[Symbolic], key: str, slot: int) -> Symbolic:
         law = self._law(node, inputs)
         guard = " if not failed else 0" if inputs else ""
-        slots = count(slot)
+        calls = count()
 
         def draws(recipe: Recipe) -> Any:  # a Symbol, which the law takes for an array
             sampler, parameters, table = recipe
@@ -89,7 +89,11 @@ class Translation(Script):
             self.samplers.append(sampler)
             given = "".join(f"{self.symbol(p).text}, " for p in parameters)
             held = self.table(table if sampler.table is None else sampler.table)
-            call = f"{name}({key}, index, {next(slots)}, ({given}), {held}){guard}"
+            number = next(calls)
+            place = f"{key}, index, {slot + number}"
+            if number >= SLOTS_PER_SOURCE:
+                place = f"child_key({key}, {slot + SLOTS_PER_SOURCE - 1}, {number}), index, 0"
+            call = f"{name}({place}, ({given}), {held}){guard}"
             return self.let(call, np.dtype(sampler.dtype).kind, [])
 
         try:

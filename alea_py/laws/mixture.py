@@ -1,0 +1,245 @@
+"""A mixture as one law, so that it can be observed or truncated as a whole."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from alea_py.arrays import Array, Floats, Ints, Numbers
+from alea_py.core.lanes import Stream
+from alea_py.core.uniform import UNIT
+from alea_py.laws.finite import FiniteLaw
+from alea_py.laws.law import Draws, Law, LawFamily, Masses, common_denominator
+from alea_py.laws.numbers import as_fraction
+from alea_py.values.columns import (
+    Argument,
+    Column,
+    Value,
+    assemble,
+    concatenate,
+    filled,
+    from_values,
+    is_column,
+    pick,
+    to_floats,
+)
+from alea_py.values.decimals import denominator_of
+from alea_py.values.operation import apply
+from alea_py.values.operations import EQUAL
+
+
+class PointLaw(Law):
+    """Certain to be `value`, which may differ from draw to draw."""
+
+    def __init__(self, value: Argument) -> None:
+        self.value = value
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    @property
+    def fixed(self) -> bool:
+        return not is_column(self.value)
+
+    def denominator(self) -> int | None:
+        return denominator_of(filled(self.value, 1))
+
+    def at(self, rows: Ints) -> "PointLaw":
+        return PointLaw(pick(self.value, rows))
+
+    def draw(self, draws: Draws) -> Column:
+        assert isinstance(draws, Stream)
+        return filled(self.value, draws.lanes.size)
+
+    def masses(self, depth: float, dtype: type, limit: int) -> Masses:
+        return Masses(filled(self.value, 1), np.ones(1, dtype))
+
+    def log_mass_at(self, value: Value) -> Floats:
+        column = filled(self.value, 1)
+        return np.log(to_floats(apply(EQUAL, (column, value), len(column)), "observe"))
+
+    def log_chance(self, low: Floats, high: Floats) -> Floats:
+        x = to_floats(filled(self.value, 1), "truncate")
+        return np.where((low <= x) & (x <= high), 0.0, -np.inf)
+
+    def point_within(self, low: Floats, high: Floats, u: Floats) -> Column:
+        return filled(self.value, len(u))
+
+
+class PointFamily(LawFamily):
+    """Its one parameter is the value."""
+
+    name = "a value"
+
+    def law(self, *parameters: Argument) -> Law:
+        return PointLaw(*parameters)
+
+    def code(self, arguments: list[str]) -> str:
+        return arguments[0]
+
+
+def _log_sum(terms: Sequence[Numbers]) -> Floats:
+    """ln Σ exp(term)."""
+    stacked = np.array(np.broadcast_arrays(*map(np.atleast_1d, terms)))
+    top = np.nan_to_num(stacked.max(0), neginf=0, posinf=np.inf)
+    return np.asarray(top + np.log(np.exp(stacked - top).sum(0)))
+
+
+class MixtureLaw(Law):
+    """A draw of the component whose key `selector` gives."""
+
+    def __init__(self, selector: Law, components: dict[Value, Law]) -> None:
+        self.selector = selector
+        self.components = components
+        self.continuous = all(law.continuous for law in components.values())
+        self.python = any(law.python for law in components.values())
+
+    def __repr__(self) -> str:
+        return f"a mixture of {len(self.components)} laws"
+
+    @property
+    def name(self) -> str:
+        return "a mixture"
+
+    @property
+    def has_density(self) -> bool:
+        return any(law.has_density for law in self.components.values())
+
+    @property
+    def fixed(self) -> bool:
+        return all(law.fixed for law in (self.selector, *self.components.values()))
+
+    def denominator(self) -> int | None:
+        return common_denominator(self.components.values())
+
+    def data(self, values: Sequence[object]) -> Array:
+        return from_values(values)
+
+    def at(self, rows: Ints) -> "MixtureLaw":
+        components = {key: law.at(rows) for key, law in self.components.items()}
+        return MixtureLaw(self.selector.at(rows), components)
+
+    @cached_property
+    def _log_weights(self) -> list[Floats]:
+        with np.errstate(divide="ignore"):
+            return [self.selector.log_mass_at(key) for key in self.components]
+
+    def _choose(self, log_weights: Sequence[Floats], u: Floats) -> list[tuple[Ints, Floats]]:
+        """For each component, its rows, and a uniform for each from what is left of u."""
+        total = _log_sum(log_weights)
+        shares = np.array([np.broadcast_to(np.exp(w - total), u.shape) for w in log_weights])
+        ends = shares.cumsum(0)
+        level = u * ends[-1]
+        chosen = (level > ends[:-1]).sum(0)
+        parts = []
+        for place, share in enumerate(shares):
+            rows = np.flatnonzero(chosen == place)
+            rest = 1 - (ends[place, rows] - level[rows]) / share[rows]
+            parts.append((rows, rest.clip(2.0**-53, 1 - 2.0**-53)))
+        return parts
+
+    def draw(self, draws: Draws) -> Column:
+        if not isinstance(draws, Stream):
+            self.unknown("sampler for this device")
+        chosen = zip(
+            self.components.values(), self._choose(self._log_weights, draws(UNIT)), strict=True
+        )
+        parts = [
+            (rows, law.at(rows).draw(draws.inner(place, rows)))
+            for place, (law, (rows, _)) in enumerate(chosen)
+            if len(rows)
+        ]
+        return assemble(parts, draws.lanes.size)
+
+    def _log_chances(self, low: Floats, high: Floats) -> list[Floats]:
+        pairs = zip(self._log_weights, self.components.values(), strict=True)
+        return [weight + law.log_chance(low, high) for weight, law in pairs]
+
+    def log_chance(self, low: Floats, high: Floats) -> Floats:
+        return _log_sum(self._log_chances(low, high))
+
+    def point_within(self, low: Floats, high: Floats, u: Floats) -> Column:
+        chosen = zip(
+            self.components.values(), self._choose(self._log_chances(low, high), u), strict=True
+        )
+        parts = [
+            (rows, law.at(rows).point_within(low[rows], high[rows], rest))
+            for law, (rows, rest) in chosen
+            if len(rows)
+        ]
+        return assemble(parts, len(u))
+
+    def masses(self, depth: float, dtype: type, limit: int) -> Masses:
+        selector = FiniteLaw(*self.selector.masses(depth, dtype, limit)[:2])
+        chances = dict(zip(*(part.tolist() for part in selector.distinct), strict=True))
+        values, weights, cut = [], [], False
+        for key, law in self.components.items():
+            if chances.get(key):
+                table = law.masses(depth, dtype, limit)
+                total = table.weights.sum()
+                values.append(table.values)
+                weights.append(
+                    table.weights
+                    * (chances[key] / (as_fraction(total) if dtype is object else total))
+                )
+                cut |= table.cut
+        return Masses(concatenate(values), np.concatenate(weights), cut)
+
+    def has_atom(self, value: Value) -> bool:
+        return any(law.has_atom(value) for law in self.components.values())
+
+    def log_mass_at(self, value: Value) -> Floats:
+        """At a value that is an atom of some component, a density counts for nothing."""
+        is_atom = not self.has_density or self.has_atom(value)
+        terms = [
+            weight + law.log_mass_at(value)
+            for weight, law in zip(self._log_weights, self.components.values(), strict=True)
+            if not is_atom or not law.has_density or law.has_atom(value)
+        ]
+        return _log_sum(terms)
+
+    def log_density(self, x: Floats) -> Floats:
+        if not self.continuous:
+            self.unknown("density")
+        pairs = zip(self._log_weights, self.components.values(), strict=True)
+        return _log_sum([weight + law.log_density(x) for weight, law in pairs])
+
+
+class MixtureFamily(LawFamily):
+    """`parts` are the selector and then the components, each with its number of parameters."""
+
+    name = "a mixture"
+
+    def __init__(self, keys: Sequence[Value], parts: Sequence[tuple[LawFamily, int]]) -> None:
+        self.keys = keys
+        self.parts = parts
+        self.components = [family for family, _ in parts[1:]]
+        self.continuous = all(family.continuous for family in self.components)
+        self.python = any(family.python for family in self.components)
+
+    def __repr__(self) -> str:
+        return f"a mixture of {len(self.keys)} laws"
+
+    @property
+    def has_density(self) -> bool:
+        return any(family.has_density for family in self.components)
+
+    def denominator(self) -> int | None:
+        return common_denominator(self.components)
+
+    def data(self, values: Sequence[object]) -> Array:
+        return from_values(values)
+
+    def likelihood_cost(self, data: Array) -> int:
+        return 8 * len(self.keys) * len(set(data.tolist()))
+
+    def law(self, *parameters: Argument) -> Law:
+        rest = iter(parameters)
+        selector, *laws = [family.law(*islice(rest, count)) for family, count in self.parts]
+        return MixtureLaw(selector, dict(zip(self.keys, laws, strict=True)))
+
+    def code(self, arguments: list[str]) -> str:
+        rest = iter(arguments)
+        _, *texts = [family.code(list(islice(rest, count))) for family, count in self.parts]
+        return f"mixture({', '.join(texts[:4])}{', …' * (len(texts) > 4)})"
