@@ -67,8 +67,59 @@ def weighted(faces):
 
 
 def sequences(faces, n):
-    rolls = itertools.product(weighted(faces), repeat=n)
+    return independent(weighted(faces), n)
+
+
+def chance_of(variable):
+    return where(variable > 0, 0.9, 0.25)
+
+
+def binomial(n, value):
+    """Of n trials, with the chance that `chance_of` gives for this value."""
+    p = Fraction(9, 10) if value > 0 else Fraction(1, 4)
+    return [(k, math.comb(n, k) * p**k * (1 - p) ** (n - k)) for k in range(n + 1)]
+
+
+def mixed(*parts):
+    return [(value, p / len(parts)) for part in parts for value, p in part]
+
+
+def within(outcomes, low, high):
+    kept = [(value, p) for value, p in outcomes if low <= value <= high]
+    return [(value, p / sum(p for _, p in kept)) for value, p in kept]
+
+
+def independent(outcomes, n):
+    rolls = itertools.product(outcomes, repeat=n)
     return [(Plain(v for v, _ in roll), math.prod(p for _, p in roll)) for roll in rolls]
+
+
+def noisy(faces):
+    """(a variable that rests on x and on draws of its own, its outcomes given the value of x)."""
+    return [
+        (lambda x: Binomial(2, chance_of(x)), lambda v: binomial(2, v)),
+        (lambda x: Categorical(faces) + x, lambda v: [(f + v, p) for f, p in weighted(faces)]),
+        (
+            lambda x: Choice([Bernoulli(chance_of(x)), Categorical(faces), 2]),
+            lambda v: mixed(binomial(1, v), weighted(faces), certain(2)),
+        ),
+        (
+            lambda x: Binomial(3, chance_of(x)).truncate(1, 2),
+            lambda v: within(binomial(3, v), 1, 2),
+        ),
+        (
+            lambda x: Choice([Binomial(2, chance_of(x)), Categorical(faces)]).truncate(0.5, 3),
+            lambda v: within(mixed(binomial(2, v), weighted(faces)), 1, 3),
+        ),
+        (
+            lambda x: Bernoulli(chance_of(Bernoulli(chance_of(x)))),
+            lambda v: [(k, p * q) for b, p in binomial(1, v) for k, q in binomial(1, b)],
+        ),
+        (
+            lambda x: (Choice([0.1, 0.2]) + x * 0.1) // 0.3,
+            lambda v: mixed(certain((1 + v) // 3), certain((2 + v) // 3)),
+        ),
+    ]
 
 
 @st.composite
@@ -97,6 +148,12 @@ def steps(draw, count):
         return draw(st.sampled_from(fresh))
     i, j, k = (draw(st.integers(0, count - 1)) for _ in range(3))
 
+    make, law = draw(st.sampled_from(noisy(faces)))
+
+    def cloned(xs):
+        y = make(xs[j])
+        return y - y.clone(given=xs[j])
+
     def looped(world):
         return [(world[i] + v[0] * world[j] + v[1] * world[j], p) for v, p in sequences(faces, 2)]
 
@@ -108,6 +165,12 @@ def steps(draw, count):
         st.sampled_from(
             [
                 *fresh,
+                (lambda xs: make(xs[j]), lambda w: law(w[j])),
+                (cloned, lambda w: [(v[0] - v[1], p) for v, p in independent(law(w[j]), 2)]),
+                (
+                    lambda xs: view(repeat(n, make(xs[j]), given=xs[j])),
+                    lambda w: [(view(v), p) for v, p in independent(law(w[j]), n)],
+                ),
                 (lambda xs: op(xs[i], xs[j]), lambda w: certain(op(w[i], w[j]))),
                 (
                     lambda xs: where(xs[i] > 0, xs[j], xs[k]),
@@ -146,7 +209,13 @@ def enumerate_worlds(recipe):
 
 
 @st.composite
-def models(draw):
+def observations(draw):
+    make, law = draw(st.sampled_from(noisy(draw(FACES))))
+    return make, law, draw(st.lists(st.integers(0, 2), min_size=1, max_size=3))
+
+
+@st.composite
+def models(draw, observing=False):
     """(a variable, the same with conditions that force rejection, its law, the evidence's chance).
 
     The law is empty if the evidence is impossible.
@@ -161,9 +230,15 @@ def models(draw):
         target = target.condition(xs[place] >= bound)
         # A continuous term keeps the sampler off the exact table, so that it is a second opinion.
         rejected = rejected.condition(xs[place] + Uniform(0, 1) >= bound)
+    seen = draw(st.lists(observations(), max_size=1)) if observing else []
+    for make, _, data in seen:
+        target = target.observe(make(xs[0]), data, given=xs)
+        rejected = rejected.observe(make(xs[0]), data, given=xs)
     masses = Counter()
     for world, p in enumerate_worlds(recipe).items():
-        if all(world[place] >= bound for place, bound in tests):
+        for _, law, data in seen:
+            p *= math.prod(sum(q for value, q in law(world[0]) if value == y) for y in data)
+        if p and all(world[place] >= bound for place, bound in tests):
             masses[world[-1] + world[len(xs) // 2]] += p
     total = sum(masses.values())
     return target, rejected, {value: p / total for value, p in masses.items()}, total

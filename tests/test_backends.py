@@ -245,8 +245,8 @@ def test_memory_is_constant_and_refusals_are_quick():
         print(-peak(10**6) + peak(2 * 10**8) < 50)
         resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
         for job in (lambda: take(1, x, 2**33), lambda: take(1, joint(x, x), 2**33),
-                    lambda: take(1, x, 2**40), repeat(10**9, x).sample,
-                    repeat(10**12, x).sum().sample):
+                    lambda: take(1, x, 2**40), repeat(10**9, x, given=()).sample,
+                    repeat(10**12, x, given=()).sum().sample):
             try:
                 job()
             except (MemoryError, AleaError) as error:

@@ -40,6 +40,22 @@ def test_engine_enumerator_and_sampler_agree(model):
         )
 
 
+@settings(max_examples=max(250, settings().max_examples))
+@given(models(observing=True))
+def test_lists_of_observations_agree_with_the_enumerator(model):
+    target, rejected, truth, total = model
+    if not total:
+        with pytest.raises(ValueError, match="impossible"):
+            target.mean(method="exact")
+        return
+    assert {value: p.fraction for value, p in target.table(method="rational").items()} == truth
+    assert dict(target.table(method="exact")) == pytest.approx(truth, rel=1e-12)
+    if total > 0.01:
+        value, chance = max(truth.items(), key=lambda item: item[1])
+        sampled = prob(rejected == value, 1, method="mc", samples=4000)
+        assert abs(sampled - chance) <= 6 * sampled.stderr + 0.01
+
+
 def die():
     return Choice(range(1, 7))
 

@@ -52,7 +52,7 @@ MISTAKES = {
     "X.mean(method='fast')": "'rational'",
     "Z.sum()": "repeat(n, X)",
     "repeat(X, 3).mean()": "fixed length",
-    "repeat(3, lambda: Z.sample())": "not draws",
+    "repeat(3, lambda: Z.sample())": "random draws of its own",
     "loop(0, lambda s: s + X)": "until=",
     "loop(0, lambda s: s + s.mean(), steps=2)": "loop's result",
     "X.observe(Z, 1).observe(Z, 2).mean()": "pass a list",

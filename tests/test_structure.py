@@ -41,9 +41,7 @@ def test_nodes_do_not_change():
 
 def test_private_names_and_inspection_each_have_one_home():
     assert files_that_match(r"numba\.core|_nrt|\._cache\b") == {"core/jit.py"}
-    assert files_that_match(r"__code__|__closure__|__globals__|import dis\b") == {
-        "graph/inspection.py"
-    }
+    assert files_that_match(r"__code__|__closure__|__globals__") == {"callbacks/inspection.py"}
 
 
 def test_a_method_is_one_entry_in_a_list(monkeypatch):

@@ -63,5 +63,5 @@ class Workers:
         return with_progress(results, size, lanes.size, self.progress)
 
     def take(self, program: Program, lanes: Lanes) -> Arrays:
-        unit = 64 if program.plan.slow else program.block
+        unit = 16 if program.plan.slow else program.block
         return to_arrays(concatenate(list(self.each_part(program.draws, program, lanes, unit))))

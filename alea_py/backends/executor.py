@@ -1,18 +1,27 @@
 """Sampling on a `concurrent.futures.Executor` or a Dask client."""
 
+import inspect
+import math
 import pickle
+import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import Executor, Future
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import cloudpickle
 
 from alea_py.backends.backend import T, Task, Workers
 from alea_py.backends.threads import usable_cores
+from alea_py.callbacks.function import OneQuery
 from alea_py.errors import UsageError
+from alea_py.runtime.points import Points
+from alea_py.runtime.program import Program
 
 _KEPT_JOBS = 8
+_RECOUNT_SECONDS = 0.5
+_EXPECTED_THREADS = 8
 _jobs: dict[str, Callable[[object], object]] = {}  # in a worker: the jobs that it was sent lately
 
 
@@ -26,9 +35,27 @@ def _work(name: str, shipment: bytes | None, task: object) -> bytes | None:
             job = _jobs[name] = pickle.loads(shipment or b"")
             for old in list(_jobs)[:-_KEPT_JOBS]:
                 _jobs.pop(old, None)
-        return _pickled((job(task), None))
+        with OneQuery():
+            return _pickled((job(task), None))
     except Exception as error:
-        return _pickled((None, error))
+        return _pickled((None, _Failure(error)))
+
+
+class _Failure:
+    """It unpickles as the error. Python would call an `__init__` with arguments that do not fit."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+    def __reduce__(self) -> str | tuple[object, ...]:
+        kind = type(self.error)
+        if kind.__reduce__ is not Exception.__reduce__ or not inspect.isfunction(kind.__init__):
+            return self.error.__reduce__()
+        return _without_init, (kind, self.error.args), vars(self.error)
+
+
+def _without_init(kind: type[Exception], args: tuple[object, ...]) -> Exception:
+    return kind.__new__(kind, *args)
 
 
 def _pickled(value: object) -> bytes:
@@ -43,17 +70,25 @@ class Remote(Workers):
     task_cost = 2**28
 
     def __init__(self, executor: Any) -> None:
-        if isinstance(executor, Executor):
-            self.executor = executor
-            self.count = getattr(executor, "_max_workers", usable_cores())
-        elif hasattr(executor, "get_executor"):
-            self.executor = executor.get_executor(pure=False)
-            self.count = max(1, sum(executor.nthreads().values()))
-        else:
+        self.executor = executor
+        self.is_dask = hasattr(executor, "nthreads")
+        self.count = getattr(executor, "_max_workers", usable_cores())
+        self._counted_at = -math.inf
+        if not self.is_dask and not isinstance(executor, Executor):
             raise UsageError(
                 "using: executor must be a concurrent.futures.Executor or a "
                 f"dask.distributed.Client, got {type(executor).__name__}"
             )
+
+    def _recount(self) -> None:
+        """A cluster may grow or shrink at any time, and may start with no workers."""
+        if self.is_dask and time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
+            self.count = sum(self.executor.nthreads().values()) or _EXPECTED_THREADS
+            self._counted_at = time.monotonic()
+
+    def _task_size(self, program: Program, points: Points) -> int:
+        self._recount()
+        return super()._task_size(program, points)
 
     def map(self, job: Callable[[Task], T], tasks: Iterable[Task], python: bool) -> Iterator[T]:
         try:
@@ -64,11 +99,16 @@ class Remote(Workers):
         flight: dict[Future[bytes | None], tuple[int, Task]] = {}
         ready: dict[int, T] = {}
         numbered = enumerate(tasks)
+        finished: SimpleQueue[Future[bytes | None]] = SimpleQueue()
+        options = {"pure": False} if self.is_dask else {}
         wanted = 0
 
         def send(number: int, task: Task, with_job: bool) -> None:
-            future = self.executor.submit(_work, name, shipment if with_job else None, task)
+            future = self.executor.submit(
+                _work, name, shipment if with_job else None, task, **options
+            )
             flight[future] = number, task
+            future.add_done_callback(finished.put)
 
         try:
             while True:
@@ -76,14 +116,18 @@ class Remote(Workers):
                     send(*item, with_job=item[0] < self.count)
                 if not flight:
                     return
-                for future in wait(flight, return_when=FIRST_COMPLETED).done:
-                    number, task = flight.pop(future)
-                    if (reply := future.result()) is None:
-                        send(number, task, with_job=True)
-                        continue
-                    ready[number], failure = pickle.loads(reply)
-                    if failure is not None:
-                        raise failure
+                self._recount()
+                try:
+                    future = finished.get(timeout=_RECOUNT_SECONDS)
+                except Empty:
+                    continue
+                number, task = flight.pop(future)
+                if (reply := future.result()) is None:
+                    send(number, task, with_job=True)
+                    continue
+                ready[number], failure = pickle.loads(reply)
+                if failure is not None:
+                    raise failure
                 while wanted in ready:
                     yield ready.pop(wanted)
                     wanted += 1

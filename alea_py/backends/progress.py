@@ -19,7 +19,7 @@ def with_progress(results: Iterable[T], step: int, total: int, wanted: bool | No
             done = min(total, number * step)
             if bar is not None:
                 bar.update(done - bar.n)
-            elif time.monotonic() - began > _QUIET_SECONDS and done < total:
+            elif time.monotonic() - began > _QUIET_SECONDS and done < total and sys.stderr:
                 from tqdm import tqdm
 
                 watched = "ipykernel" in sys.modules or sys.stderr.isatty()

@@ -1,6 +1,6 @@
 """Making one variable of several."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import TypeVar
 
@@ -42,6 +42,12 @@ def joint(*variables: object, **named: object) -> Variable:
     """Several variables as one, whose values are tuples, or dicts if they are named."""
     if bool(variables) == bool(named):
         raise UsageError("write joint(X, Y) or joint(a=X, b=Y), with all or none of them named")
+    if (
+        len(variables) == 1
+        and isinstance(variables[0], Iterable)
+        and not isinstance(variables[0], RandomVar | str)
+    ):
+        raise UsageError("write joint(X, Y) or joint(*variables); for a vector, np.stack([X, Y])")
     return as_variable(joined([*variables, *named.values()], tuple(named) or None))
 
 

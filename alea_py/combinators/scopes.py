@@ -7,24 +7,34 @@ from alea_py.errors import UsageError
 from alea_py.graph import build
 from alea_py.graph.enclosing import enclose, own_evidence
 from alea_py.graph.evidence import Operand, combined, items, union
-from alea_py.graph.forms import UNKNOWN, Atom
+from alea_py.graph.forms import UNKNOWN, Atom, VectorForm, labels_of
+from alea_py.graph.model import Model
 from alea_py.graph.nodes import (
     Const,
     Evidence,
     Input,
     Node,
     Observation,
-    Op,
-    Source,
     constant_of,
     next_serial,
 )
 from alea_py.graph.scopes import Loop, Repeat
+from alea_py.graph.sources import may_draw, sources
 from alea_py.graph.walks import walk
 from alea_py.laws.rules import COUNT
+from alea_py.variable.callbacks import Builder, outline
 from alea_py.variable.handle import Handle, joined, operand
 from alea_py.variable.operators import check_scalar_event
 from alea_py.variable.random_var import Derived, RandomVar, Variable, as_variable
+from alea_py.variable.sharing import (
+    Copying,
+    Given,
+    check_not_self_conditioned,
+    copying,
+    given_variables,
+    shown,
+    uncovered,
+)
 
 
 def _count(n: object, owner: str, name: str) -> Operand:
@@ -48,56 +58,82 @@ def _outside(results: Sequence[Operand], mark: int) -> tuple[list[Node], Node | 
     return [node for node in walk(made, is_old) if is_old(node) and node.varies], outer
 
 
-def _outline(result: Operand, mark: int) -> list[object]:
-    """The numbers, laws and operations made since `mark`, less what only has an identity."""
-
-    def label(node: Node) -> object:
-        if isinstance(node, Op):
-            return node.operation
-        if isinstance(node, Source) and not node.family.python:
-            return repr(node.family)
-        return (
-            node.value
-            if isinstance(node, Const) and type(node.value) in (int, float, str)
-            else None
-        )
-
-    roots = [result.node, *items(result.evidence)]
-    return list(map(label, walk(roots, lambda node: node.serial < mark)))
-
-
-def _repeat_variable(count: Operand, item: object) -> Operand:
+def _repeat_variable(count: Operand, item: object, given: Given) -> Operand:
     result = operand(item)
-    found = items(result.evidence)
+    check_not_self_conditioned(result.node, items(result.evidence), "repeat")
+    if given is None and len(found := sources(result.node)) > 1:
+        raise UsageError(
+            f"repeat: the variable rests on several draws ({shown(found)}), so say which of them "
+            "the copies share. Write repeat(n, X, given=p) to share a variable p, or "
+            "repeat(n, X, given=()) to draw everything anew"
+        )
+    if given is None:  # the evidence is part of what is copied
+        events = items(result.evidence)
+        states: list[Node] = [node for node in walk([result.node, *events]) if type(node) is Input]
+        plan = Copying(result.node, events, states, None)
+    else:
+        plan = copying(result, given_variables(given, "repeat"), "repeat")
     n = constant_of(count.node, int)
-    if n is not None and any(type(part) is Observation for part in found):
-        return operand([as_variable(result).clone() for _ in range(n)])
-    states = [
-        node for node in walk([result.node, *found]) if type(node) is Input
-    ]  # of loops around
-    body = enclose(result, states, None, "repeat")
-    return Operand(Repeat((count.node, *states), body), count.evidence)
+    if n and any(type(event) is Observation for event in plan.events):
+        copies = [plan.copy() for _ in range(n)]
+        events = [event for copy in copies for event in copy[1:]]
+        return Operand(build.stack([copy[0] for copy in copies]), union(plan.outer, *events))
+    body = enclose(Operand(plan.node, union(*plan.events)), plan.shared, None, "repeat")
+    outside = [count, *(Operand(node, plan.outer) for node in plan.shared or [Const(0)])]
+    return Operand(Repeat((count.node, *plan.shared), body), combined(outside))
 
 
-def _repeat_function(count: Operand, function: Callable[[], object]) -> Operand:
+def _checked_sharing(
+    owner: str, bodies: Sequence[Model], shared: list[Node], given: Given
+) -> Node | None:
+    """The evidence of `given`, once it is plain that the outer variables are meant to be shared."""
+    if given is not None:
+        named = given_variables(given, owner)
+        if missed := uncovered(shared, named):
+            raise UsageError(
+                f"{owner}: the function reads {shown(missed)} from outside, so given= must cover "
+                "it. For a new draw each time, write .clone() on it inside the function"
+            )
+        return union(*(part.evidence for part in named))
+    for body in bodies:
+        order = set(walk(body.nodes))
+        if any(map(may_draw, order)):
+            break
+        inputs = body.inputs[len(body.inputs) - len(shared) :]
+        read = [node for node, stand_in in zip(shared, inputs, strict=True) if stand_in in order]
+        if missed := uncovered(read, ()):
+            raise UsageError(
+                f"{owner}: the function draws nothing itself, and reads {shown(missed)} from "
+                "outside, which is one draw for all passes. Write die.clone() inside the function "
+                "for a new draw each time, or add given=die if the same draw is meant"
+            )
+    return None
+
+
+def _repeat_function(count: Operand, function: Callable[[], object], given: Given) -> Operand:
     mark = next_serial()
-    result, again = operand(function()), operand(function())
-    if _outline(result, mark) != _outline(again, mark):
+    result, again = Builder(function, "repeat").run(
+        lambda f: (operand(f()), operand(f())), lambda: [()]
+    )
+    if outline(result, mark) != outline(again, mark):
         raise UsageError(
             "repeat: the function built a different model when called again. It must return "
             "variables and not draws; for differing elements write joint(*[f() for _ in range(n)])"
         )
     shared, outer = _outside([result, again], mark)
+    body = enclose(result, shared, outer, "repeat")
+    outer = union(outer, _checked_sharing("repeat", [body], shared, given))
     evidence = combined([count, *(Operand(node, outer) for node in shared)])
-    return Operand(
-        Repeat((count.node, *shared), enclose(result, shared, outer, "repeat")), evidence
-    )
+    return Operand(Repeat((count.node, *shared), body), evidence)
 
 
-def repeat(n: int | Variable, item: Variable | Callable[[], object]) -> Variable:
+def repeat(
+    n: int | Variable, item: Variable | Callable[[], object], *, given: Given = None
+) -> Variable:
     """A vector of `n` clones of a variable, or of `n` results of a function. `n` may be a variable.
 
-    In a function, variables made inside are new for each element, and those from outside shared.
+    The clones share `given`, which must be said if the variable rests on several draws. In a
+    function, variables made inside are new for each element, and those from outside shared.
 
     >>> from alea_py import Choice
     >>> repeat(4, Choice(range(1, 7))).sort()[1:].sum().mean(method="rational").fraction
@@ -107,8 +143,8 @@ def repeat(n: int | Variable, item: Variable | Callable[[], object]) -> Variable
         raise UsageError("write repeat(n, X), with the count first")
     count = _count(n, "repeat", "n")
     if callable(item):
-        return as_variable(_repeat_function(count, item))
-    return as_variable(_repeat_variable(count, item))
+        return as_variable(_repeat_function(count, item, given))
+    return as_variable(_repeat_variable(count, item, given))
 
 
 class LoopResult(Derived):
@@ -137,11 +173,13 @@ def loop(
     until: Callable[[Variable], object] | None = None,
     steps: int | Variable | None = None,
     limit: int | None = None,
+    given: Given = None,
 ) -> LoopResult:
     """The state after applying `step` until `until` holds, or `steps` times if that is sooner.
 
     Both functions get the state as a variable, and `until` is asked before each pass. A run that
-    has not stopped after `limit` passes (for sampling, by default 100,000) raises.
+    has not stopped after `limit` passes (for sampling, by default 100,000) raises. Variables
+    from outside are shared by all passes; if nothing else is drawn, `given` must name them.
 
     >>> from alea_py import Choice
     >>> seen = loop(0, lambda k: k + (Choice(range(6)) >= k), until=lambda k: k == 6)
@@ -159,13 +197,17 @@ def loop(
     most = operand(None) if steps is None else _count(steps, "loop", "steps")
     mark = next_serial()
     state = Input((), first.node.form)
-    results = [_state(step(as_variable(Operand(state))))]
+    moved = _state(Builder(step, "loop").call(as_variable(Operand(state))))
+    results = [moved._replace(node=build.aligned([state, moved.node], "loop")[1])]
     if until:
-        results.append(operand(until(as_variable(Operand(state)))))
+        results.append(operand(Builder(until, "loop").call(as_variable(Operand(state)))))
         check_scalar_event(results[1].node, "until")
     shared, outer = _outside(results, mark)
     moves, *stops = [enclose(result, shared, outer, "loop", [state]) for result in results]
+    outer = union(outer, _checked_sharing("loop", [moves, *stops], shared, given))
     after = moves.root.form
+    if isinstance(after, VectorForm):
+        after = after._replace(labels=labels_of(state.form))
     form = state.form if after == state.form or isinstance(after, Atom) else UNKNOWN
     node = Loop((first.node, most.node, *shared), moves, stops[0] if stops else None, limit, form)
     evidence = combined([first, most, *(Operand(part, outer) for part in shared)])

@@ -11,6 +11,7 @@ from typing import TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.codegen import get_host_cpu_features
 from numba.core.runtime import rtsys
 from numba.extending import overload
 
@@ -19,13 +20,16 @@ F = TypeVar("F", bound=Callable[..., object])
 SCALAR_FUNCTIONS: list[Callable[..., object]] = []
 
 
-def _source_stamp() -> str:
+def _stamp() -> str:
+    """Of the source and the processor. Numba's own index tells those apart, but not in a race."""
     root = Path(__file__).parent.parent
     files = [*root.glob("core/*.py"), *root.glob("distributions/*.py"), root / "values/decimals.py"]
-    return f"{zlib.crc32(b''.join(file.read_bytes() for file in sorted(files))):08x}"
+    source = b"".join(file.read_bytes() for file in sorted(files))
+    processor = f"{numba.config.CPU_NAME} {numba.config.CPU_FEATURES} {get_host_cpu_features()}"
+    return f"{zlib.crc32(source + processor.encode()):08x}"
 
 
-_STAMP = _source_stamp()
+_STAMP = _stamp()
 
 
 class _QuickCache(FunctionCache):  # type: ignore[misc]

@@ -2,10 +2,12 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from hashlib import blake2b
 from numbers import Integral
 from typing import TypeAlias, TypeVar
+from weakref import WeakSet
 
 import numpy as np
 
@@ -27,10 +29,34 @@ POOL_SLOT = 0xFFFFFFFE
 
 # One lock serves every Random, so that a fork can leave none of them held.
 _lock = threading.Lock()
+_unseeded: "WeakSet[Random]" = WeakSet()
+_refusals: dict[int, Callable[[], object]] = {}  # for each thread that is running a callback
+
+
+def _after_fork_in_child() -> None:
+    for rng in _unseeded:
+        rng._key = _key(None)
+    _lock.release()
+
+
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_after_fork_in_child
     )
+
+
+@contextmanager
+def refusing(refuse: Callable[[], object]) -> Iterator[None]:
+    """Within this, any draw that this thread asks for calls `refuse`."""
+    thread = threading.get_ident()
+    outer = _refusals.get(thread)
+    _refusals[thread] = refuse
+    try:
+        yield
+    finally:
+        _refusals.pop(thread)
+        if outer:
+            _refusals[thread] = outer
 
 
 def whole_number(value: object, owner: str, name: str, least: int = 0) -> int:
@@ -70,6 +96,10 @@ def _key_bytes(seed: object) -> bytes:
     )
 
 
+def _key(seed: object) -> int:
+    return int.from_bytes(_key_bytes(seed), "little", signed=True)
+
+
 class Random:
     """A Philox4x32-10 stream. It is safe to share between threads, and pickles with its position.
 
@@ -81,15 +111,16 @@ class Random:
     True
     """
 
-    __slots__ = ("_ahead", "_key", "_position", "_spawned")
+    __slots__ = ("__weakref__", "_ahead", "_key", "_position", "_spawned")
     _key: int
     _position: int
     _spawned: int
     _ahead: ReadAhead[list[float]]
 
     def __init__(self, seed: Seed = None) -> None:
-        key = int.from_bytes(_key_bytes(seed), "little", signed=True)
-        self.__setstate__((_STATE_VERSION, key, 0, 0))
+        self.__setstate__((_STATE_VERSION, _key(seed), 0, 0))
+        if seed is None or (isinstance(seed, Random) and seed in _unseeded):
+            _unseeded.add(self)
 
     def random(self) -> float:
         """A uniform strictly inside (0, 1)."""
@@ -105,9 +136,13 @@ class Random:
         children = [object.__new__(Random) for _ in range(n)]
         for number, child in enumerate(children, first):
             child.__setstate__((_STATE_VERSION, derive(self._key, _SPAWN_SLOT, number), 0, 0))
+        if self in _unseeded:
+            _unseeded.update(children)
         return children
 
     def _advance(self, count: int) -> int:
+        if _refusals and (refuse := _refusals.get(threading.get_ident())):
+            refuse()
         with _lock:
             position = self._position
             end = position + count
@@ -146,7 +181,9 @@ class DrawRandom(Random):
 
 
 def as_random(rng: Seed) -> Random:
-    return rng if isinstance(rng, Random) else Random(rng)
+    if isinstance(rng, Random):
+        return rng
+    return Random(int.from_bytes(os.urandom(8)) if rng is None else rng)  # it will see no fork
 
 
 def reserve(rng: Random, count: int) -> Lanes:

@@ -14,6 +14,7 @@ from alea_py.display.formula import listing, literal
 from alea_py.distributions.choice import listed_source
 from alea_py.errors import ParameterError, UsageError
 from alea_py.graph.evidence import Operand
+from alea_py.graph.labels import in_order, labels
 from alea_py.graph.nodes import Source
 from alea_py.graph.scopes import Mixture
 from alea_py.laws.finite import FiniteLaw
@@ -27,6 +28,18 @@ from alea_py.variable.handle import Handle, combine, has_variable, listed
 T = TypeVar("T")
 
 _WEIGHT = Rule("finite and not negative", 0, 1e300)
+
+
+def _is_numbered_by_row(values: Value) -> bool:
+    """Whether it is a Series with the default index."""
+    if not labels(values) or getattr(values, "ndim", 0) != 1:
+        return False
+    index = values.index
+    return (
+        type(index).__name__ == "RangeIndex"
+        and index.name is None
+        and values.name not in ("count", "proportion")
+    )
 
 
 @family()
@@ -46,7 +59,15 @@ class Categorical(Family[T]):
         given = self.values
         if self.weights is not None:
             values = listed(given, "Categorical", "values")
+            if (names := labels(given)) and labels(self.weights):
+                return values, in_order(self.weights, names, "Categorical")
             return values, listed(self.weights, "Categorical", "weights")
+        if _is_numbered_by_row(given):
+            raise UsageError(
+                "Categorical reads a Series as weights, with its index as the values, and this "
+                "index is the row numbers. For equally likely values write Choice(series), and if "
+                "the row numbers are meant, Categorical(dict(series))"
+            )
         if isinstance(given, Mapping):
             return list(given), list(given.values())
         pairs = listed(given.items() if hasattr(given, "items") else given, "Categorical", "values")

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from attrs import frozen
 
+from alea_py.callbacks.function import UserFunction
 from alea_py.core.random import Random
-from alea_py.graph.inspection import UserFunction
 from alea_py.variable.random_var import RandomVar
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class Closure(RandomVar[T]):
         vars(self)["_function"] = UserFunction(self.f, "Closure")
 
     def sample(self, rng: object = None) -> T:
-        value: T = vars(self)["_function"].bound(rng)
+        value: T = vars(self)["_function"].frozen()(rng)
         return value
 
     def __repr__(self) -> str:

@@ -1,7 +1,8 @@
 """The multivariate normal law, as a matrix times independent normal draws."""
 
 import math
-from typing import Any, Unpack
+from collections.abc import Hashable
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,20 +15,36 @@ from alea_py.distributions.normal import NormalLaw
 from alea_py.errors import ParameterError, UsageError
 from alea_py.graph import build
 from alea_py.graph.evidence import Operand
+from alea_py.graph.forms import labels_of
+from alea_py.graph.labels import in_order, labels, places
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Op, draw_of
 from alea_py.graph.scopes import Repeat
 from alea_py.laws.rules import REAL
 from alea_py.methods.choice import Keywords
 from alea_py.results.estimate import Estimate, Estimates, Quality
+from alea_py.values.columns import Value
 from alea_py.values.operations import ADD, TRANSFORM
 from alea_py.variable.family import Family, family
-from alea_py.variable.handle import Handle, combine, listed
+from alea_py.variable.handle import (
+    Handle,
+    check_unmasked,
+    combine,
+    holds_variable,
+    listed,
+    operand,
+    stacked,
+)
 from alea_py.variable.random_var import RandomVar
+from alea_py.variable.sharing import Given, cloned
+
+_NAME = "MultivariateNormal"
 
 
+@np.errstate(under="ignore")
 def _root(cov: ArrayLike, size: int) -> Floats:
     """A matrix whose product with its transpose is `cov`, which may be singular."""
+    check_unmasked(cov, _NAME)
     try:
         matrix = np.array(cov, float)
     except (TypeError, ValueError):
@@ -67,42 +84,72 @@ class MultivariateNormal(Family[tuple[float, ...]]):
     mu: Any
     cov: ArrayLike
 
+    def _labelled(self) -> tuple[tuple[Hashable, ...] | None, list[Value], ArrayLike]:
+        """The labels, and the means and the matrix in their order."""
+        mu: Value = self.mu
+        cov: Value = self.cov
+        is_variable = isinstance(mu, RandomVar)
+        names = (labels_of(mu._node.form) if is_variable else labels(mu)) or labels(cov)
+        if names and hasattr(cov, "iloc"):
+            cov = cov.iloc[places(list(cov.index), names, _NAME), places(list(cov), names, _NAME)]
+        if names and labels(mu):
+            return names, in_order(mu, names, _NAME), cov
+        return names, list(mu) if is_variable else listed(mu, _NAME, "mu"), cov
+
     def _build(self) -> Operand:
-        means = (
-            list(self.mu)
-            if isinstance(self.mu, RandomVar)
-            else listed(self.mu, "MultivariateNormal", "mu")
-        )
-        means = [
-            m if isinstance(m, Handle) else float(REAL.checked(m, "MultivariateNormal", "mu"))
-            for m in means
-        ]
+        names, given, cov = self._labelled()
+        means = [m if isinstance(m, Handle) else REAL.number(m, _NAME, "mu") for m in given]
         if not means:
             raise ParameterError("MultivariateNormal: mu must not be empty")
-        root = vars(self)["_root"] = _root(self.cov, len(means))
+        root = _root(cov, len(means))
+        vars(self).update(_root=root, _means=means)
         normals = Repeat((Const(len(means)),), Model([draw_of(NormalLaw(0.0, 1.0))]))
         centred = Op((normals,), TRANSFORM, normals.form, root)
-        return combine(lambda mean: build.elementwise(ADD, centred, mean), [means])
+        return combine(lambda mean: build.elementwise(ADD, centred, mean), [stacked(means, names)])
 
+    def clone(self, *, given: Given = None) -> Self:
+        """An independent copy, which has a density too."""
+        copy = object.__new__(type(self))
+        node, evidence = cloned(operand(self), given)
+        vars(copy).update(self._state(), _node=node, _evidence=evidence, mu=self.mu)
+        return copy
+
+    def _fixed_mean(self) -> Floats:
+        if holds_variable(vars(self)["_means"]):
+            raise UsageError("no density or entropy is known where mu is random")
+        return np.array(vars(self)["_means"])
+
+    @np.errstate(under="ignore")
     def pdf(self, x: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
         """The density at a point, or at each row of an array of points."""
-        root, points = vars(self)["_root"], np.asarray(x, float)
-        if not root.diagonal().all() or any(isinstance(m, Handle) for m in self.mu):
-            raise UsageError("no density is known where cov is singular or mu is random")
+        root, mean = vars(self)["_root"], self._fixed_mean()
+        if not root.diagonal().all():
+            raise UsageError("no density is known where cov is singular")
+        check_unmasked(x, "pdf")
+        if (names := labels_of(self._node.form)) and labels(x):
+            x = np.transpose(in_order(x, names, "pdf"))
+        points = np.asarray(x, float)
         if points.shape[-1:] != (len(root),):
             raise ParameterError(
                 f"pdf: a point has {len(root)} coordinates, got shape {points.shape}"
             )
-        z = np.linalg.solve(root, (points - np.asarray(self.mu, float)).reshape(-1, len(root)).T)
+        z = np.linalg.solve(root, (points - mean).reshape(-1, len(root)).T)
         density = np.exp(0.5 * (len(root) - (z * z).sum(0)) - self.entropy()).reshape(
             points.shape[:-1]
         )
-        return Estimates(density, 0.0, Quality()) if density.ndim else Estimate(density.item())
+        return (
+            Estimates(density, 0.0, Quality())
+            if density.ndim
+            else Estimate(density.item(), 0.0, Quality())
+        )
 
     def entropy(self, rng: Seed = None, **options: Unpack[Keywords]) -> Estimate:
-        """The differential entropy in nats, about the mean."""
+        """The differential entropy in nats."""
+        self._fixed_mean()
         with np.errstate(divide="ignore"):
-            return Estimate((0.5 + HALF_LOG_TAU + np.log(vars(self)["_root"].diagonal())).sum())
+            terms = 0.5 + HALF_LOG_TAU + np.log(vars(self)["_root"].diagonal())
+        return Estimate(terms.sum(), 0.0, Quality())
 
     def __repr__(self) -> str:
-        return f"MultivariateNormal([{listing(map(literal, self.mu), len(self.mu))}], …)"
+        means = vars(self)["_means"]
+        return f"MultivariateNormal([{listing(map(literal, means), len(means))}], …)"

@@ -1,15 +1,16 @@
 """Any univariate SciPy law, drawn by its quantile function from our stream."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from alea_py.arrays import Floats, Numbers
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.uniform import UNIT
 from alea_py.distributions.categorical import Categorical
-from alea_py.errors import NotExactError, ParameterError, UsageError
+from alea_py.errors import NotExactError, ParameterError, TooCostlyError, UsageError
 from alea_py.graph.evidence import Operand
 from alea_py.graph.nodes import draw_of
 from alea_py.laws.continuous import ContinuousLaw
@@ -28,6 +29,7 @@ _METHODS = {
     "quantile": ("ppf", "icdf"),
     "upper": ("isf", "iccdf"),
 }
+_MOST_SUMMED = 2**23
 
 
 class _Adapter(Law):
@@ -53,6 +55,12 @@ class _Adapter(Law):
     def moments(self, order: int, number: Convert) -> RawMoments:
         if order > 4 or number is not as_decimal:
             self.unknown("such moment")
+        # SciPy's formulas and integrals give a number even where there is none.
+        finite = min(self.finite_moments(order, upper) for upper in (False, True))
+        moments: RawMoments = self._reported_moments(finite, number) if finite else [number(1)]
+        return moments + [number(self.infinite_moment(k)) for k in range(finite + 1, order + 1)]
+
+    def _reported_moments(self, order: int, number: Convert) -> RawMoments:
         with np.errstate(all="ignore"):
             if self.frozen:
                 shape = np.atleast_1d(self.dist.stats("mvsk"[:order])).tolist()
@@ -93,6 +101,24 @@ class _Continuous(_Adapter, ContinuousLaw):
 
 
 class _Discrete(_Adapter):
+    def __init__(self, dist: Any) -> None:
+        super().__init__(dist)
+        low = self.support()[0]
+        self._is_whole = float(low if low > -math.inf else dist.median()) % 1 == 0
+
+    @cached_property
+    def has_formulas(self) -> bool:  # type: ignore[override]
+        return self._is_whole and self._table is None
+
+    def denominator(self) -> int | None:
+        return 1 if self._is_whole else super().denominator()
+
+    def log_chance(self, low: Floats, high: Floats) -> Floats:
+        return (self._table or self.unknown("truncation")).log_chance(low, high)
+
+    def point_within(self, low: Floats, high: Floats, u: Floats) -> Column:
+        return (self._table or self.unknown("truncation")).point_within(low, high, u)
+
     def log_density(self, x: Floats) -> Floats:
         return np.asarray(self.dist.logpmf(x))
 
@@ -135,6 +161,41 @@ class _Discrete(_Adapter):
                 self.too_wide(len(k), limit // 16)
 
 
+class _Summed(_Discrete):
+    """One for which SciPy has only the masses. Its own sums can fill the memory, or fail."""
+
+    _sums: Floats = np.zeros(1)
+
+    def _summed_until(self, enough: Callable[[Floats], bool]) -> Floats:
+        while not enough(sums := self._sums):
+            if len(sums) >= _MOST_SUMMED:
+                raise TooCostlyError(f"{self!r} would need a sum of over 2**23 masses")
+            size = min(8 * max(128, len(sums)), _MOST_SUMMED)
+            self._sums = self.dist.pmf(self.support()[0] + np.arange(size)).cumsum()
+        return sums
+
+    def cdf(self, x: Floats) -> Floats:
+        low, high = self.support()
+        place = np.where((x < low) | (x >= high), 0, np.floor(x - low))
+        sums = self._summed_until(lambda sums: len(sums) > max(1, place.max(initial=0)))
+        return np.where(x < low, 0.0, np.where(x >= high, 1.0, sums[place.astype(np.int64)]))
+
+    def sf(self, x: Floats) -> Floats:
+        rest = 1 - self.cdf(x)
+        if np.any((rest < 1e-6) & (x < self.support()[1])):
+            self.unknown("chance so far out")
+        return rest
+
+    def quantile(self, q: Floats) -> Array:
+        if self._table:
+            return super().quantile(q)
+        low, high = self.support()
+        inner = np.where(q < 1, q, 0)
+        sums = self._summed_until(lambda sums: sums[-1] > inner.max(initial=0))
+        k = (int(low) if self._is_whole else low) + sums.searchsorted(inner)
+        return k if np.all(q < 1) else np.where(q < 1, k, high)
+
+
 def from_scipy(dist: Any) -> Variable:
     """A variable with the law of a frozen SciPy distribution, or of one of the newer kind.
 
@@ -164,4 +225,7 @@ def from_scipy(dist: Any) -> Variable:
     discrete = any(
         kind.__name__ in ("rv_discrete", "DiscreteDistribution") for kind in type(family).__mro__
     )
-    return as_variable(Operand(draw_of((_Discrete if discrete else _Continuous)(dist))))
+    if not discrete:
+        return as_variable(Operand(draw_of(_Continuous(dist))))
+    has_cdf = not hasattr(dist, "ppf") or "_cdf" in vars(type(family)) or ends[0] == -math.inf
+    return as_variable(Operand(draw_of(_Discrete(dist) if has_cdf else _Summed(dist))))

@@ -17,21 +17,24 @@ from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import REAL
 from alea_py.variable.family import Family, Parameter, family, parameter
 
+_OVER_HALF_AN_ULP = 2.0**-53 + 2.0**-105
+_TINY = 2.0**-1074
+
 
 class _Span(NamedTuple):
     low: float
     width: float
-    high: float
+    last: float  # the float before `high`, to which a draw could otherwise round
 
 
 @scalar
 def _setup(low: float, high: float) -> _Span:
-    return _Span(low, high - low, high)
+    return _Span(low, high - low, max(low, high - max(abs(high) * _OVER_HALF_AN_ULP, _TINY)))
 
 
 @scalar
 def _scale(word: Word, spare: Word, span: _Span, table: Array) -> tuple[float, bool]:
-    return min(span.low + span.width * unit(word), span.high), True
+    return min(span.low + span.width * unit(word), span.last), True
 
 
 _SAMPLER = Sampler("uniform", np.float64, 64, _setup, (_scale,))

@@ -51,6 +51,7 @@ class Chain:
         self.computation = computation
         self.most = most
         self.limit = loop.limit
+        self._traps: list[int] = []  # one state of each set that no run leaves
         self._numbers: dict[Hashable, int] = {}
         first_states, frontier = self._number(start.values)
         self._explore(loop, frontier, run)
@@ -140,6 +141,7 @@ class Chain:
             leaving = stop[state] + sum(onward.values())
             if not leaving:  # a trap: what enters it is counted, and `_final_masses` reports it
                 leaving = stop[state] = 1
+                self._traps.append(state)
             if self.computation.dtype is object:
                 leaving = as_fraction(leaving)
             for origin, chance in inward.items():
@@ -163,10 +165,10 @@ class Chain:
 
     def _final_masses(self) -> Array:
         """The chance to end in each state. It raises unless the loop always ends, in its limit."""
-        ends: Array = self._visits(self.start) * self.stop
-        lost = 1 - float(ends.sum())
-        if lost > 1e-10:
-            raise unfinished(lost, None)
+        visits = self._visits(self.start)
+        if trapped := visits[self._traps].sum():
+            raise unfinished(float(trapped), None)
+        ends: Array = visits * self.stop
         if self.limit is not None:
             for _ in self._stopping_masses(1e-15):
                 pass

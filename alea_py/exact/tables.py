@@ -24,6 +24,7 @@ class Tables(NamedTuple):
     fine: FiniteLaw
     coarse: FiniteLaw | None = None  # with tails cut sooner, if any were cut
     deep: bool = True  # what is cut lies at the end of the floats
+    whole: bool = True  # no value is missing
 
     def checked(
         self, measure: Callable[[FiniteLaw], T], witness: Callable[[T], object] = lambda x: x
@@ -46,6 +47,7 @@ class Solutions(NamedTuple, Generic[T]):
     fine: T
     coarse: T | None
     deep: bool
+    whole: bool
 
 
 def _attempt(solve: Solve[T], computation: Computation) -> T | None:
@@ -76,7 +78,7 @@ def _at(
         coarse = _attempt(solve, Computation(budget, dtype, depths[1]))
         if coarse is None:
             return None
-    return Solutions(fine, coarse, depths != _SHALLOW)
+    return Solutions(fine, coarse, depths != _SHALLOW, not computation.lost)
 
 
 def at_two_depths(solve: Solve[T], budget: Budget, rational: bool = False) -> Solutions[T]:

@@ -11,6 +11,7 @@ from alea_py.graph.walks import walk
 from alea_py.laws.continuous import AffineLaw, ContinuousLaw
 from alea_py.laws.law import Law
 from alea_py.laws.numbers import Convert, Number
+from alea_py.values.columns import is_real
 from alea_py.values.operations import DIVIDE, MULTIPLY, POWER, SCALE, SQUARE
 
 
@@ -23,7 +24,7 @@ class LinearForm(NamedTuple):
 
 def real_constant(node: Node) -> float | None:
     value: float | None = node.value if type(node) is Const else None
-    return value if issubclass(type(value), Real) else None
+    return value if issubclass(type(value), Real) and is_real(value) else None
 
 
 def _finite(node: Node) -> float | None:

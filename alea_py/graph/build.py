@@ -1,13 +1,23 @@
 """Making operation nodes, with the form of their values."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial, reduce
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from alea_py.errors import ParameterError
-from alea_py.graph.forms import SCALAR, UNKNOWN, Form, RecordForm, VectorForm, length
+from alea_py.graph.forms import (
+    SCALAR,
+    UNKNOWN,
+    Form,
+    RecordForm,
+    VectorForm,
+    field_names,
+    labels_of,
+    length,
+)
+from alea_py.graph.labels import places
 from alea_py.graph.nodes import Const, Node, Op, is_op
 from alea_py.values.operation import Operation
 from alea_py.values.operations import ADD, INDEX, JOINT, STACK, WHERE, for_ufunc
@@ -21,7 +31,11 @@ def _common_form(operation: Operation, forms: list[Form]) -> Form:
         if len(lengths) > 1:
             raise ParameterError(f"{operation.name}: the vectors have lengths {lengths}")
         inner = [form.element if isinstance(form, VectorForm) else form for form in forms]
-        return VectorForm(lengths[0] if lengths else None, _common_form(operation, inner))
+        labels = {form.labels for form in vectors if form.labels}
+        if len(labels) > 1:  # only the outermost are aligned
+            raise ParameterError(f"{operation.name}: the rows differ in their labels")
+        size = lengths[0] if lengths else None
+        return VectorForm(size, _common_form(operation, inner), labels.pop() if labels else None)
     if operation is WHERE:
         return forms[1] if forms[1] == forms[2] else UNKNOWN
     return UNKNOWN if UNKNOWN in forms else SCALAR
@@ -36,9 +50,9 @@ def joint(fields: Sequence[Node], names: tuple[str, ...] | None = None) -> Op:
     return Op(tuple(fields), JOINT, form, names)
 
 
-def stack(elements: Sequence[Node]) -> Op:
+def stack(elements: Sequence[Node], labels: tuple[Hashable, ...] | None = None) -> Op:
     forms = {element.form for element in elements}
-    form = VectorForm(len(elements), forms.pop() if len(forms) == 1 else UNKNOWN)
+    form = VectorForm(len(elements), forms.pop() if len(forms) == 1 else UNKNOWN, labels)
     return Op(tuple(elements), STACK, form)
 
 
@@ -49,6 +63,11 @@ def index(node: Node, key: object) -> Node:
         if form.names is None or key not in form.names:
             raise KeyError(f"this joint has no field {key!r}; its names are {form.names}")
         key = form.names.index(key)
+    labels = labels_of(form)
+    if labels and not isinstance(key, int | slice | Node):
+        if labels.count(key) != 1:
+            raise KeyError(f"{key!r} must be one label of this vector; it has {labels!r:.200}")
+        key = labels.index(key)
     if size is not None and isinstance(key, int):
         if not -size <= key < size:
             raise IndexError(f"index {key} is out of range for {size} values")
@@ -57,7 +76,7 @@ def index(node: Node, key: object) -> Node:
     if isinstance(key, slice) and isinstance(form, RecordForm):
         return joint(parts(node)[key], form.names and form.names[key])
     if isinstance(key, slice) and is_op(node, STACK) and node.inputs[key]:
-        return stack(node.inputs[key])
+        return stack(node.inputs[key], labels and labels[key])
     return Op((node, key if isinstance(key, Node) else Const(key)), INDEX, _form_at(form, key))
 
 
@@ -68,12 +87,31 @@ def _form_at(form: Form, key: object) -> Form:
         return form
     if not isinstance(key, slice):
         return form.element
-    return VectorForm(None if form.length is None else len(range(form.length)[key]), form.element)
+    size = None if form.length is None else len(range(form.length)[key])
+    return VectorForm(size, form.element, form.labels and form.labels[key])
 
 
 def parts(node: Node) -> list[Node]:
     """The elements or fields of a node of known length."""
     return [index(node, i) for i in range(length(node.form) or 0)]
+
+
+def aligned(nodes: Sequence[Node], owner: str) -> list[Node]:
+    """Those that have labels, in the order of the first that has."""
+    first = next(filter(None, (labels_of(node.form) for node in nodes)), ())
+
+    def reordered(node: Node) -> Node:
+        own = labels_of(node.form)
+        if not own or own == first:
+            return node
+        chosen = [index(node, place) for place in places(own, first, owner)]
+        return (
+            joint(chosen, tuple(map(str, first)))
+            if field_names(node.form)
+            else stack(chosen, first)
+        )
+
+    return list(map(reordered, nodes))
 
 
 def fold(operation: Operation, terms: Sequence[Node], detail: object = None) -> Node:

@@ -34,7 +34,8 @@ def enclose(
     if events and not given.isdisjoint(walk(events, given.__contains__)):
         raise EvidenceError(
             f"{owner}: a condition inside speaks of a variable that is shared with the outside, "
-            "which is ambiguous. Condition the whole result, or condition a .clone() inside"
+            "which is ambiguous. Condition the whole result, or condition a .clone() inside. For a "
+            "law cut to a range, write Poisson(rate).truncate(1)"
         )
     swaps: dict[Node, Node] = {node: Input((), node.form) for node in shared}
     return Model(substitute([result.node], swaps), events, [*own, *swaps.values()])

@@ -5,10 +5,12 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 from weakref import WeakSet
 
+from alea_py.callbacks.function import UserFunction
+from alea_py.callbacks.inspection import description
 from alea_py.errors import EvidenceError
-from alea_py.graph.inspection import description
 from alea_py.graph.nodes import Const, Evidence, Node, Observation, Op, is_op
 from alea_py.graph.walks import random_nodes, walk
+from alea_py.values.operation import Mark
 from alea_py.values.operations import AND
 
 
@@ -32,7 +34,9 @@ def _label(node: Node) -> Hashable:
     if type(node) is Const:
         return description(node.value)
     if type(node) is Op:
-        return node.operation, description(node.detail)
+        if isinstance(node.detail, UserFunction):
+            return node.detail.description
+        return node.operation, None if isinstance(node.detail, Mark) else description(node.detail)
     if type(node) is Observation and node.data is not None:
         return node.serial  # the same list observed twice is twice the data
     return type(node).__name__

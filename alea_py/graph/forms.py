@@ -1,5 +1,6 @@
 """Forms: what is known of a node's values before any is drawn."""
 
+from collections.abc import Hashable
 from typing import Final, NamedTuple, TypeAlias
 
 
@@ -12,6 +13,7 @@ class Atom(str):
 class VectorForm(NamedTuple):
     length: int | None  # None where it is random
     element: "Form"
+    labels: tuple[Hashable, ...] | None = None
 
 
 class RecordForm(NamedTuple):
@@ -30,6 +32,10 @@ def length(form: Form) -> int | None:
     if isinstance(form, RecordForm):
         return len(form.fields)
     return form.length if isinstance(form, VectorForm) else None
+
+
+def labels_of(form: Form) -> tuple[Hashable, ...] | None:
+    return form.labels if isinstance(form, VectorForm) else field_names(form)
 
 
 def field_names(form: Form) -> tuple[str, ...] | None:

@@ -1,12 +1,13 @@
 """Making the evidence that a variable took a value."""
 
-from collections.abc import Sequence
 from typing import TypeGuard
 
-from alea_py.errors import UsageError
 from alea_py.graph.build import elementwise
-from alea_py.graph.inversion import route_to_noise
-from alea_py.graph.nodes import Const, Node, Observation, Source, is_op
+from alea_py.graph.inversion import is_invertible, route_to_noise
+from alea_py.graph.nodes import Node, Observation, Source, is_op
+from alea_py.graph.scopes import is_choice
+from alea_py.graph.walks import walk
+from alea_py.values.operation import Mark
 from alea_py.values.operations import EQUAL, INDEX
 
 
@@ -17,19 +18,18 @@ def has_likelihood(node: Node) -> TypeGuard[Source]:
 
 def observation(node: Node, value: Node) -> Node:
     """The evidence that `node` took `value`."""
-    # What an element of a vector is shows only when the vector is taken apart.
-    if has_likelihood(node) or route_to_noise(node) or is_op(node, INDEX):
+    # What a choice or an element of a vector is shows only in the whole model.
+    if has_likelihood(node) or route_to_noise(node) or is_op(node, INDEX) or _has_choice(node):
         return Observation((node, value))
-    return elementwise(EQUAL, node, value)
+    return elementwise(EQUAL, node, value, detail=Mark.OBSERVED)
 
 
-def observations(node: Node, data: Sequence[object]) -> list[Node]:
-    """The evidence that independent draws of the law of `node` gave `data`."""
-    if has_likelihood(node):
-        return [Observation((node,), node.family.data(data))] if len(data) else []
-    if not node.random:
-        raise UsageError(
-            "observe: a list of values needs a law, such as Normal(mu, sigma), and got an "
-            "expression. Put the expression in the law's parameters, or observe one value at a time"
-        )
-    return [elementwise(EQUAL, node.with_inputs(node.inputs), Const(value)) for value in data]
+def _has_choice(node: Node) -> bool:
+    return any(map(is_choice, walk([node], lambda inner: not is_invertible(inner))))
+
+
+def observed_node(item: Node) -> Node | None:
+    """The node that an item of evidence gives a single value."""
+    is_single = type(item) is Observation and item.data is None
+    is_marked = is_op(item, EQUAL) and item.detail is Mark.OBSERVED
+    return item.inputs[0] if is_single or is_marked else None

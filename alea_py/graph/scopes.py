@@ -6,8 +6,10 @@ from typing import Protocol
 from alea_py.errors import LimitError
 from alea_py.graph.forms import SCALAR, UNKNOWN, Form, RecordForm, VectorForm
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Input, Node, constant_of
+from alea_py.graph.nodes import Input, Node, constant_of, is_op
+from alea_py.graph.walks import walk
 from alea_py.values.columns import Value
+from alea_py.values.operations import WHERE
 
 
 class Repeat(Node):
@@ -132,3 +134,14 @@ class Rejection(Node):
 
     def settings(self) -> tuple[object, ...]:
         return (self.body,)
+
+
+def is_choice(node: Node) -> bool:
+    return type(node) is Mixture or is_op(node, WHERE)
+
+
+def inside(node: Node) -> list[Node]:
+    """The nodes of a scope's bodies, where those are known beforehand."""
+    if isinstance(node, Loop):
+        return walk([*node.step.nodes, *(node.until.nodes if node.until else ())])
+    return walk(node.body.nodes) if isinstance(node, Repeat | Rejection) else []

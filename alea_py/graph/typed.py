@@ -2,20 +2,9 @@
 
 from collections.abc import Sequence
 
-from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node, Op, Source
-from alea_py.graph.scopes import Bind, Loop, Rejection, Repeat
+from alea_py.graph.scopes import Bind, Loop, inside
 from alea_py.graph.walks import walk
-
-
-def _bodies(node: Node) -> list[Model]:
-    if isinstance(node, Loop):
-        return [body for body in (node.step, node.until) if body]
-    return [node.body] if isinstance(node, Repeat | Rejection) else []
-
-
-def _inside(node: Node) -> list[Node]:
-    return [inner for body in _bodies(node) for inner in walk(body.nodes)]
 
 
 def _shown_to_a_function(node: Node) -> Sequence[Node]:
@@ -23,7 +12,7 @@ def _shown_to_a_function(node: Node) -> Sequence[Node]:
         return node.inputs if node.python else ()
     if type(node) is Bind:
         return node.inputs[:1]
-    if type(node) is Source or not any(map(_shown_to_a_function, _inside(node))):
+    if type(node) is Source or not any(map(_shown_to_a_function, inside(node))):
         return ()
     return [node] if isinstance(node, Loop) else node.inputs  # a loop's state comes round again
 
@@ -34,7 +23,7 @@ def _may_mix(node: Node) -> bool:
         return node.python
     if isinstance(node, Source):
         return node.family.python
-    return isinstance(node, Bind | Loop | Input) or any(map(_may_mix, _inside(node)))
+    return isinstance(node, Bind | Loop | Input) or any(map(_may_mix, inside(node)))
 
 
 def typed_nodes(order: Sequence[Node]) -> set[Node]:

@@ -1,6 +1,6 @@
 """Walking and rewriting graphs. Nothing here recurses, so models may be deep."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from operator import attrgetter, is_
 
 from alea_py.graph.nodes import Input, Node
@@ -95,8 +95,8 @@ def fresh_copy(roots: Sequence[Node], shared: Mapping[Node, Node] | None = None)
     return [new[root] for root in roots]
 
 
-def components(nodes: Sequence[Node]) -> list[list[Node]]:
-    """The nodes in groups that share no source, each in its given order."""
+def components(nodes: Sequence[Node], shared: Container[Node] = ()) -> list[list[Node]]:
+    """The nodes in groups that have no source in common but through `shared`, each in order."""
     if len(nodes) == 1:
         return [list(nodes)]
     # SciPy's DisjointSet takes a quarter of a second to import.
@@ -107,9 +107,9 @@ def components(nodes: Sequence[Node]) -> list[list[Node]]:
             leader[node] = node = leader.get(above, above)
         return node
 
-    for node in walk(nodes):
+    for node in walk(nodes, shared.__contains__):
         for parent in node.inputs:
-            if parent.varies:
+            if parent.varies and parent not in shared:
                 leader[find(node)] = find(parent)
     groups: dict[Node, list[Node]] = {}
     for node in nodes:

@@ -119,6 +119,7 @@ class CountLaw(Law):
             ratios = self.ratio(k.astype(object) if dtype is object else k)
             return np.cumprod(ratios if step > 0 else 1 / ratios, dtype=dtype)
 
+    @np.errstate(under="ignore")
     def _listed(self, depth: float, limit: int) -> FiniteLaw:
         values, weights, _ = self.masses(depth, np.float64, limit)
         return FiniteLaw(values, weights)

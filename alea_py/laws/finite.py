@@ -49,6 +49,7 @@ class FiniteLaw(Law):
         return int(values[0]) if in_ones and (values[1:] > values[:-1]).all() else None
 
     @cached_property
+    @np.errstate(under="ignore")
     def _positions(self) -> Recipe:
         if self.equal:
             return integers(self._start or 0, len(self.weights))

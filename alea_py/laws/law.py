@@ -42,6 +42,7 @@ class LawFamily:
     """Laws that differ in their parameters. A single law is a family with none."""
 
     continuous = False
+    moving_atoms = False  # its parameters say which values have a chance
     python = False  # draws run the user's code
 
     @property

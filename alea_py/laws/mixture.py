@@ -71,6 +71,7 @@ class PointFamily(LawFamily):
     """Its one parameter is the value."""
 
     name = "a value"
+    moving_atoms = True
 
     def law(self, *parameters: Argument) -> Law:
         return PointLaw(*parameters)
@@ -217,6 +218,7 @@ class MixtureFamily(LawFamily):
         self.components = [family for family, _ in parts[1:]]
         self.continuous = all(family.continuous for family in self.components)
         self.python = any(family.python for family in self.components)
+        self.moving_atoms = any(f.moving_atoms for f in self.components) and not self.has_density
 
     def __repr__(self) -> str:
         return f"a mixture of {len(self.keys)} laws"

@@ -89,7 +89,8 @@ class Truncation(Law):
             candidates = law.base.draw(stream)
             values = _overwritten(values, pending, candidates)
             pending = pending[np.flatnonzero(~law._holds(candidates))]
-            if attempt * len(pending) > 100 * _MOST_ROUNDS and len(pending) == len(values):
+            is_hopeless = len(pending) == len(values) and attempt * len(values) > 100 * _MOST_ROUNDS
+            if is_hopeless and attempt > _ROUNDS:
                 break
         raise LimitError(
             f"truncate: {self.base.name} falls from low to high too rarely to be drawn"

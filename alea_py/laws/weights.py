@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from alea_py.arrays import Array
 from alea_py.errors import ParameterError, UsageError
 from alea_py.laws.numbers import as_fraction
@@ -22,6 +24,7 @@ def checked_values(values: Sequence[object], owner: str) -> Array:
     return column
 
 
+@np.errstate(under="ignore")
 def weighted_values(
     values: Sequence[object], weights: Sequence[object], owner: str
 ) -> tuple[Array, Array]:

@@ -7,6 +7,7 @@ from typing import Literal, TypedDict
 
 import numpy as np
 
+from alea_py.callbacks.function import OneQuery
 from alea_py.core.random import Seed, as_random, whole_number
 from alea_py.errors import AleaError, ParameterError, UsageError
 from alea_py.graph.model import Model
@@ -14,6 +15,7 @@ from alea_py.methods import exact
 from alea_py.methods.mc import MONTE_CARLO
 from alea_py.methods.method import Answer, Method, Options
 from alea_py.methods.qmc import QUASI_MONTE_CARLO
+from alea_py.methods.sampling import DEFAULT_SAMPLES
 from alea_py.questions.question import Ask
 
 METHODS: dict[str, Sequence[Method]] = {
@@ -35,7 +37,7 @@ class Keywords(TypedDict, total=False):
 
 
 def checked_options(
-    rng: Seed, samples: object = 100_000, tol: object = None, method: str = "auto", **others: object
+    rng: Seed, samples: object = None, tol: object = None, method: str = "auto", **others: object
 ) -> tuple[str, Options]:
     if others:
         raise UsageError(f"a query takes rng, samples, tol and method; got {', '.join(others)}")
@@ -44,19 +46,21 @@ def checked_options(
         raise ParameterError(f"method must be one of {names}; got {method!r}")
     if tol is not None and not (isinstance(tol, Real) and 0 < float(tol) < math.inf):
         raise ParameterError(f"tol must be a positive number, got {tol!r}")
-    if (count := whole_number(samples, "query", "samples", 2)) > MAX_SAMPLES:
+    count = DEFAULT_SAMPLES if samples is None else whole_number(samples, "query", "samples", 2)
+    if count > MAX_SAMPLES:
         raise ParameterError(f"samples must be at most 2**60, got {count}")
     # A bad rng is refused even if it is not needed, but a Generator moves only if it is.
     if rng is not None and not isinstance(rng, np.random.Generator):
         rng = as_random(rng)
-    return method, Options(rng, count, None if tol is None else float(tol))
+    return method, Options(rng, count, None if tol is None else float(tol), samples is not None)
 
 
 def answer(model: Model, asks: Sequence[Ask], rng: Seed, keywords: Keywords) -> Answer:
     name, options = checked_options(rng, **keywords)
     reasons: list[AleaError] = []
     for method in METHODS[name]:
-        outcome = method.answer(model, asks, options)
+        with OneQuery():
+            outcome = method.answer(model, asks, options)
         if isinstance(outcome, Answer):
             return outcome
         if outcome.telling or not reasons:

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from alea_py.backends.settings import backend
+from alea_py.callbacks.function import OneQuery
 from alea_py.core.lanes import Lanes
 from alea_py.core.random import Random, reserve
 from alea_py.core.read_ahead import ReadAhead
@@ -41,8 +42,9 @@ def _growth(program: Program, most: int) -> int:
 
 
 def _values(model: Model, lanes: Lanes, served: int) -> list[Value]:
-    program = model.prepared(_Programs).for_key(lanes.key)
-    return to_values(program.draws_ahead(lanes, min(served * _growth(program, 64), _FEW)))
+    with OneQuery():
+        program = model.prepared(_Programs).for_key(lanes.key)
+        return to_values(program.draws_ahead(lanes, min(served * _growth(program, 64), _FEW)))
 
 
 def value_reader(model: Model) -> ReadAhead[list[Value]]:
@@ -50,13 +52,15 @@ def value_reader(model: Model) -> ReadAhead[list[Value]]:
 
 
 def _column(programs: _Programs, lanes: Lanes, served: int) -> Column:
-    program = programs.for_key(lanes.key)
-    return program.draws_ahead(lanes, served * _growth(program, 4))
+    with OneQuery():
+        program = programs.for_key(lanes.key)
+        return program.draws_ahead(lanes, served * _growth(program, 4))
 
 
 class Taker:
     def __init__(self, model: Model) -> None:
-        self._programs = model.prepared(_Programs)
+        with OneQuery():
+            self._programs = model.prepared(_Programs)
         self._ahead = ReadAhead(partial(_column, self._programs))
         load = self._programs.plain.load
         self._few = 0 if load.custom else min(_FEW, 8 * _FEW // load.width)
@@ -69,7 +73,8 @@ class Taker:
                 return column[offset : offset + n].copy()
             return to_arrays(pick(column, np.arange(offset, offset + n)))
         lanes = reserve(rng, n)
-        program = self._programs.for_key(lanes.key)
-        if not n:  # one draw shows the type
-            return to_arrays(pick(program.draws(Lanes(0, 0, 1)), np.arange(0)))
-        return chosen.take(program, lanes)
+        with OneQuery():
+            program = self._programs.for_key(lanes.key)
+            if not n:  # one draw shows the type
+                return to_arrays(pick(program.draws(Lanes(0, 0, 1)), np.arange(0)))
+            return chosen.take(program, lanes)

@@ -1,5 +1,6 @@
 """The exact method: closed forms, else variable elimination, within a budget."""
 
+import math
 from collections.abc import Sequence
 
 from attrs import frozen
@@ -13,18 +14,24 @@ from alea_py.passes.common import for_any_method
 from alea_py.questions.question import Ask
 from alea_py.results.estimate import Quality
 
+_HANDFUL = 16
+
 
 @frozen
 class Exact:
     budget: float
     rational: bool = False
     second_try: bool = False
+    heeds_samples: bool = False  # as a cap on the calls of the user's functions
 
-    def solver(self, model: Model) -> Solver:
-        return Solver(model.prepared(for_any_method), self.budget, self.rational)
+    def solver(self, model: Model, options: Options | None = None) -> Solver:
+        most_calls = math.inf
+        if options and options.capped and self.heeds_samples and not model.evidence:
+            most_calls = max(options.samples, _HANDFUL)
+        return Solver(model.prepared(for_any_method), self.budget, self.rational, most_calls)
 
     def answer(self, model: Model, asks: Sequence[Ask], options: Options) -> Answer | Declined:
-        solver = self.solver(model)
+        solver = self.solver(model, options)
         roots = solver.model.roots
         try:
             results = [q.exact(solver, [roots[place] for place in places]) for q, places in asks]
@@ -36,7 +43,7 @@ class Exact:
         return Answer(results, Quality("rational" if self.rational else "exact"))
 
 
-QUICK = Exact(QUICK_BUDGET)
+QUICK = Exact(QUICK_BUDGET, heeds_samples=True)
 LAST_RESORT = Exact(3e9, second_try=True)  # once a condition has proved too rare to sample
 THOROUGH = Exact(2e10)
 RATIONAL = Exact(2e10, rational=True)

@@ -30,6 +30,9 @@ class _RandomDraws:
         self.total: Summaries | None = None
         self.lanes = Lanes(0, 0, 0)  # the latest
 
+    def at_most(self, size: int) -> int:
+        return size
+
     def draw(self, reducer: SummariseEach, size: int) -> Summaries:
         self.lanes = reserve(self.rng, size)
         points = RandomPoints.of(self.program, self.lanes)
@@ -40,7 +43,7 @@ class _RandomDraws:
     def estimates(self, asks: Sequence[Ask], total: Summaries) -> list[Result]:
         if not total.effective:
             return []
-        pairs = zip(asks, total.parts, strict=True)
+        pairs = zip(asks, total.parts, strict=False)
         return [ask.question.estimate(summary, independent=True) for ask, summary in pairs]
 
     def look(self) -> Look:

@@ -14,6 +14,7 @@ class Options(NamedTuple):
     rng: Seed
     samples: int
     tol: float | None
+    capped: bool = False  # the user gave `samples`
 
 
 class Answer(NamedTuple):

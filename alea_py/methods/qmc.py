@@ -56,9 +56,14 @@ class _Scrambles:
         self.parts: list[Summaries] = []  # one for each scramble
         self.each = 0  # the points so far in one
 
+    def at_most(self, size: int) -> int:
+        if self.each:
+            return SCRAMBLES * self.each if size >= SCRAMBLES * self.each else 0
+        return max(SCRAMBLES, 1 << (size.bit_length() - 1))
+
     def draw(self, reducer: SummariseEach, size: int) -> Summaries:
         # Sobol points are balanced only at powers of two, so each round doubles them.
-        more = self.each or 1 << ((max(size, 2 * SCRAMBLES) - 1) // SCRAMBLES).bit_length()
+        more = self.each or 1 << ((size - 1) // SCRAMBLES).bit_length()
         if self.each + more > _MAX_POINTS:
             raise LimitError(f'method="qmc" has at most {SCRAMBLES} scrambles of 2**30 points')
         points = SobolPoints(self.seeds, self.each, more)

@@ -8,11 +8,11 @@ import numpy as np
 from attrs import frozen
 
 from alea_py.core.random import Random, as_random
-from alea_py.errors import EvidenceError, LimitError, NoQuantileError, UsageError
+from alea_py.errors import EvidenceError, LimitError, NoQuantileError, UsageError, warn
 from alea_py.graph.model import Model
 from alea_py.methods import exact
 from alea_py.methods.method import Answer, Declined, Options
-from alea_py.methods.tails import HEAVY, Look, with_tails_checked
+from alea_py.methods.tails import HEAVY, Head, Look, with_tails_checked
 from alea_py.questions.moments import VARIANCE
 from alea_py.questions.question import ALL_ALIKE, Ask, Result
 from alea_py.results.estimate import Quality
@@ -22,6 +22,8 @@ from alea_py.runtime.reducers import Summaries, SummariseEach
 # Budgets, in draws times the cost of one draw.
 TOLERANCE_WORK, WEIGHT_WORK, SILENT_WORK = 2**37, 2**33, 2**30
 WANTED_EFFECTIVE, LEAST_EFFECTIVE = 1000, 200
+DEFAULT_SAMPLES = 100_000
+_SLOW_PILOT = 100  # from which `tol` starts, where each draw calls the user's code
 
 
 class Scheme(Protocol):
@@ -29,6 +31,9 @@ class Scheme(Protocol):
 
     program: Program
     rate: float  # the error falls as draws**-rate
+
+    def at_most(self, size: int) -> int:
+        """The most points that it can add without passing `size`."""
 
     def draw(self, reducer: SummariseEach, size: int) -> Summaries:
         """Add about `size` points, and give the summaries of all so far."""
@@ -62,8 +67,11 @@ def _growth_for_weights(total: Summaries, cost: int, samples: int) -> float:
     return 1
 
 
-def _growth_for_tol(result: Result, total: Summaries, scheme: Scheme, tol: float) -> float:
-    draws, cost = total.draws, scheme.program.load.cost
+def _growth_for_tol(
+    result: Result, total: Summaries, scheme: Scheme, tol: float, capped: bool
+) -> float:
+    draws = total.draws
+    cost = 0 if capped else scheme.program.load.cost  # `samples` stands in for the budgets
     if result.caveat == HEAVY:
         raise LimitError(f"tol cannot be met ({HEAVY}); the moment may not exist")
     stderr = float(np.max(result.stderr, initial=0))
@@ -86,26 +94,46 @@ def _growth_for_tol(result: Result, total: Summaries, scheme: Scheme, tol: float
     return min(1.1 * needed, 64 if result.trusted else 8)
 
 
-def _growth(scheme: Scheme, results: list[Result], total: Summaries, options: Options) -> float:
-    """By what factor the draws so far must grow."""
-    growth = 1.0
+def _within(scheme: Scheme, size: int, drawn: int, options: Options) -> int:
+    return min(size, scheme.at_most(max(0, options.samples - drawn))) if options.capped else size
+
+
+def _more(scheme: Scheme, results: list[Result], total: Summaries, options: Options) -> int:
+    """How many points to add."""
     if scheme.program.weighted:
         growth = _growth_for_weights(total, scheme.program.load.cost, options.samples)
-    if growth > 1 or options.tol is None:
-        return growth
-    return max((_growth_for_tol(r, total, scheme, options.tol) for r in results), default=1)
+        if growth > 1:
+            return math.ceil(total.draws * (growth - 1))
+    if (tol := options.tol) is None:
+        return 0
+    growths = [_growth_for_tol(result, total, scheme, tol, options.capped) for result in results]
+    wanted = math.ceil(total.draws * (max(growths, default=1) - 1))
+    allowed = _within(scheme, wanted, total.draws, options)
+    if wanted and not allowed:
+        warn(f"tol={tol:g} was not reached within samples={options.samples:,}")
+    return allowed
+
+
+def _reducer(program: Program, asks: Sequence[Ask]) -> SummariseEach:
+    summarisers = [(question.summariser(), places) for question, places in asks]
+    if program.load.python and any(question.feels_tails for question, _ in asks):
+        # To draw again for the check on tails would call the user's code again.
+        summarisers.append((Head.of, tuple(range(len(program.model.roots)))))
+    return SummariseEach(summarisers, program.weighted)
 
 
 def _draw_until_enough(scheme: Scheme, asks: Sequence[Ask], options: Options) -> Answer:
-    summarisers = [(question.summariser(), places) for question, places in asks]
-    reducer = SummariseEach(summarisers, scheme.program.weighted)
+    reducer = _reducer(scheme.program, asks)
     size = options.samples
+    if options.tol:
+        size = min(size, _SLOW_PILOT if scheme.program.plan.slow else DEFAULT_SAMPLES)
+    size = _within(scheme, size, 0, options)
     while size:
         total = scheme.draw(reducer, size)
         results = scheme.estimates(asks, total)
         if results and total.effective >= min(LEAST_EFFECTIVE, total.draws):
             results = with_tails_checked(asks, total, results, scheme.look)
-        size = math.ceil(total.draws * (_growth(scheme, results, total, options) - 1))
+        size = _more(scheme, results, total, options)
     if not results:
         raise too_few_effective(total.effective, total.draws)
     return Answer(results, scheme.quality(total))

@@ -20,7 +20,7 @@ from alea_py.graph.walks import rebuilt, walk
 from alea_py.values import operations as ops
 from alea_py.values.columns import EXACT_IN_FLOAT, Value
 from alea_py.values.decimals import FROM_VALUES, Denominators, fraction_of, meant_by
-from alea_py.values.operation import PYTHON_FLOATS, Operation
+from alea_py.values.operation import Mark, Operation
 
 
 class Grid(NamedTuple):
@@ -106,7 +106,7 @@ def _arithmetic(node: Op, grids: list[Spacing]) -> Marked:
     denominator = _result_denominator(node, a.denominator, b.denominator)
     if _is_binary(a) and _is_binary(b) and (node.operation is not ops.POWER or b == WHOLE):
         return node, _grid(denominator, a, b)
-    if node.detail is PYTHON_FLOATS:
+    if node.detail is Mark.PYTHON_FLOATS:
         return node, None if denominator >= EXACT_IN_FLOAT else UNREAD
     if denominator >= EXACT_IN_FLOAT:
         return node, None
@@ -121,7 +121,7 @@ def _comparison(node: Op, grids: list[Spacing]) -> Marked:
     bound = constant_of(node.inputs[place], float)
     if bound is None or not isinstance(grid, Grid) or not grid.refined:
         return node, WHOLE
-    if node.detail is PYTHON_FLOATS or (meant := meant_by(bound)) == bound:
+    if node.detail is Mark.PYTHON_FLOATS or (meant := meant_by(bound)) == bound:
         return node, WHOLE
     assert node.operation.holds_when
     below, tied, above = node.operation.holds_when if place else node.operation.holds_when[::-1]

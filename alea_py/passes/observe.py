@@ -1,5 +1,6 @@
 """Turning observations into log weights."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,11 @@ from alea_py.errors import EvidenceError, UndefinedError
 from alea_py.graph.build import elementwise
 from alea_py.graph.inversion import route_to_noise, solve
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node, Observation, Op, Source, is_op
+from alea_py.graph.nodes import Const, Node, Observation, Op, Source, is_continuous, is_op
 from alea_py.graph.observing import has_likelihood
+from alea_py.graph.walks import walk
 from alea_py.laws.law import LawFamily
+from alea_py.passes.marginal import with_mixture_laws
 from alea_py.passes.unroll import unrolled
 from alea_py.values.columns import Argument, row_count
 from alea_py.values.operations import EQUAL, INDEX, LIKELIHOOD
@@ -51,8 +54,11 @@ def _log_jacobian(slope: Floats) -> Floats:
     return np.log(np.abs(slope))
 
 
-def _lowered(item: Observation, pins: dict[Node, Node]) -> list[Node]:
-    """The items that stand for an observation. `pins` gains the nodes whose values it fixes."""
+def _lowered(item: Observation, pins: dict[Node, Node]) -> list[Node] | None:
+    """The items that stand for an observation, unless others have used up its noise.
+
+    `pins` gains the nodes whose values it fixes.
+    """
     if item.data is not None:
         return [_log_weight(item.inputs[0], Const(0), item.data)]
     node, value = item.inputs
@@ -60,10 +66,7 @@ def _lowered(item: Observation, pins: dict[Node, Node]) -> list[Node]:
         return [elementwise(EQUAL, node, value)]
     route = [node] if node.random else route_to_noise(node, taken=pins)
     if route is None or node in pins:
-        raise EvidenceError(
-            "observe: one variable is one draw, and it was observed with two values. "
-            "For several observations pass a list: X.observe(Y, [y1, y2])"
-        )
+        return None
     solved, slope = solve(route, value)
     pins |= {node: value, route[-1]: solved}
     if isinstance(solved, Const) and has_likelihood(node):
@@ -74,6 +77,32 @@ def _lowered(item: Observation, pins: dict[Node, Node]) -> list[Node]:
     return weights
 
 
+def _in_order(model: Model, items: Sequence[Observation]) -> Model | None:
+    """None if, taken in this order, they cannot each be solved for a noise of their own."""
+    pins: dict[Node, Node] = {}
+    lowered: dict[Node, list[Node]] = {}
+    for item in items:
+        if (parts := _lowered(item, pins)) is None:
+            return None
+        lowered[item] = parts
+    evidence = [part for item in model.evidence for part in lowered.get(item, [item])]
+    try:
+        return model.with_evidence(evidence).swapped(pins)
+    except KeyError:  # the solved values rest on each other in a circle
+        return None
+
+
+def _fewest_noises_first(items: Sequence[Observation]) -> list[Observation]:
+    noises = {item: set(filter(is_continuous, walk([item], lambda n: n.random))) for item in items}
+    order = []
+    while noises:
+        order.append(first := min(noises, key=lambda item: len(noises[item])))
+        used = noises.pop(first)
+        for left in noises.values():
+            left -= used
+    return order
+
+
 def weighted(model: Model) -> Model:
     """The model with each observed source fixed at its value, and a log weight in its place."""
     observations = model.observations
@@ -81,13 +110,11 @@ def weighted(model: Model) -> Model:
         return model
     if any(is_op(item.inputs[0], INDEX) for item in observations):
         model = unrolled(model)
-    pins: dict[Node, Node] = {}
-    evidence: list[Node] = []
-    for item in model.evidence:
-        evidence += _lowered(item, pins) if type(item) is Observation else [item]
-    try:
-        return model.with_evidence(evidence).swapped(pins)
-    except KeyError:  # the solved values rest on each other in a circle
-        raise EvidenceError(
-            "observe: each observed expression needs a noise term of its own"
-        ) from None
+    model = with_mixture_laws(model)
+    items = model.observations
+    if result := _in_order(model, items) or _in_order(model, _fewest_noises_first(items)):
+        return result
+    raise EvidenceError(
+        "observe: one variable is one draw, and each that is observed needs a noise term of its "
+        "own. For several observations of one law pass a list: X.observe(Y, [y1, y2])"
+    )

@@ -9,6 +9,7 @@ from attrs import frozen
 
 from alea_py.arrays import Array, Floats, Ints
 from alea_py.errors import LimitError, NotExactError, UsageError
+from alea_py.exact.bounds import bounds
 from alea_py.exact.solver import Solver
 from alea_py.graph.nodes import Node
 from alea_py.laws.finite import FiniteLaw
@@ -102,9 +103,21 @@ class Quantiles(Question[Sample]):
     levels: Floats
 
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
-        if not solver.law(nodes[0]):
-            check_numbers(solver.tables(nodes[0]).fine.values, "quantile")
-        return _exactly(solver, nodes[0], lambda law, q: law.quantile(q), self.levels)
+        node, q = nodes[0], self.levels
+        if solver.law(node):
+            return _exactly(solver, node, lambda law, q: law.quantile(q), q)
+        tables = solver.tables(node)
+        check_numbers(tables.fine.values, "quantile")
+        is_end = (q == 0) | (q == 1)
+        if tables.whole or not is_end.any():
+            return Result(tables.checked(lambda law: law.quantile(q)))
+        low, high, tight = bounds(solver, node)
+        ends = np.where(q == 0, float(low), float(high))
+        is_reached = np.all((tables.fine.quantile(q) == ends)[is_end])
+        if not is_reached and (not tight or solver.model.evidence):
+            raise NotExactError("the least or greatest value lies too far out to list")
+        inner = tables.checked(lambda law: law.quantile(np.where(is_end, 0.5, q)))
+        return Result(np.where(is_end, ends, inner))
 
     def summariser(self) -> Summariser[Sample]:
         return keep_draws
@@ -144,7 +157,7 @@ class Tabulation(Question[Tally]):
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
         if _is_continuous(solver, nodes[0]):
             raise UsageError(_CONTINUOUS)
-        fine, coarse, _ = solver.tables(nodes[0])
+        fine, coarse, *_ = solver.tables(nodes[0])
         keys, chances = fine.distinct[0], fine.probabilities
         keep = chances > 0
         if coarse is not None:  # the last entries of a cut tail are short of some of their mass

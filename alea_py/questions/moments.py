@@ -11,6 +11,7 @@ import numpy as np
 from attrs import frozen
 
 from alea_py.arrays import Floats
+from alea_py.errors import NotExactError
 from alea_py.exact.moments import MomentSolver
 from alea_py.exact.solver import Solver
 from alea_py.graph.nodes import Node
@@ -108,7 +109,10 @@ class Statistic(Question[Moments]):
 
     def _lost_in_rounding(self, m: MomentTable, digits: int) -> bool:
         noise = as_decimal(m[2][0]).scaleb(-(digits - 30) * 2 // self.order)
-        return noise.is_finite() and bool(noise) and as_decimal(_variance(m)) < noise
+        variance = as_decimal(_variance(m))
+        if variance < -noise:
+            raise NotExactError("the moments that this law reports give a negative variance")
+        return noise.is_finite() and bool(noise) and variance < noise
 
     def summariser(self) -> PowerSums:
         # The standard error needs twice the order, and the check on tails needs four.
@@ -154,8 +158,12 @@ class Statistic(Question[Moments]):
         spread = max(0, (gradient[:, None] * products * gradient).sum())
         return float(spread / summary.sums[0, 0, 0] ** 2)
 
+    @property
+    def feels_tails(self) -> bool:
+        return not self.probability
+
     def tail_index_needed(self, summary: Moments) -> float | None:
-        if self.probability:
+        if not self.feels_tails:
             return None
         sums = summary.sums[0]
         kurtosis = max(s[4] * s[0] / s[2] ** 2 for s in (sums[:, 0], sums[0])[: self.arity])

@@ -28,6 +28,10 @@ class Question(Generic[S]):
 
     estimable = True  # from draws
 
+    @property
+    def feels_tails(self) -> bool:
+        return False
+
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
         raise NotImplementedError
 

@@ -1,14 +1,17 @@
 """Numbers that say how good they are."""
 
 import math
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from fractions import Fraction
-from typing import Any, NamedTuple, Self
+from operator import itemgetter
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
 from alea_py.arrays import Array, Floats, Numbers
 from alea_py.errors import ParameterError
+from alea_py.results.text import is_writing_csv, printable
 
 
 class Quality(NamedTuple):
@@ -73,21 +76,32 @@ class Estimate(_Assessed, float):
         cls,
         value: float,
         stderr: float = 0.0,
-        quality: Quality = Quality(),  # noqa: B008
+        quality: Quality | None = None,
         fraction: Fraction | None = None,
     ) -> Self:
+        if quality is None:  # as when `statistics.mean` converts its result to our type
+            return cast(Self, float(value))
         self = super().__new__(cls, value)
         self.stderr = float(stderr)
         self._quality = quality
         self.fraction = fraction
         return self
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Estimate, (float(self), self.stderr, self._quality, self.fraction)
+
     def interval(self, level: float = 0.95) -> tuple[float, float]:
         """A confidence interval for the true answer."""
         low, high = _bounds(np.asarray(self), self.stderr, self._quality, level)
         return float(low), float(high)
 
+    def __str__(self) -> str:
+        return repr(float(self) if is_writing_csv(sys._getframe(1)) else self)
+
     def __repr__(self) -> str:
+        return printable(self._text())
+
+    def _text(self) -> str:
         value, stderr = float(self), self.stderr
         if self.exact or not stderr:
             return repr(float(f"{value:.15g}"))  # the last digit or two are rounding
@@ -125,19 +139,37 @@ class Estimates(_Assessed, np.ndarray):
     def __array_finalize__(self, _: object) -> None:
         self.stderr = None  # NumPy rearranged the values, so the errors no longer line up
 
+    def _rearranged(self, rearrange: Callable[[Array], Any]) -> Any:
+        value = rearrange(np.asarray(self))
+        if self.stderr is None:
+            return value
+        fraction = None if self.fraction is None else rearrange(self.fraction)
+        kind = Estimates if np.ndim(value) else Estimate
+        return kind(value, rearrange(self.stderr), self._quality, fraction)
+
+    def __copy__(self) -> Any:
+        return self._rearranged(np.array)
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return self._rearranged(np.array)
+
+    def transpose(self, *axes: Any) -> Any:
+        return self._rearranged(lambda array: array.transpose(*axes))
+
+    def reshape(self, *shape: Any, **options: Any) -> Any:
+        return self._rearranged(lambda array: array.reshape(*shape, **options))
+
+    @property
+    def T(self) -> Any:
+        return self.transpose()
+
     def __array_wrap__(
         self, array: Array, context: object = None, return_scalar: bool = False
     ) -> Any:
         return np.asarray(array)[()]
 
     def __getitem__(self, key: Any) -> Any:
-        value = np.asarray(self)[key]
-        if self.stderr is None:
-            return value
-        fraction = None if self.fraction is None else self.fraction[key]
-        return (Estimates if np.ndim(value) else Estimate)(
-            value, self.stderr[key], self._quality, fraction
-        )
+        return self._rearranged(itemgetter(key))
 
     def __iter__(self) -> "Iterator[Any]":
         return (self[i] for i in range(len(self)))

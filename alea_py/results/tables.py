@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from alea_py.results.estimate import Estimate, Estimates
+from alea_py.results.text import printable
 
 MAX_ROWS = 30
 # Blue at this strength, and text in the page's own colour, read on light and dark pages alike.
@@ -61,6 +62,7 @@ class Table(Mapping[Any, Estimate]):
     def __len__(self) -> int:
         return len(self._values)
 
+    @np.errstate(under="ignore")
     def _lines(self) -> tuple[list[tuple[str, str, float]], str]:
         """(value, probability, bar length) for the likeliest rows, and a note on the rest."""
         chances = np.asarray(self.probabilities)
@@ -85,7 +87,7 @@ class Table(Mapping[Any, Estimate]):
         rows = [
             f"{v:>{left}}  {p:<{middle}}  {'█' * round(24 * bar)}".rstrip() for v, p, bar in lines
         ]
-        return "\n".join([*rows, f"({note})"])
+        return printable("\n".join([*rows, f"({note})"]))
 
     def _repr_html_(self) -> str:
         lines, note = self._lines()
@@ -124,7 +126,7 @@ class Summary(dict[str, list[Estimate]]):
         cells = self._cells()
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-        return "\n".join([*lines, f"({self._note()})"])
+        return printable("\n".join([*lines, f"({self._note()})"]))
 
     def _repr_html_(self) -> str:
         rows = [[escape(cell) for cell in row] for row in self._cells()]

@@ -10,7 +10,7 @@ from alea_py.arrays import Floats
 from alea_py.core.jit import kernel
 from alea_py.errors import UndefinedError
 from alea_py.runtime.weights import Weights, effective_size
-from alea_py.values.columns import Column, to_floats
+from alea_py.values.columns import Column, check_numbers, recentred, to_floats
 
 INFINITE = "the model gives infinite or overflowing values, which have no moments"
 _NOTHING = np.empty(0)
@@ -93,6 +93,16 @@ def _add_moved(total: Floats, sums: Floats, old: Floats, new: Floats, factor: fl
                         )
 
 
+def _shifted(frame: Floats, sums: Floats, offsets: Floats) -> tuple[Floats, Floats]:
+    """With the offsets added. That rounds the centres, so the sums move to the rounded ones."""
+    shifted, rounded, moved = frame.copy(), frame.copy(), np.zeros(sums.shape)
+    shifted[:, 0] += offsets
+    rounded[:, 0] = shifted[:, 0] - offsets
+    shifted[:, 1] = rounded[:, 1] = np.maximum(frame[:, 1], np.abs(frame[:, 0] - rounded[:, 0]))
+    _add_moved(moved, sums, frame, rounded, 1.0)
+    return shifted, moved
+
+
 class Moments(NamedTuple):
     draws: int
     log_scale: float
@@ -129,7 +139,11 @@ class PowerSums(NamedTuple):
     power: int = 1
 
     def __call__(self, columns: Sequence[Column], weights: Weights) -> Moments:
-        x, *others = (np.ascontiguousarray(to_floats(c, self.purpose)) for c in columns)
+        numbers = [check_numbers(column, self.purpose) for column in columns]
+        offsets = [0, 0]
+        for axis, column in enumerate(numbers if self.power == 1 and len(numbers[0]) else ()):
+            numbers[axis], offsets[axis] = recentred(column, 0)
+        x, *others = (np.ascontiguousarray(to_floats(n, self.purpose)) for n in numbers)
         if self.power > 1:
             with np.errstate(over="ignore"):
                 x = x**self.power
@@ -139,4 +153,6 @@ class PowerSums(NamedTuple):
             _power_sums(x, others[0] if others else _NOTHING, weights.shares, frame, sums)
         if not frame[0, 1] + frame[1, 1] < np.inf:
             raise UndefinedError(INFINITE)
+        if any(offsets):
+            frame, sums = _shifted(frame, sums, np.array(offsets, float))
         return Moments(weights.draws, weights.log_scale, frame, sums)

@@ -36,7 +36,7 @@ class RandomPoints(NamedTuple):
         draws = lanes.size
         most = min(BLOCK, max(BLOCK // 8, _CHUNK_WORK // program.load.cost, draws // 16))
         if program.plan.slow:  # even a short run of slow Python code can then be shared out
-            most = min(most, max(64, draws // 32))
+            most = min(most, max(16, draws // 32))
         most = max(1, min(most, 2**22 // len(program.plan.model.roots)))
         chunks = 1 << ((draws - 1) // most).bit_length()
         return cls(lanes, -(-draws // chunks) if chunks <= 64 else most)

@@ -9,7 +9,16 @@ import numpy as np
 from alea_py.arrays import Array, Floats, Ints
 from alea_py.errors import LimitError
 from alea_py.runtime.weights import Weights, effective_size
-from alea_py.values.columns import Column, check_numbers, concatenate, is_numeric, pick, to_floats
+from alea_py.values.columns import (
+    EXACT_IN_FLOAT,
+    Column,
+    check_numbers,
+    concatenate,
+    is_numeric,
+    magnitude,
+    pick,
+    to_floats,
+)
 from alea_py.values.grouping import group, total_by
 
 MAX_VALUES = 2**21
@@ -84,7 +93,9 @@ class CountInCells(NamedTuple):
         if self.matching and not (is_numeric(columns[0]) and is_numeric(self.points)):
             return count_values(columns, weights)
         values = check_numbers(columns[0], self.purpose)
-        grid = np.append(np.unique(self.points), np.inf)
+        points = np.unique(self.points)
+        is_large = points.dtype.kind == "i" and magnitude(points) > EXACT_IN_FLOAT
+        grid = np.append(points.astype(object) if is_large else points, np.inf)
         cells: Array = np.zeros(len(values), np.uint8)
         if len(grid) > 32:
             cells = grid.searchsorted(values)

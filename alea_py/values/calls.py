@@ -12,6 +12,7 @@ from alea_py.values.columns import (
     Column,
     Faulty,
     Record,
+    Value,
     Vector,
     faulty,
     from_values,
@@ -25,7 +26,7 @@ from alea_py.values.grouping import group, identity
 
 Function: TypeAlias = Callable[..., object]
 # Results by arguments. Holding the arguments too keeps their ids unique.
-Memo: TypeAlias = dict[Hashable, tuple[object, object]]
+Memo: TypeAlias = dict[Hashable, tuple[Value, object]]
 
 _MEMO_SIZE = 4096
 _GLANCE = 1024

@@ -341,6 +341,9 @@ def magnitude(integers: Array | float) -> int:
 
 def recentred(numbers: Array, row: int) -> tuple[Array, int]:
     """Integers that floats would round, less one of them; and what was taken off."""
+    if numbers.dtype == object and type(numbers[row]) is int and abs(numbers[row]) < 1e300:
+        offset = int(float(numbers[row]))
+        return numbers - offset, offset
     if numbers.dtype.kind != "i" or magnitude(numbers) <= EXACT_IN_FLOAT:
         return numbers, 0
     offset = int(float(numbers[row]))

@@ -214,11 +214,30 @@ def denominator_of(values: Column) -> int | None:
     return denominator
 
 
+@scalar
 def meant_by(x: float) -> float:
     """The short number that x misses by rounding alone, as 3 * 0.1 misses 0.3; else x."""
-    if not math.isfinite(x) or abs(x) > _SIMPLE**2:
+    size = abs(x)
+    if not 1e-10 < size < 1e12:
         return x
-    for short in (float(f"{x:.12g}"), float(Fraction(x).limit_denominator(1000))):
-        if abs(short - x) <= 2.0**-49 * abs(x):
-            return short
-    return x
+    scale = 1.0
+    while size * scale < 1e11:
+        scale *= 10.0
+    short = _nearest_whole(size * scale) / scale
+    p, q, earlier_p, earlier_q = floor(size), 1.0, 1.0, 0.0
+    rest = size - p
+    while abs(short - size) > 2.0**-49 * size:
+        if q > 1000.0:
+            return x
+        short = p / q
+        term = floor(1.0 / max(rest, 1e-30))
+        rest = 1.0 / max(rest, 1e-30) - term
+        p, q, earlier_p, earlier_q = term * p + earlier_p, term * q + earlier_q, p, q
+    return math.copysign(short, x)
+
+
+@kernel
+def each_meant_by(points: Floats) -> Floats:
+    for i in range(points.size):
+        points[i] = meant_by(points[i])
+    return points

@@ -24,8 +24,11 @@ from alea_py.values.decimals import OnFractions
 Inverse: TypeAlias = Callable[..., tuple[Any, Any]]
 
 
-# The detail of arithmetic that stands for a function of plain values, and so rounds as floats do.
-PYTHON_FLOATS = Ellipsis
+class Mark(Enum):
+    """Details that say where an operation came from."""
+
+    PYTHON_FLOATS = auto()  # a function of plain values, so it rounds as floats do
+    OBSERVED = auto()  # `observe`, of a single value
 
 
 class Style(Enum):

@@ -1,19 +1,31 @@
-"""The user's functions inside a model: those of `map` and of `bind`."""
+"""The user's functions inside a model: those of `map` and `bind`, and those that build a body."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
+from alea_py.callbacks.function import PureFunction, Rows, name_of
+from alea_py.callbacks.inspection import description
 from alea_py.errors import UsageError
 from alea_py.graph.enclosing import enclose
-from alea_py.graph.evidence import Operand
-from alea_py.graph.inspection import UserFunction, check_pure, reachable
+from alea_py.graph.evidence import Operand, items
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node, Op, next_serial
+from alea_py.graph.nodes import Const, Node, Op, Source, next_serial
 from alea_py.graph.scopes import Bind
 from alea_py.graph.walks import walk
-from alea_py.values.calls import Function, Memo, per_value
-from alea_py.values.columns import Argument, Column, Faulty, filled, pick, row_count, to_values
+from alea_py.values.calls import Function, per_value
+from alea_py.values.columns import (
+    Argument,
+    Column,
+    Faulty,
+    Value,
+    filled,
+    pick,
+    row_count,
+    to_values,
+    types_kept,
+)
 from alea_py.values.grouping import identity
 from alea_py.values.operations import MAP
 from alea_py.variable.handle import Handle, combine, has_variable, holds_variable, operand
@@ -22,18 +34,17 @@ from alea_py.variable.tracing import traced
 _CACHED_BODIES = 4096
 
 
-class _Mapping(UserFunction):
+def _first_and_last(arguments: Sequence[Argument]) -> Rows:
+    rows = np.array([0, row_count(arguments) - 1])
+    return list(zip(*(to_values(filled(pick(a, rows), 2)) for a in arguments), strict=True))
+
+
+class _Mapping(PureFunction):
     python = True
-    vetted = False
 
     def __call__(self, *arguments: Argument) -> Column:
-        if not self.vetted:
-            rows = np.arange(min(4, row_count(arguments)))
-            columns = [to_values(filled(pick(a, rows), len(rows))) for a in arguments]
-            check_pure(self, list(zip(*columns, strict=True)), Handle)
-            self.vetted = True
-        memo: Memo = vars(self).setdefault("_memo", {})
-        column = per_value(self.bound, arguments, self.name, memo)
+        each = partial(per_value, arguments=arguments, name=self.name, memo=self.memo)
+        column = self.run(each, partial(_first_and_last, arguments))
         if has_variable(column.values if isinstance(column, Faulty) else column):
             raise UsageError(
                 f"map: {self.name} returned a random variable. Use X.bind(f) for a function that "
@@ -42,38 +53,77 @@ class _Mapping(UserFunction):
         return column
 
 
+def _with_constants(function: Function, constants: dict[int, object], *values: object) -> object:
+    return function(*[constants.get(place, value) for place, value in enumerate(values)])
+
+
 def mapped(function: Function, values: Sequence[object], owner: str) -> Operand:
     if result := traced(function, values):
         return result
-    call = _Mapping(function, owner)
-    arguments = [value if holds_variable(value) else Operand(Const(value)) for value in values]
+    name = name_of(function)
+    plain = {place: value for place, value in enumerate(values) if not holds_variable(value)}
+    if any(type(value) not in (int, float, str) for value in plain.values()):
+        function = partial(_with_constants, function, plain)  # so that they are frozen too
+    call = _Mapping(function, owner, name)
+    arguments = [Operand(Const(v)) if place in plain else v for place, v in enumerate(values)]
     return combine(lambda *nodes: Op(nodes, MAP, detail=call), arguments)
 
 
-class _Branches(UserFunction):
+def _label(node: Node) -> object:
+    if isinstance(node, Op):
+        return node.operation
+    if isinstance(node, Source) and not node.family.python:
+        return repr(node.family)
+    is_simple = isinstance(node, Const) and type(node.value) in (int, float, bool, str)
+    return description(node.value) if isinstance(node, Const) and is_simple else None
+
+
+def outline(result: Operand, mark: int) -> list[object]:
+    """The numbers, laws and operations made since `mark`, less what only has an identity."""
+    roots = [result.node, *items(result.evidence)]
+    return list(map(_label, walk(roots, lambda node: node.serial < mark)))
+
+
+class Builder(PureFunction):
+    """A function that makes variables."""
+
+    def outline(self, call: Callable[[], object]) -> object:
+        mark = next_serial()
+        return outline(operand(call()), mark)
+
+    def call(self, *values: object) -> object:
+        return self.run(lambda function: function(*values), lambda: [values])
+
+
+class _Branches(Builder):
     """Gives a bind's body for each value. `captured` are the variables within its reach."""
 
     captured: list[Node]
     outer: Node | None  # their evidence
-
     may_be_continuous = True
 
-    def bodies(self, values: Sequence[object]) -> list[Model]:
-        return list(map(self.body, values))
+    def bodies(self, values: Sequence[Value]) -> list[Model]:
+        def build(function: Function) -> list[Model]:
+            return [self._body(function, value) for value in values]
 
-    def body(self, value: object) -> Model:
-        memo: dict[Hashable, tuple[Model, object]] = vars(self).setdefault("_memo", {})
-        if (key := identity(value)) in memo:
-            return memo[key][0]
+        if all(identity(value) in self.memo for value in values) and not self._refusal:
+            return build(self.world.root)
+        with types_kept(False):
+            return self.run(build, lambda: [values[:1], values[-1:]])
+
+    def _body(self, function: Function, value: object) -> Model:
+        if (key := identity(value)) in self.memo:
+            known: Model = self.memo[key][0]
+            return known
         mark = next_serial()
-        body = enclose(operand(self.bound(value)), self.captured, self.outer, "bind")
+        body = enclose(operand(function(value)), self.captured, self.outer, "bind")
         if any(node.random and node.serial < mark for node in walk(body.nodes)):
             raise UsageError(
                 f"bind: {self.name} uses a variable from outside that cannot be seen in its "
                 "closure. Name it in the function itself, or pass it in: joint(X, Y).bind(f)"
             )
-        if len(memo) < _CACHED_BODIES:
-            memo[key] = body, value
+        if len(self.memo) < _CACHED_BODIES:
+            self.memo[key] = body, value
         return body
 
 
@@ -86,7 +136,7 @@ def bound(variable: Handle, function: Function) -> Operand:
     if result := traced(function, [variable], _is_variable_or_family):
         return result
     branches = _Branches(function, "bind")
-    found = [item for item in reachable(branches.bound, Handle) if isinstance(item, Handle)]
+    found: list[Handle] = branches.world.opaque
     branches.captured = list(dict.fromkeys(part._node for part in found if part._node.varies))
     branches.outer = combine(lambda *nodes: variable._node, found).evidence
     evidence = combine(lambda *nodes: variable._node, [variable, *found]).evidence

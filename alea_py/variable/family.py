@@ -1,8 +1,7 @@
 """The base of the built-in distributions."""
 
 from collections.abc import Callable
-from fractions import Fraction
-from typing import Any, ClassVar, Self, TypeAlias, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import attrs
 import numpy as np
@@ -14,12 +13,11 @@ from alea_py.graph.nodes import Source
 from alea_py.laws.parametric import Parametric, ParametricFamily
 from alea_py.laws.rules import Rule
 from alea_py.variable.handle import Handle, combine, operand
+from alea_py.variable.handle import Parameter as Parameter
 from alea_py.variable.random_var import RandomVar
 
 T_co = TypeVar("T_co", covariant=True)
 C = TypeVar("C", bound=type["Family[Any]"])
-
-Parameter: TypeAlias = float | Fraction | np.number | RandomVar[Any]
 
 
 def parameter(rule: Rule, *, kw_only: bool = False, default: object = attrs.NOTHING) -> Any:

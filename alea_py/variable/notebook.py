@@ -9,6 +9,7 @@ from html import escape
 import numpy as np
 
 from alea_py.backends.settings import using
+from alea_py.callbacks.function import OneQuery
 from alea_py.core.random import Random
 from alea_py.display.histogram import histogram, histogram_html
 from alea_py.errors import AleaWarning, UsageError
@@ -62,7 +63,7 @@ def as_html(variable: Queries) -> str:
     timer = threading.Timer(_SECONDS, deadline.set)
     timer.start()
     try:
-        with using(threads=1, progress=False), warnings.catch_warnings():
+        with using(threads=1, progress=False), warnings.catch_warnings(), OneQuery():
             warnings.simplefilter("ignore", AleaWarning)  # the summary says it too
             law = exact_law(variable)
             body = _sampled_html(variable) if law is None else _exact_html(variable, law)

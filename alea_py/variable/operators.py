@@ -8,14 +8,16 @@ import numpy as np
 from alea_py.display.formula import formula
 from alea_py.errors import UsageError
 from alea_py.graph import build
+from alea_py.graph.algebra import real_constant
 from alea_py.graph.evidence import Operand
-from alea_py.graph.forms import SCALAR, UNKNOWN, Atom, RecordForm, VectorForm, length
-from alea_py.graph.nodes import Const, Node, Op, Source, constant_of
+from alea_py.graph.forms import SCALAR, UNKNOWN, Atom, RecordForm, VectorForm, labels_of, length
+from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, is_op
 from alea_py.laws.finite import FiniteLaw
 from alea_py.values import operations
+from alea_py.values.arithmetic import no_arithmetic_on_joints
 from alea_py.values.logic import not_an_event, truth
 from alea_py.values.operation import Operation
-from alea_py.variable.handle import combine, operand
+from alea_py.variable.handle import Handle, combine, constant, listed, operand, stacked
 
 _ALONG_A_VECTOR = {
     "sum": operations.SUM,
@@ -59,15 +61,29 @@ def check_scalar_event(node: Node, purpose: str) -> None:
 
 
 def _beside_a_vector(node: Node) -> Node:
-    """There, a tuple is a vector too."""
+    """There, a tuple or a dict is a vector too."""
+    if table := constant_of(node, dict):
+        return build.stack(list(map(constant, table.values())), tuple(table))
     if type(node) is Const and type(node.value) is tuple:
         return build.stack([Const(item) for item in node.value])
     return node
 
 
+def _takes_joints(operation: Operation, nodes: Sequence[Node]) -> bool:
+    if operation not in (operations.EQUAL, operations.NOT_EQUAL):
+        return operation in (operations.WHERE, operations.ISIN)
+    parts = [part for node in nodes if is_op(node, operations.STACK) for part in node.inputs]
+    return all(real_constant(part) is None for part in parts)  # a joint equals no number
+
+
 def _checked_node(operation: Operation, detail: object, *nodes: Node) -> Node:
-    if VectorForm in [type(node.form) for node in nodes]:
-        nodes = tuple(map(_beside_a_vector, nodes))
+    forms = [type(node.form) for node in nodes]
+    if RecordForm in forms and not _takes_joints(operation, nodes):
+        raise no_arithmetic_on_joints(operation.name)
+    if VectorForm in forms:
+        nodes = tuple(build.aligned(list(map(_beside_a_vector, nodes)), operation.name))
+    elif RecordForm in forms:
+        nodes = tuple(build.aligned(nodes, operation.name))
     if operation is operations.WHERE:
         check_event(nodes[0], "where")
     for node in nodes if operation.connective else ():
@@ -94,10 +110,11 @@ def along(operation: Operation, vector: object) -> Operand:
             f".{operation.name}() needs a vector, such as repeat(n, X), not {vector!r}"
         )
     if isinstance(node.form, RecordForm):
-        node = build.stack(build.parts(node))
+        node = build.stack(build.parts(node), node.form.names)
     element = node.form.element if isinstance(node.form, VectorForm) else SCALAR
     element = UNKNOWN if node.form == UNKNOWN else element
-    form = element if operation.reduction else VectorForm(length(node.form), element)
+    labels = None if operation is operations.SORT else labels_of(node.form)
+    form = element if operation.reduction else VectorForm(length(node.form), element, labels)
     return Operand(Op((node,), operation, form), evidence)
 
 
@@ -109,6 +126,8 @@ def numpy_ufunc(
             f"{ufunc.__name__} works on variables only as a plain elementwise call with one "
             "result. Use lift(f) for anything else"
         )
+    if ufunc is np.reciprocal:  # NumPy's gives 0 for integers
+        return elementwise(operations.DIVIDE, 1, *inputs)
     operation, detail = operations.for_ufunc(ufunc)
     return elementwise(operation, *inputs, detail=detail)
 
@@ -122,6 +141,10 @@ def _clipped(value: object, low: object, high: object) -> Operand:
 def numpy_function(name: str, args: Sequence[object], kwargs: Mapping[str, object]) -> Operand:
     if name in _ALONG_A_VECTOR and len(args) == 1 and not kwargs:
         return along(_ALONG_A_VECTOR[name], args[0])
+    if name == "stack" and len(args) == 1 and not kwargs:
+        if not isinstance(args[0], Handle):
+            return stacked(listed(args[0], "np.stack", "its argument"))
+        return along(operations.AS_VECTOR, args[0])
     if name == "where" and len(args) == 3:
         return elementwise(operations.WHERE, *args)
     if name == "clip" and len(args) == 3:

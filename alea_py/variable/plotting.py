@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from alea_py.arrays import Array
+from alea_py.callbacks.function import OneQuery
 from alea_py.core.random import Random, Seed, as_random
 from alea_py.display import charts
 from alea_py.errors import ParameterError, UsageError
 from alea_py.graph.forms import Atom, field_names, length
 from alea_py.laws.law import Law
 from alea_py.methods.choice import Keywords, checked_options
+from alea_py.methods.method import Options
 from alea_py.results.tables import Table
 from alea_py.values.columns import from_values, is_numeric, to_floats
 from alea_py.variable.queries import Queries
-from alea_py.variable.showing import bulk, draws_of, exact_law, has_few_values, span
+from alea_py.variable.showing import bulk, counted, draws_of, exact_law, has_few_values, span
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,21 +30,18 @@ class _Plot(NamedTuple):
     ax: "Axes"
     label: str | None
     rng: Random
-    samples: int
+    options: Options
     method: str
 
     def _draws(self) -> Array:
-        return np.asarray(draws_of(self.variable, self.rng, self.samples))
-
-    def _sampled_table(self, samples: int) -> Table:
-        return self.variable.table(self.rng, samples=samples, method="mc")
+        return np.asarray(draws_of(self.variable, self.rng, self.options.samples))
 
     def convergence(self) -> None:
         line = charts.running_mean(self.ax, to_floats(self._draws(), "plot"))
         charts.finish(self.ax, self.label, line, "running mean", "draws")
 
     def cdf(self) -> None:
-        law = exact_law(self.variable, self.method)
+        law = exact_law(self.variable, self.method, self.options)
         if isinstance(law, Law):
             x = span(law, _CURVE_POINTS)
             y = np.asarray(self.variable.cdf(x))
@@ -57,14 +56,14 @@ class _Plot(NamedTuple):
 
     def single(self) -> None:
         ax, label = self.ax, self.label
-        law = exact_law(self.variable, self.method)
+        law = exact_law(self.variable, self.method, self.options)
         if isinstance(law, Law):
             x = span(law, _CURVE_POINTS)
             with np.errstate(all="ignore"):
                 return charts.finish(ax, label, charts.curve(ax, x, law.density(x)), "density")
         if law is None and not has_few_values(draws := self._draws()):
             return charts.finish(ax, label, charts.binned(ax, draws.astype(float)), "density")
-        values, chances = bulk(law or self._sampled_table(self.samples))
+        values, chances = bulk(law) if law else counted(draws.tolist())
         if len(values) > charts.MAX_BARS and is_numeric(numbers := from_values(values)):
             histogram = charts.binned(ax, numbers.astype(float), chances)
             return charts.finish(ax, label, histogram, "density")
@@ -72,15 +71,17 @@ class _Plot(NamedTuple):
 
     def pair(self) -> None:
         x_name, y_name = field_names(self.variable._node.form) or ("first", "second")
-        table = exact_law(self.variable, self.method)
+        table = exact_law(self.variable, self.method, self.options)
         if not isinstance(table, Table) or len(bulk(table)[0]) > charts.MAX_BARS**2 / 4:
-            x, y = self._sides(_SCATTERED_FROM_EXACT if table else self.samples)
+            x, y = self._sides(_SCATTERED_FROM_EXACT if table else self.options.samples)
             if not (has_few_values(x) and has_few_values(y)):
                 return charts.finish(
                     self.ax, self.label, charts.scatter(self.ax, x, y), y_name, x_name
                 )
-            table = self._sampled_table(len(x))
-        image = charts.heat_map(self.ax, *bulk(table))
+            pairs, chances = counted(list(zip(x.tolist(), y.tolist(), strict=True)))
+        else:
+            pairs, chances = bulk(table)
+        image = charts.heat_map(self.ax, pairs, chances)
         if self.label is not None:
             self.ax.set_title(charts.literally(self.label))
         return charts.finish(self.ax, None, image, y_name, x_name)
@@ -107,5 +108,6 @@ def plot(
     ax = ax or charts.current_axes()
     text = None if label is None else str(label)
     draw = kinds[kind] if isinstance(form, Atom) else _Plot.pair
-    draw(_Plot(variable, ax, text, as_random(checked.rng), checked.samples, method))
+    with OneQuery():
+        draw(_Plot(variable, ax, text, as_random(checked.rng), checked, method))
     return ax

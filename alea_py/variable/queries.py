@@ -10,19 +10,22 @@ from alea_py.core.random import Seed, whole_number
 from alea_py.errors import ParameterError, UsageError
 from alea_py.graph import build
 from alea_py.graph.evidence import items
-from alea_py.graph.forms import Atom, VectorForm, field_names
+from alea_py.graph.forms import Atom, VectorForm, labels_of
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Node
 from alea_py.laws.numbers import as_fraction
 from alea_py.laws.rules import LEVEL
 from alea_py.methods.choice import Keywords, answer
+from alea_py.passes.decimals import has_refined_values
 from alea_py.questions import law, moments
 from alea_py.questions.question import Ask, Question
 from alea_py.results.estimate import Estimate
 from alea_py.results.tables import Summary, Table
-from alea_py.values.columns import Value, check_numbers, from_values
+from alea_py.values.calls import without_nan
+from alea_py.values.columns import Faulty, Value, check_numbers, from_values
+from alea_py.values.decimals import each_meant_by
 from alea_py.variable.answers import Shape, as_estimate, as_estimates, as_numbers, as_table, in_form
-from alea_py.variable.handle import Handle, is_sequence, listed
+from alea_py.variable.handle import Handle, check_unmasked, is_sequence, listed
 
 SUMMARY_LEVELS = {"2.5%": 0.025, "25%": 0.25, "50%": 0.5, "75%": 0.75, "97.5%": 0.975}
 
@@ -42,7 +45,7 @@ def _labels(node: Node) -> list[object]:
     if isinstance(node.form, Atom):
         return [""]
     parts = build.parts(node)
-    names: Sequence[object] = field_names(node.form) or range(len(parts))
+    names: Sequence[object] = labels_of(node.form) or range(len(parts))
     return [
         name if inner == "" else f"{name}[{inner}]"
         for name, part in zip(names, parts, strict=True)
@@ -51,6 +54,7 @@ def _labels(node: Node) -> list[object]:
 
 
 def _flat(x: Value, name: str) -> tuple[Array, Shape]:
+    check_unmasked(x, name)
     if hasattr(x, "dtype") and (array := np.asarray(x)).dtype.kind in "if":
         dtype = np.int64 if array.dtype.kind == "i" else np.float64
         return array.ravel().astype(dtype, copy=False), array.shape
@@ -75,8 +79,8 @@ def _points(x: object, name: str) -> tuple[Array, Shape]:
         except UsageError:
             wrong = f"{name} takes a number or an array of numbers, got {x!r:.60}"
             raise UsageError(wrong) from None
-    if points.dtype.kind == "f" and np.isnan(points).any():
-        raise ParameterError(f"{name}: the argument holds NaN")
+    if isinstance(without_nan(points, name), Faulty):
+        raise ParameterError(f"{name}: the argument holds NaN or a missing value")
     return points.astype(np.int64) if points.dtype.kind == "b" else points, shape
 
 
@@ -108,6 +112,13 @@ class Queries(Handle):
 
     def _whole(self, question: Question[Any], rng: Seed, options: Keywords, shape: Shape) -> Any:
         return as_numbers(*answer(self._model(), [Ask(question, (0,))], rng, options), shape)
+
+    def _chances(self, name: str, points: Array) -> law.Chances:
+        """Where the values are as written, 3 * 0.1 is taken to ask about 0.3."""
+        is_derived = points.dtype.kind == "f" and bool(self._node.inputs)
+        if is_derived and self._model().prepared(has_refined_values):
+            points = each_meant_by(np.array(points))
+        return law.Chances(name, points)
 
     def _statistic(self, statistic: moments.Statistic, rng: Seed, options: Keywords) -> Estimate:
         estimate: Estimate = self._each(statistic, rng, options)
@@ -147,7 +158,7 @@ class Queries(Handle):
         points, shape = _points(x, "pmf")
         if not isinstance(self._node.form, Atom) and set(map(type, points.tolist())) - {tuple}:
             raise UsageError("pmf: a value of a joint or vector is a tuple, as in X.pmf((1, 2))")
-        return self._whole(law.Chances("pmf", points), rng, options, shape)
+        return self._whole(self._chances("pmf", points), rng, options, shape)
 
     def pdf(self, x: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
         """The density at x, where one is known."""
@@ -157,12 +168,12 @@ class Queries(Handle):
     def cdf(self, x: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
         """P(X <= x)."""
         points, shape = _points(x, "cdf")
-        return self._each(law.Chances("cdf", points), rng, options, shape)
+        return self._each(self._chances("cdf", points), rng, options, shape)
 
     def sf(self, x: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
         """P(X > x), accurate in the upper tail."""
         points, shape = _points(x, "sf")
-        return self._each(law.Chances("sf", points), rng, options, shape)
+        return self._each(self._chances("sf", points), rng, options, shape)
 
     def quantile(self, q: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
         """The least x with cdf(x) >= q."""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial, wraps
+from functools import cached_property, partial, wraps
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar, Unpack
 
 import numpy as np
 
+from alea_py.callbacks.function import query
 from alea_py.core.random import DrawRandom, Random, Seed, as_random, reserve, whole_number
 from alea_py.core.read_ahead import ReadAhead
 from alea_py.display.formula import formula
@@ -17,20 +19,24 @@ from alea_py.graph import build
 from alea_py.graph.evidence import Operand, items, union
 from alea_py.graph.forms import VectorForm, length
 from alea_py.graph.nodes import Node, draw_of, fixed_law
-from alea_py.graph.walks import fresh_copy, oldest_first
+from alea_py.graph.walks import oldest_first
 from alea_py.methods.choice import Keywords
 from alea_py.methods.draws import Taker, value_reader
+from alea_py.results.text import printable
 from alea_py.values import operations as ops
 from alea_py.values.columns import plain
 from alea_py.values.operation import Operation
 from alea_py.variable.callbacks import bound, mapped
-from alea_py.variable.conditioning import check_condition, observed
-from alea_py.variable.handle import Handle, combine, listed
+from alea_py.variable.conditioning import check_condition
+from alea_py.variable.handle import Handle, Parameter, combine, listed, operand
 from alea_py.variable.notebook import as_html
+from alea_py.variable.observing import observed
 from alea_py.variable.operators import along, elementwise, is_boolean, numpy_function, numpy_ufunc
 from alea_py.variable.plotting import plot
 from alea_py.variable.queries import Queries
 from alea_py.variable.refusals import Refusals
+from alea_py.variable.sharing import Given, cloned
+from alea_py.variable.truncating import truncated
 from alea_py.variable.user_law import UserLaw
 
 if TYPE_CHECKING:
@@ -79,13 +85,29 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
     _cached_taker: Taker | None = None
 
     def __new__(cls, *args: object, **kwargs: object) -> Self:
+        cls._keep_comparisons()
         if not hasattr(cls, "_draw"):
             raise UsageError(
                 f"{cls.__name__} is abstract: a subclass must define sample(self, rng)"
             )
         self = object.__new__(cls)
-        self.__dict__["_node"] = draw_of(UserLaw(self))
+        self.__dict__["_unused_node"] = draw_of(UserLaw(self))
         return self
+
+    if not TYPE_CHECKING:
+
+        @cached_property
+        def _node(self) -> Node:
+            return self.__dict__["_unused_node"]
+
+        def __setattr__(self, name: str, value: object) -> None:
+            is_used = "_node" in self.__dict__ and query.checked is None
+            if is_used and not name.startswith("_") and hasattr(self, name):
+                raise UsageError(
+                    f"{type(self).__name__}.{name} cannot change once the variable has been used, "
+                    "as what was built from it would change too. Make a new variable"
+                )
+            object.__setattr__(self, name, value)
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -108,6 +130,13 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
         """attrs and dataclasses would otherwise replace the comparisons and the hash."""
         for name in _COMPARISONS if "__attrs_attrs__" in vars(cls) else ("__eq__", "__hash__"):
             setattr(cls, name, getattr(RandomVar, name))
+
+    @classmethod
+    def _keep_comparisons(cls) -> None:
+        """A dataclass adds its order after any hook has run, so this waits for an instance."""
+        if getattr(getattr(cls, "__dataclass_params__", None), "order", False):
+            for name in _COMPARISONS:
+                setattr(cls, name, getattr(RandomVar, name))
 
     def sample(self, rng: Any = None) -> T_co:
         """One draw, as a plain Python value: the same as `take(rng, X, 1)` gives."""
@@ -137,9 +166,16 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
         """A draw of f(x), where `f` takes a plain value and returns a variable or a value."""
         return as_variable(bound(self, f))
 
-    def clone(self) -> RandomVar[T_co]:
-        """An independent copy of the whole variable, evidence included."""
-        return as_variable(Operand(*fresh_copy([self._node, *filter(None, [self._evidence])])))
+    def clone(self, *, given: Given = None) -> RandomVar[T_co]:
+        """An independent copy of the whole variable, evidence included, or of all but `given`."""
+        return as_variable(cloned(operand(self), given))
+
+    def truncate(self, low: Parameter = -math.inf, high: Parameter = math.inf) -> RandomVar[T_co]:
+        """A new draw of this law, renormalised on the closed range from `low` to `high`.
+
+        Unlike a condition, it is no evidence about the law's parameters.
+        """
+        return as_variable(truncated(operand(self), low, high))
 
     def condition(self, event: Variable | Callable[[T_co], object]) -> RandomVar[T_co]:
         """This variable given an event, or given that a predicate holds of its value."""
@@ -153,14 +189,15 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
         check_condition(event._node)
         return self._given(event._evidence, event._node)
 
-    def observe(self, variable: Variable, value: object) -> RandomVar[T_co]:
+    def observe(self, variable: Variable, value: object, *, given: Given = None) -> RandomVar[T_co]:
         """This variable given that another took `value`, by its mass or density.
 
-        For a scalar law, a list is that many observations, independent given its parameters.
+        For a scalar, a list is that many new observations. They share `given`, which by default is
+        the parameters of a law, or what an expression has in common with this variable.
         """
         if not isinstance(variable, Handle) or isinstance(value, Handle):
             raise UsageError("write X.observe(Y, value), with a variable Y and a plain value")
-        return self._given(variable._evidence, *observed(variable._node, value))
+        return self._given(*observed(operand(self), operand(variable), value, given))
 
     def _given(self, *evidence: Node | None) -> RandomVar[T_co]:
         return as_variable(Operand(self._node, union(self._evidence, *evidence)))
@@ -292,11 +329,14 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
         return plot(self, kind, ax, label, rng, options)
 
     def __repr__(self) -> str:
-        law = fixed_law(self._node)
+        law = fixed_law(self.__dict__.get("_unused_node") or self._node)
         if not isinstance(law, UserLaw) or law.owner is not self:
             return formula(self._node, items(self._evidence))
         shown = [f"{name}={value!r:.40}" for name, value in vars(self).items() if name[0] != "_"]
         return f"{type(self).__name__}({', '.join(shown[:6])})"
+
+    def __str__(self) -> str:
+        return printable(repr(self))
 
     def _repr_html_(self) -> str:
         return as_html(self)
@@ -327,6 +367,7 @@ def as_variable(operand: Operand) -> Variable:
 
 
 def _restore(variable: Variable, state: tuple[list[Node], dict[str, object]]) -> None:
+    variable._keep_comparisons()
     for name, value in state[1].items():
         object.__setattr__(variable, name, as_variable(value) if type(value) is Operand else value)
 

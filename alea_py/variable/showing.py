@@ -7,23 +7,28 @@ from alea_py.core.random import Random
 from alea_py.display.charts import MAX_BARS
 from alea_py.display.histogram import LEVELS, visible_range
 from alea_py.errors import NotExactError
+from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Law
 from alea_py.methods import exact
 from alea_py.methods.draws import Taker
-from alea_py.methods.method import Answer
+from alea_py.methods.method import Answer, Options
 from alea_py.questions.law import Tabulation
-from alea_py.results.estimate import Quality
+from alea_py.results.estimate import Estimates, Quality
 from alea_py.results.tables import MAX_ROWS, Table
-from alea_py.values.columns import Arrays, Value, is_numeric
+from alea_py.values.columns import Arrays, Value, from_values, is_numeric
 from alea_py.variable.answers import as_table
 from alea_py.variable.handle import Handle
 
 
-def exact_law(variable: Handle, method: str = "auto") -> Law | Table | None:
+def exact_law(
+    variable: Handle, method: str = "auto", options: Options | None = None
+) -> Law | Table | None:
     """A closed form if the law is continuous or very wide, else a table if one is affordable."""
     if method in ("mc", "qmc"):
         return None
-    solver = (exact.QUICK if method == "auto" else exact.THOROUGH).solver(variable._model())
+    solver = (exact.QUICK if method == "auto" else exact.THOROUGH).solver(
+        variable._model(), options
+    )
     try:
         law = solver.law(solver.model.root)
         with np.errstate(all="ignore"):
@@ -52,6 +57,12 @@ def bulk(table: Table) -> tuple[list[Value], Floats]:
     chances = np.asarray(table.probabilities)
     seen = chances >= (1e-4 * chances.max() if len(chances) > MAX_ROWS else 0)
     return [value for value, kept in zip(table, seen, strict=True) if kept], chances[seen]
+
+
+def counted(draws: list[Value]) -> tuple[list[Value], Floats]:
+    """As `bulk`, from draws."""
+    law = FiniteLaw(from_values(draws))
+    return bulk(Table(law.distinct[0].tolist(), Estimates(law.probabilities, 0.0, Quality())))
 
 
 def has_few_values(draws: Array) -> bool:

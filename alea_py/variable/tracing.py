@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
+from alea_py.callbacks.inspection import is_formula
 from alea_py.errors import UsageError
 from alea_py.graph.evidence import Operand
 from alea_py.graph.forms import SCALAR
-from alea_py.graph.inspection import is_formula
-from alea_py.graph.nodes import Node, Op, next_serial
-from alea_py.graph.walks import walk
+from alea_py.graph.nodes import Const, Node, Op, next_serial
+from alea_py.graph.walks import rebuilt, walk
 from alea_py.values.calls import Function
+from alea_py.values.operation import Mark
 from alea_py.values.operations import AND, NOT, OR, WHERE
 from alea_py.variable.handle import Handle, combine, operand
 from alea_py.variable.operators import elementwise, is_boolean
@@ -67,6 +68,21 @@ def _means_the_same_on_values(node: Node) -> bool:
     return node.form == SCALAR
 
 
+def _on_python_floats(made: Sequence[Node], arguments: Sequence[Node]) -> dict[Node, Node]:
+    """The nodes again, with a mark on the arithmetic that stands for Python's on plain values."""
+    plain = set(arguments)
+    new: dict[Node, Node] = {}
+    for node in made:
+        inputs = tuple(new.get(parent, parent) for parent in node.inputs)
+        if type(node) is Op and all(n in plain or type(n) is Const for n in node.inputs):
+            plain.add(node)
+            if node.operation.on_fractions or node.operation.holds_when:
+                new[node] = Op(inputs, node.operation, node.form, Mark.PYTHON_FLOATS)
+                continue
+        new[node] = rebuilt(node, inputs)
+    return new
+
+
 def traced(
     function: Function, values: Sequence[object], allowed: Callable[[object], bool] | None = None
 ) -> Operand | None:
@@ -82,8 +98,10 @@ def traced(
         tracing.decide = None
     if not isinstance(result, Handle | Operand):
         return None
-    nodes = walk([operand(result).node], lambda node: node.serial < mark)
-    if not all(_means_the_same_on_values(node) for node in nodes if node.serial > mark):
+    root, evidence = operand(result)
+    made = [node for node in walk([root], lambda node: node.serial < mark) if node.serial > mark]
+    if not all(map(_means_the_same_on_values, made)):
         return None
+    root = _on_python_floats(made, [operand(value).node for value in values]).get(root, root)
     # The result keeps the evidence of every argument, even one that the function ignores.
-    return combine(lambda node, *_: node, [result, *values])
+    return combine(lambda node, *_: node, [Operand(root, evidence), *values])

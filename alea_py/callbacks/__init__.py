@@ -1,0 +1,1 @@
+"""The user's functions, kept pure and frozen."""

@@ -1,0 +1,47 @@
+"""Sources as users count them: a mixture of laws is one, with its selector and components."""
+
+from collections.abc import Container, Sequence
+
+from alea_py.graph.forms import SCALAR
+from alea_py.graph.nodes import Input, Node, Source
+from alea_py.graph.scopes import Loop, Mixture, Repeat, inside
+from alea_py.graph.walks import walk
+
+
+def may_draw(node: Node) -> bool:
+    if isinstance(node, Repeat | Loop):
+        return any(map(may_draw, inside(node)))
+    return node.random and type(node) not in (Input, Mixture)
+
+
+def own_draws(roots: Sequence[Node], shared: Container[Node]) -> list[Node]:
+    """The nodes that draw, short of the shared ones."""
+    return [n for n in walk(roots, shared.__contains__) if n not in shared and may_draw(n)]
+
+
+def sources(node: Node, shared: Container[Node] = ()) -> list[Node]:
+    order = [n for n in walk([node], shared.__contains__) if n not in shared]
+    mixtures: set[Node] = set()
+    apart = {node}  # read by something other than a mixture of laws
+    for user in order:
+        if type(user) is Mixture and all(type(n) is Source or n in mixtures for n in user.inputs):
+            mixtures.add(user)
+        else:
+            apart.update(user.inputs)
+    return [n for n in order if n in apart and (n in mixtures or may_draw(n))]
+
+
+def law_parameters(node: Node) -> list[Node] | None:
+    """The parameters that vary, or None unless the node is a scalar law."""
+    parts = [n for n in walk([node], lambda n: type(n) is not Mixture) if type(n) is not Mixture]
+    if not all(type(part) is Source and part.form == SCALAR for part in parts):
+        return None
+    return [parameter for part in parts for parameter in part.inputs if parameter.varies]
+
+
+def is_surely_continuous(source: Node) -> bool:
+    if isinstance(source, Mixture):
+        return all(map(is_surely_continuous, source.options))
+    if isinstance(source, Repeat | Loop):
+        return all(is_surely_continuous(node) for node in inside(source) if may_draw(node))
+    return isinstance(source, Source) and source.family.continuous

@@ -1,0 +1,116 @@
+"""The law of an expression given what it shares, with its own discrete choices summed out."""
+
+from collections import Counter
+from collections.abc import Container, Mapping, Sequence
+
+from alea_py.graph.forms import SCALAR
+from alea_py.graph.inversion import is_invertible
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, Node, Source, is_op
+from alea_py.graph.scopes import Mixture, is_choice
+from alea_py.graph.sources import own_draws
+from alea_py.graph.walks import substitute, walk
+from alea_py.laws.mixture import MixtureFamily, PointFamily
+from alea_py.values.columns import Value
+from alea_py.values.operations import WHERE
+
+_MOST_CASES = 256  # of the values of its own sources, taken together
+_MOST_PARTS = 5000
+_MOST_DEPTH = 32
+
+
+class _NoLawError(Exception):
+    pass
+
+
+def _mixed(selector: Source, components: Mapping[Value, Source]) -> Source:
+    parts = [selector, *components.values()]
+    family = MixtureFamily(list(components), [(part.family, len(part.inputs)) for part in parts])
+    # A value that is an atom in some draws only could not be told from one of the density.
+    if family.has_density and any(map(_has_moving_atom, components.values())):
+        raise _NoLawError
+    return Source(tuple(parameter for part in parts for parameter in part.inputs), family)
+
+
+def _has_moving_atom(law: Source) -> bool:
+    return law.family.moving_atoms and any(parameter.varies for parameter in law.inputs)
+
+
+def _options(node: Node) -> dict[Value, Node]:
+    """Those between which the first input chooses."""
+    if isinstance(node, Mixture):
+        return dict(enumerate(node.options))
+    return {True: node.inputs[1], False: node.inputs[2]} if is_op(node, WHERE) else {}
+
+
+def _few_values(source: Source) -> Sequence[Value] | None:
+    known = [node.value if isinstance(node, Const) else None for node in source.inputs]
+    return source.family.few_values(*known)
+
+
+class _Search:
+    def __init__(self, shared: Container[Node]) -> None:
+        self.shared = shared
+        self.parts = 0
+
+    def own(self, *nodes: Node) -> list[Node]:
+        return own_draws(nodes, self.shared)
+
+    def law(self, node: Node, cases: int, depth: int) -> Source:
+        self.parts += 1
+        if self.parts > _MOST_PARTS or depth > _MOST_DEPTH:
+            raise _NoLawError
+        if not (own := self.own(node)):
+            return Source((node,), PointFamily())
+        if isinstance(node, Source) and own == [node] and node.form == SCALAR:
+            return node
+        options = _options(node)
+        if options and set(self.own(node.inputs[0])).isdisjoint(self.own(*options.values())):
+            laws = {key: self.law(option, cases, depth + 1) for key, option in options.items()}
+            return _mixed(self.law(node.inputs[0], cases, depth + 1), laws)
+        for source in own:
+            if isinstance(source, Source) and self.own(source) == [source]:
+                values = _few_values(source)
+                if values and len(values) * cases <= _MOST_CASES:
+                    return self._by_cases(node, source, values, cases * len(values), depth + 1)
+        raise _NoLawError
+
+    def _by_cases(
+        self, node: Node, source: Source, values: Sequence[Value], cases: int, depth: int
+    ) -> Source:
+        laws = {}
+        for value in values:
+            (case,) = substitute([node], {source: Const(value)})
+            laws[value] = self.law(case, cases, depth)
+        return _mixed(source, laws)
+
+
+def as_law(node: Node, shared: Container[Node]) -> Source | None:
+    """One source with the node's law, whose parameters draw nothing but what is shared."""
+    try:
+        return _Search(shared).law(node, 1, 0)
+    except _NoLawError:
+        return None
+
+
+def _read_by_others(node: Node, reads: Counter[Node]) -> set[Node]:
+    """The nearest nodes under this one that the rest of the model reads too."""
+    own_reads: Counter[Node] = Counter()
+    private = [node]
+    for user in private:
+        for parent in user.inputs:
+            own_reads[parent] += 1
+            if own_reads[parent] == reads[parent]:
+                private.append(parent)
+    return set(own_reads).difference(private)
+
+
+def with_mixture_laws(model: Model) -> Model:
+    """Each observed choice between laws with a density becomes one source."""
+    observed = [item.inputs[0] for item in model.observations if item.data is None]
+    choices = list(filter(is_choice, walk(observed, lambda node: not is_invertible(node))))
+    if not choices:
+        return model
+    reads = Counter([*model.nodes, *(n for user in walk(model.nodes) for n in user.inputs)])
+    laws = {node: as_law(node, _read_by_others(node, reads)) for node in choices}
+    return model.swapped({n: law for n, law in laws.items() if law and law.family.has_density})
