@@ -112,7 +112,7 @@ def test_tolerance():
     assert 5e-4 / 1.3 < x.mean(1, tol=5e-4).stderr <= 5e-4
     assert x.mean(1, tol=1e-6, method="qmc").stderr <= 1e-6
     rare = 1e6 * (np.sqrt(Uniform(0, 1)) < 1e-3)
-    assert near(rare.mean(1, tol=0.5, samples=1000), 1)
+    assert near(rare.mean(1, tol=0.5), 1)
     with pytest.raises(ValueError, match="budget"):
         x.mean(1, tol=1e-9)
     with pytest.raises(ValueError, match="every draw was the same"):

@@ -1,7 +1,7 @@
 """Serving short requests from a longer block. A draw depends only on its key and its index."""
 
 from collections.abc import Callable, Sized
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from alea_py.core.lanes import Lanes
 
@@ -21,19 +21,17 @@ class ReadAhead(Generic[T]):
     def __init__(self, draw: Callable[[Lanes, int], T]) -> None:
         self._draw = draw
         # Its key, start, end and draws. It is replaced whole, so threads may share it.
-        self._block: tuple[int, int, int, T] | None = None
+        self._block: tuple[int | None, int, int, Any] = None, 0, 0, None
         self._served = 0
 
     def find(self, key: int, start: int, size: int) -> tuple[T, int]:
         """A block that holds these draws, and the place of the first."""
-        served = 0
-        if self._block:
-            block_key, first, end, draws = self._block
-            if block_key == key and first <= start <= end - size:
-                self._served += size
-                return draws, start - first
-            if block_key == key and start - end < end - first + _NEAR:
-                served = self._served
+        block_key, first, end, draws = self._block
+        if block_key == key and first <= start and start + size <= end:
+            self._served += size
+            return draws, start - first
+        is_steady = block_key == key and start - end < end - first + _NEAR
+        served = self._served if is_steady else 0
         draws = self._draw(Lanes(key, start, size), served)
         self._block = key, start, start + len(draws), draws
         self._served = size

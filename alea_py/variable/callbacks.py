@@ -53,6 +53,16 @@ class _Mapping(PureFunction):
         return column
 
 
+class _Elided:
+    """Stands for a constant argument that is frozen with the function."""
+
+    def __repr__(self) -> str:
+        return "…"
+
+
+_ELIDED = _Elided()
+
+
 def _with_constants(function: Function, constants: dict[int, object], *values: object) -> object:
     return function(*[constants.get(place, value) for place, value in enumerate(values)])
 
@@ -61,11 +71,14 @@ def mapped(function: Function, values: Sequence[object], owner: str) -> Operand:
     if result := traced(function, values):
         return result
     name = name_of(function)
-    plain = {place: value for place, value in enumerate(values) if not holds_variable(value)}
-    if any(type(value) not in (int, float, str) for value in plain.values()):
-        function = partial(_with_constants, function, plain)  # so that they are frozen too
-    call = _Mapping(function, owner, name)
-    arguments = [Operand(Const(v)) if place in plain else v for place, v in enumerate(values)]
+    frozen = {
+        place: value
+        for place, value in enumerate(values)
+        if not holds_variable(value) and type(value) not in (int, float, bool, str)
+    }
+    call = _Mapping(partial(_with_constants, function, frozen) if frozen else function, owner, name)
+    arguments = [_ELIDED if place in frozen else value for place, value in enumerate(values)]
+    arguments = [v if holds_variable(v) else Operand(Const(v)) for v in arguments]
     return combine(lambda *nodes: Op(nodes, MAP, detail=call), arguments)
 
 
