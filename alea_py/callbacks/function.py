@@ -1,8 +1,8 @@
 """`UserFunction`: the one door through which a model calls the user's code."""
 
 import threading
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from typing import NoReturn, TypeAlias, TypeVar
 
@@ -101,7 +101,7 @@ def name_of(function: Function) -> str:
 class PureFunction(UserFunction):
     """One that is refused if it draws, or keeps state that changes its results."""
 
-    _refusal: UsageError | None = None  # it stands, as results may have been remembered
+    _refusal: UsageError | None = None
     _probed = False
     _watched_calls = 0
 
@@ -133,14 +133,22 @@ class PureFunction(UserFunction):
             with OneQuery():
                 return self.run(batch, examples)
         function = self.frozen()
-        with refusing(self.refuse):
+        with refusing(self.refuse), self._refusal_standing():
             result = self._without_draws(batch, function)
             if not checked[self] and not self._probed and self.world.note_own_writes():
                 self._probe(examples())
         checked[self] = True
-        if self._refusal:
-            raise self._refusal
         return result
+
+    @contextmanager
+    def _refusal_standing(self) -> Iterator[None]:
+        """Even if the function has caught it. Nothing that it gave is remembered."""
+        try:
+            yield
+        finally:
+            if self._refusal:
+                self.memo.clear()
+                raise self._refusal
 
     def _without_draws(self, batch: Callable[[Function], T], function: Function) -> T:
         is_new = self._suspect and self._watched_calls < _CLOSELY_WATCHED

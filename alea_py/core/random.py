@@ -13,7 +13,7 @@ import numpy as np
 
 from alea_py.core.lanes import Lanes
 from alea_py.core.philox import derive
-from alea_py.core.read_ahead import ReadAhead
+from alea_py.core.read_ahead import ValuesAhead
 from alea_py.core.uniform import UNIT
 from alea_py.errors import LimitError, ParameterError, UsageError
 
@@ -115,7 +115,7 @@ class Random:
     _key: int
     _position: int
     _spawned: int
-    _ahead: ReadAhead[list[float]]
+    _ahead: ValuesAhead[float]
 
     def __init__(self, seed: Seed = None) -> None:
         self.__setstate__((_STATE_VERSION, _key(seed), 0, 0))
@@ -124,8 +124,7 @@ class Random:
 
     def random(self) -> float:
         """A uniform strictly inside (0, 1)."""
-        values, place = self._ahead.find(self._key, self._advance(1), 1)
-        return values[place]
+        return self._ahead.one(self._key, self._advance(1))
 
     def spawn(self, n: int) -> "list[Random]":
         """`n` streams, independent of this one, of each other and of earlier children."""
@@ -160,7 +159,7 @@ class Random:
                 f"this Random was saved in format {state[0]} by a newer alea_py; upgrade to open it"
             )
         _, self._key, self._position, self._spawned = state
-        self._ahead = ReadAhead(_uniforms)
+        self._ahead = ValuesAhead(_uniforms)
 
     def __repr__(self) -> str:
         return f"<Random {self._key % 2**64:016x} at draw {self._position}>"

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 from alea_py.core.lanes import Lanes
 
 T = TypeVar("T", bound=Sized)
+V = TypeVar("V")
 
 _NEAR = 64  # a reader is still steady if others took this many draws in between
 
@@ -36,3 +37,15 @@ class ReadAhead(Generic[T]):
         self._block = key, start, start + len(draws), draws
         self._served = size
         return draws, 0
+
+
+class ValuesAhead(ReadAhead[list[V]]):
+    __slots__ = ()
+
+    def one(self, key: int, index: int) -> V:
+        block_key, first, end, draws = self._block
+        if first <= index < end and block_key == key:  # `find` would cost a tenth more
+            self._served += 1
+            value: V = draws[index - first]
+            return value
+        return self.find(key, index, 1)[0][0]

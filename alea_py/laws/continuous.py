@@ -93,7 +93,22 @@ class ContinuousLaw(Law):
         return logs
 
     def point_within(self, low: Floats, high: Floats, u: Floats) -> Floats:
-        return self.point_between(low, high, u, 1 - u)
+        x = np.full(len(u), np.nan)
+        below = self.cdf(low)
+        for upper in (False, True):
+            rows = np.flatnonzero((below > 0.5) == upper)
+            law, a, b = self.at(rows), low[rows], high[rows]
+            start, end = (law.sf(b), law.sf(a)) if upper else (below[rows], law.cdf(b))
+            level = start + (end - start) * (1 - u[rows] if upper else u[rows])
+            points = law.upper_quantile(level) if upper else law.quantile(level)
+            is_sound = (end - start > _FAR) & (level < 1 - 1e-9)
+            x[rows] = np.where(is_sound, np.clip(points, a, b), np.nan)
+        rest = np.flatnonzero(np.isnan(x))
+        if len(rest):
+            law, a, b = self.at(rest), low[rest], high[rest]
+            points = law.point_between(a, b, u[rest], 1 - u[rest])
+            x[rest] = np.where(law.log_chance(a, b) > -np.inf, points, np.nan)
+        return x
 
     def point_between(self, low: Floats, high: Floats, below: Floats, above: Floats) -> Floats:
         """The point that parts the mass from low to high into these two shares."""

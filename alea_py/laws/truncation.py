@@ -18,7 +18,7 @@ from alea_py.values.columns import Argument, Column, assemble, check_numbers, is
 
 BOUND = Rule("a number", -math.inf, math.inf)
 
-_ROUNDS = 16  # of rejection, before the draws that are left are found by inversion
+_ROUNDS = 6  # of rejection, before the draws that are left are found by inversion
 _MOST_ROUNDS = 10_000  # for a law that cannot be inverted
 _WORTH_REJECTING = 0.3  # the least mass, where it is known beforehand
 
@@ -71,15 +71,17 @@ class Truncation(Law):
     def at(self, rows: Ints) -> "Truncation":
         return Truncation(self.base.at(rows), at_rows(self.low, rows), at_rows(self.high, rows))
 
-    def _holds(self, values: Column) -> Flags:
+    def _outside(self, values: Column) -> Flags:
         numbers = check_numbers(values, "truncate")
-        return np.asarray((numbers >= self.low) & (numbers <= self.high), bool)
+        below = np.asarray(numbers < self.low, bool)
+        is_open = not np.ndim(self.high) and self.high == math.inf
+        return below if is_open else below | np.asarray(numbers > self.high, bool)
 
     def draw(self, draws: Draws) -> Column:
         if not isinstance(draws, Stream):
             self.unknown("sampler for this device")
         values = self.base.draw(draws.inner(0))
-        pending = np.flatnonzero(~self._holds(values))
+        pending = np.flatnonzero(self._outside(values))
         for attempt in range(1, _MOST_ROUNDS):
             if not len(pending):
                 return values
@@ -88,7 +90,7 @@ class Truncation(Law):
                 return _overwritten(values, pending, inverted)
             candidates = law.base.draw(stream)
             values = _overwritten(values, pending, candidates)
-            pending = pending[np.flatnonzero(~law._holds(candidates))]
+            pending = pending[np.flatnonzero(law._outside(candidates))]
             is_hopeless = len(pending) == len(values) and attempt * len(values) > 100 * _MOST_ROUNDS
             if is_hopeless and attempt > _ROUNDS:
                 break
@@ -108,9 +110,12 @@ class Truncation(Law):
     def point_within(self, low: Floats, high: Floats, u: Floats) -> Column:
         low, high = np.maximum(low, self.low), np.minimum(high, self.high)
         with np.errstate(all="ignore"):
-            if not np.all(self.base.log_chance(low, high) > -np.inf):
-                raise _no_mass(f"for some values of its parameters, {self.base.name}")
-            return self.base.point_within(low, high, u)
+            if isinstance(self.base, ContinuousLaw):  # it gives NaN where it has no mass
+                if not np.isnan(points := self.base.point_within(low, high, u)).any():
+                    return points
+            elif np.all(self.base.log_chance(low, high) > -np.inf):
+                return self.base.point_within(low, high, u)
+        raise _no_mass(f"for some values of its parameters, {self.base.name}")
 
     def _renormalised(self, logs: Numbers, count: int = 1) -> Floats:
         log_mass = self.base.log_chance(np.atleast_1d(self.low), np.atleast_1d(self.high))
@@ -132,7 +137,7 @@ class Truncation(Law):
 
     def masses(self, depth: float, dtype: type, limit: int) -> Masses:
         values, weights, cut = self.base.masses(depth, dtype, limit)
-        rows = np.flatnonzero(self._holds(values))
+        rows = np.flatnonzero(~self._outside(values))
         if cut and not weights[rows].sum() > weights.sum() * np.exp(dtype(45 - depth)):
             self.unknown("table so far out")
         if not len(rows):
@@ -185,7 +190,7 @@ def _fixed_truncation(base: Law, low: float, high: float) -> Law:
         return _CountTruncation(base, window.low, window.high)
     law = Truncation(base, low, high)
     if isinstance(base, FiniteLaw):
-        rows = np.flatnonzero(law._holds(base.values))
+        rows = np.flatnonzero(~law._outside(base.values))
         if not len(rows):
             raise _no_mass(repr(base))
         return type(base)(pick(base.values, rows), None if base.equal else base.weights[rows])

@@ -8,7 +8,7 @@ from alea_py.backends.settings import backend
 from alea_py.callbacks.function import OneQuery
 from alea_py.core.lanes import Lanes
 from alea_py.core.random import Random, reserve
-from alea_py.core.read_ahead import ReadAhead
+from alea_py.core.read_ahead import ReadAhead, ValuesAhead
 from alea_py.graph.model import Model
 from alea_py.methods.mc import plain_program
 from alea_py.methods.resampling import resampler
@@ -47,8 +47,8 @@ def _values(model: Model, lanes: Lanes, served: int) -> list[Value]:
         return to_values(program.draws_ahead(lanes, min(served * _growth(program, 64), _FEW)))
 
 
-def value_reader(model: Model) -> ReadAhead[list[Value]]:
-    return ReadAhead(partial(_values, model))
+def value_reader(model: Model) -> ValuesAhead[Value]:
+    return ValuesAhead(partial(_values, model))
 
 
 def _column(programs: _Programs, lanes: Lanes, served: int) -> Column:

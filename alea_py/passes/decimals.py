@@ -6,7 +6,7 @@ its detail; values/decimals.py does the rest.
 
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import NamedTuple, TypeAlias
 
 from attrs import frozen
@@ -74,6 +74,11 @@ def _is_binary(grid: Grid) -> bool:
 def _of_value(value: Value) -> Grid | None:
     if type(value) is not float:
         return WHOLE if type(value) in (int, bool) else None
+    return _of_float(value)
+
+
+@lru_cache(maxsize=1024)
+def _of_float(value: float) -> Grid | None:
     fraction = fraction_of(value) if math.isfinite(value) else 0
     return None if fraction is None else Grid(fraction.denominator)
 

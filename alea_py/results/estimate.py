@@ -130,7 +130,10 @@ class Estimates(_Assessed, np.ndarray):
         cls, values: Array, stderr: Numbers, quality: Quality, fraction: Array | None = None
     ) -> Self:
         self = np.asarray(values, float).view(cls)
-        self.stderr = np.broadcast_to(stderr, self.shape)
+        if quality.samples:
+            self.stderr = np.broadcast_to(stderr, self.shape)
+        else:  # the same, for a tenth of the time
+            self.stderr = np.ndarray(self.shape, float, bytes(8), 0, (0,) * self.ndim)
         self._quality = quality
         self.fraction = fraction
         self.flags.writeable = False

@@ -30,6 +30,7 @@ Memo: TypeAlias = dict[Hashable, tuple[Value, object]]
 
 _MEMO_SIZE = 4096
 _GLANCE = 1024
+_FEW = 256
 
 
 def _iterate(argument: Argument, size: int) -> Iterable[object]:
@@ -92,20 +93,35 @@ def _remembering(function: Function, memo: Memo) -> Function:
     return call
 
 
+def _all_known(memo: Memo, arguments: Sequence[Argument], size: int) -> bool:
+    rows = zip(*(_iterate(argument, size) for argument in arguments), strict=True)
+    return size <= _FEW and all(identity(row) in memo for row in rows)
+
+
 def per_value(
-    function: Function, arguments: Sequence[Argument], name: str, memo: Memo | None = None
+    function: Function,
+    arguments: Sequence[Argument],
+    name: str,
+    memo: Memo | None = None,
+    run: Callable[[Callable[[Function], Column]], Column] | None = None,
 ) -> Column:
+    """If there are calls to make, `run(batch)` may stand in for `batch(function)`."""
     size = row_count(arguments)
     codes = None
     if _rows_may_repeat(arguments, size):
         codes, first = group(arguments, size)
         arguments = [pick(argument, first) for argument in arguments]
         size = len(first)
-        if memo is not None and size <= _MEMO_SIZE:
-            function = _remembering(function, memo)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        column = _call_each(function, arguments, size)
-    column = without_nan(column, name)
+    if codes is None or size > _MEMO_SIZE:
+        memo = None
+
+    def batch(function: Function) -> Column:
+        function = function if memo is None else _remembering(function, memo)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return _call_each(function, arguments, size)
+
+    is_known = memo and _all_known(memo, arguments, size)
+    column = without_nan(run(batch) if run and not is_known else batch(function), name)
     return column if codes is None else pick(column, codes)
 
 

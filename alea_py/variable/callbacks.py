@@ -43,8 +43,8 @@ class _Mapping(PureFunction):
     python = True
 
     def __call__(self, *arguments: Argument) -> Column:
-        each = partial(per_value, arguments=arguments, name=self.name, memo=self.memo)
-        column = self.run(each, partial(_first_and_last, arguments))
+        run = partial(self.run, examples=partial(_first_and_last, arguments))
+        column = per_value(self.world.root, arguments, self.name, self.memo, run)
         if has_variable(column.values if isinstance(column, Faulty) else column):
             raise UsageError(
                 f"map: {self.name} returned a random variable. Use X.bind(f) for a function that "
@@ -119,7 +119,7 @@ class _Branches(Builder):
         def build(function: Function) -> list[Model]:
             return [self._body(function, value) for value in values]
 
-        if all(identity(value) in self.memo for value in values) and not self._refusal:
+        if all(identity(value) in self.memo for value in values):
             return build(self.world.root)
         with types_kept(False):
             return self.run(build, lambda: [values[:1], values[-1:]])

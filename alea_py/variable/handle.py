@@ -65,7 +65,7 @@ def listed(values: Value, owner: str, name: str) -> list[Value]:
 
 
 def check_unmasked(values: object, owner: str) -> None:
-    if isinstance(values, np.ndarray) and np.any(getattr(values, "mask", False)):
+    if isinstance(values, np.ndarray) and hasattr(values, "mask") and values.mask.any():
         raise ParameterError(f"{owner}: some values are masked; drop them with .compressed()")
 
 

@@ -115,7 +115,7 @@ class Queries(Handle):
 
     def _chances(self, name: str, points: Array) -> law.Chances:
         """Where the values are as written, 3 * 0.1 is taken to ask about 0.3."""
-        is_derived = points.dtype.kind == "f" and bool(self._node.inputs)
+        is_derived = bool(self._node.inputs) and points.dtype.kind == "f"
         if is_derived and self._model().prepared(has_refined_values):
             points = each_meant_by(np.array(points))
         return law.Chances(name, points)

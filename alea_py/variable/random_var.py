@@ -12,7 +12,7 @@ import numpy as np
 
 from alea_py.callbacks.function import query
 from alea_py.core.random import DrawRandom, Random, Seed, as_random, reserve, whole_number
-from alea_py.core.read_ahead import ReadAhead
+from alea_py.core.read_ahead import ValuesAhead
 from alea_py.display.formula import formula
 from alea_py.errors import LimitError, UsageError
 from alea_py.graph import build
@@ -80,7 +80,7 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
     `weights_by_value()`, a dict; `raw_moment(k)`; and `log_pdf(x)`.
     """
 
-    _cached_values: ReadAhead[list[T_co]] | None = None
+    _cached_values: ValuesAhead[T_co] | None = None
     _cached_sampled = False
     _cached_taker: Taker | None = None
 
@@ -155,8 +155,7 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
                 value: T_co = reserve(rng, 1).draw(recipe, 0).item()
                 return value
             reader = self.__dict__["_cached_values"] = value_reader(self._model())
-        values, place = reader.find(rng._key, rng._advance(1), 1)
-        return values[place]
+        return reader.one(rng._key, rng._advance(1))
 
     def map(self, f: Callable[[T_co], U]) -> RandomVar[U]:
         """The variable f(X), for a pure function `f` of a plain value."""
