@@ -97,6 +97,9 @@ def test_a_body_that_draws_nothing():
     assert loop(0, lambda s: s + d, steps=10, given=d).variance() == pytest.approx(3500 / 12)
     assert loop(0, lambda s: s + Bernoulli(0.5), until=lambda s: s >= d).steps.mean() == 7
     assert loop(d, lambda s: repeat(2, lambda: s).sum(), steps=2).mean() == 14
+    c = Choice([0.5, 0.75])
+    flip = Bernoulli(c)
+    assert prob(loop(0, lambda s: s + flip.clone(given=c), steps=3, given=c) == 3) == 35 / 128
     other = die()
     with pytest.raises(AleaError, match="must cover"):
         loop(0, lambda s: s + d + other, steps=2, given=d)
@@ -132,7 +135,14 @@ def test_parameters_that_are_plainly_shared():
     assert near(y.observe(y, ys).variance(1), 4 / 3)
     y = mu + Normal(0, 1)
     assert near(y.observe(y, ys, given=mu).variance(1), 4 / 3)
-    for doubtful in (Normal(mu, Choice([1, 2])), y + Normal(0, 1), mu * 2, Choice([mu, 0])):
+    for doubtful in (
+        Normal(mu, Choice([1, 2])),
+        Normal(Normal(mu, 1), 1),
+        Poisson(LogNormal(mu=mu, sigma=1)),
+        y + Normal(0, 1),
+        mu * 2,
+        Choice([mu, 0]),
+    ):
         with pytest.raises(AleaError, match="observe: "):
             mu.observe(doubtful, ys)
 

@@ -1,6 +1,7 @@
 """`truncate`, against SciPy. Each check on draws has a false alarm once in a million."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -64,6 +65,9 @@ def test_bounds_may_be_variables_and_far_out():
     assert near(Normal(d, 1).truncate(d).mean(1, method="qmc"), 3.5 + (2 / math.pi) ** 0.5)
     assert Normal(0, 1).truncate(0).pdf(1) == pytest.approx(stats.halfnorm.pdf(1))
     assert Choice(range(0, 10, 2)).truncate(3, 6).mean() == 5
+    thirds = Choice([Fraction(1, 3), Fraction(2, 3), 1])
+    assert thirds.truncate(Fraction(1, 3), Fraction(2, 3)).mean() == 0.5
+    assert Choice([Poisson(3), Poisson(1)]).truncate(2, 6).quantile([0, 1]).tolist() == [2, 6]
     assert Bernoulli(0.3).truncate(1).mean() == 1
 
 

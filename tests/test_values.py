@@ -83,6 +83,31 @@ def test_decimals_in_vectors_loops_and_binds():
     assert len(repeat(300, tenth()).sum().table(method="exact")) == 601
 
 
+def test_a_stock_tree_recombines():
+    def move():
+        return Choice([1.05, 0.95])
+
+    prices = [float(100 * Fraction(21, 20) ** k * Fraction(19, 20) ** (9 - k)) for k in range(10)]
+    for price in (loop(100, lambda s: s * move(), steps=9), 100 * repeat(9, move()).prod()):
+        assert list(price.table()) == prices == sorted(set(take(1, price, 9000).tolist()))
+
+
+def test_other_spellings_of_a_decimal():
+    d, third = die(), Fraction(1, 3)
+    assert prob(d * 0.1 - 3 * 0.1 >= 0) == pytest.approx(2 / 3)
+    assert prob(d.bind(lambda k: Constant(k) * 0.1) >= 3 * 0.1) == pytest.approx(2 / 3)
+    assert len((d.bind(lambda k: Constant(k) / 3) + die() / 3).table()) == 11
+    for event in (
+        (d * 0.1).isin([3 * 0.1]),
+        d / 6 == third,
+        (d / 6).isin([third]),
+        d * third == 1 / 3,
+        d / 10 + Fraction(1, 5) == 0.3,
+    ):
+        assert prob(event) == pytest.approx(1 / 6)
+    assert ((d / 6).pmf(third), (d / 6).cdf(Fraction(5, 6))) == pytest.approx((1 / 6, 5 / 6))
+
+
 def test_a_function_keeps_pythons_floats():
     for f in (lambda x: x * 0.1, lambda x: [x * 0.1][0]):
         assert list(die().map(f).table()) == [k * 0.1 for k in range(1, 7)]

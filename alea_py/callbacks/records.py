@@ -4,6 +4,7 @@ import copy
 from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from functools import lru_cache, partial
+from inspect import ismemberdescriptor
 from operator import is_
 from types import CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -218,7 +219,10 @@ class Instance(Record[object]):
         watched = self.read()
         others = {k: v for k, v in _attributes(self.item).items() if k not in watched}
         for name, value in (others | held).items():
-            object.__setattr__(blank, name, value)
+            if ismemberdescriptor(getattr(type(blank), name, None)):
+                object.__setattr__(blank, name, value)
+            else:
+                vars(blank)[name] = value
 
 
 class LibraryInstance(Instance):

@@ -92,7 +92,8 @@ def _checked_sharing(
         if missed := uncovered(shared, named):
             raise UsageError(
                 f"{owner}: the function reads {shown(missed)} from outside, so given= must cover "
-                "it. For a new draw each time, write .clone() on it inside the function"
+                "it. For a new draw each time, write Y.clone(given=p) inside the function, "
+                "where p is what it keeps"
             )
         return union(*(part.evidence for part in named))
     for body in bodies:
@@ -105,7 +106,8 @@ def _checked_sharing(
             raise UsageError(
                 f"{owner}: the function draws nothing itself, and reads {shown(missed)} from "
                 "outside, which is one draw for all passes. Write die.clone() inside the function "
-                "for a new draw each time, or add given=die if the same draw is meant"
+                "for a new draw each time (flip.clone(given=p) keeps its p), or add given=die if "
+                "the same draw is meant"
             )
     return None
 

@@ -50,7 +50,7 @@ def bounds(solver: Solver, node: Node, depth: int = 0) -> Bounds:
 def _of_term(solver: Solver, node: Node, depth: int) -> Bounds:
     if (law := fixed_law(node)) and not law.python:
         low, high = law.support()
-        return Bounds(_exactly(low), _exactly(high), True)
+        return Bounds(_exactly(low), _exactly(high), law.tight_support)
     if depth < _MAX_DEPTH and isinstance(node, Repeat) and node.total and len(node.inputs) == 1:
         inner = solver.of_body(node.body)
         each = bounds(inner, inner.model.root, depth)

@@ -149,7 +149,7 @@ class _Lowering:
 class _WithPrivate:
     def __init__(self, branches: Branches, private: dict[int, Node]) -> None:
         self.name = branches.name
-        self.may_be_continuous = branches.may_be_continuous
+        self.seems_discrete = branches.seems_discrete
         self.branches = branches
         self.private = private
 

@@ -68,7 +68,7 @@ class Branches(Protocol):
     @property
     def name(self) -> str: ...
     @property
-    def may_be_continuous(self) -> bool: ...
+    def seems_discrete(self) -> bool: ...
     def bodies(self, values: Sequence[Value]) -> list[Model]: ...
 
 
@@ -89,7 +89,7 @@ class _Options:
     """Each is the number of a shared input, or a node that does not vary."""
 
     name = "Choice"
-    may_be_continuous = True
+    seems_discrete = False
 
     def __init__(self, options: Sequence[int | Node], shared: Sequence[Node]) -> None:
         self.options = options

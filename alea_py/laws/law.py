@@ -47,7 +47,7 @@ class LawFamily:
 
     @property
     def name(self) -> str:
-        return type(self).__name__.removesuffix("Law")
+        return type(self).__name__.removesuffix("Law").lstrip("_")
 
     @property
     def has_density(self) -> bool:
@@ -92,6 +92,7 @@ class Law(LawFamily):
     The rest is optional: what is left out raises NotExactError, and the methods find another way.
     """
 
+    tight_support = True  # `support` gives the very ends
     has_formulas = False  # for its cdf and quantiles; it is continuous, or on the integers
 
     def law(self, *parameters: Argument) -> "Law":

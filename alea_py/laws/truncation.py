@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 
@@ -40,6 +41,8 @@ def _no_mass(what: str) -> ParameterError:
 class Truncation(Law):
     """For any law. The bounds, like the law's parameters, may have one entry for each draw."""
 
+    tight_support = False
+
     def __init__(self, base: Law, low: Numbers, high: Numbers) -> None:
         self.base = base
         self.low = low
@@ -68,11 +71,17 @@ class Truncation(Law):
     def data(self, values: Sequence[object]) -> Array:
         return self.base.data(values)
 
+    def support(self) -> tuple[float, float]:
+        first, last = self.base.support()
+        return max(first, float(np.min(self.low))), min(last, float(np.max(self.high)))
+
     def at(self, rows: Ints) -> "Truncation":
         return Truncation(self.base.at(rows), at_rows(self.low, rows), at_rows(self.high, rows))
 
     def _outside(self, values: Column) -> Flags:
         numbers = check_numbers(values, "truncate")
+        if numbers.dtype == object and Fraction in map(type, numbers.tolist()):
+            numbers = numbers.astype(float)  # as a bound that is a Fraction has become
         below = np.asarray(numbers < self.low, bool)
         is_open = not np.ndim(self.high) and self.high == math.inf
         return below if is_open else below | np.asarray(numbers > self.high, bool)

@@ -6,7 +6,9 @@ its detail; values/decimals.py does the rest.
 
 import math
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from functools import lru_cache, reduce
+from itertools import count
 from typing import NamedTuple, TypeAlias
 
 from attrs import frozen
@@ -39,6 +41,7 @@ Spacing: TypeAlias = Grid | Fields | None  # None where floats are floats
 
 WHOLE = Grid(1)
 UNREAD = Grid(FROM_VALUES, sure=False)  # discrete, and each value has to be read
+_REFINED = UNREAD._replace(refined=True)
 # For what a user's code makes of a continuous value. Reading each would cost more than drawing it.
 PERHAPS_DECIMAL = Grid(10**6, sure=False)
 
@@ -104,7 +107,31 @@ def _result_denominator(node: Op, a: int, b: int) -> int:
 Marked: TypeAlias = tuple[Node, Spacing]
 
 
+def _with_meant_constant(node: Op, grids: list[Spacing]) -> tuple[Op, list[Spacing]]:
+    """A constant such as 3 * 0.1 was rounded as the variable beside it now is not."""
+    place = grids.index(None)
+    value, other = constant_of(node.inputs[place], float), grids[-1 - place]
+    if value is None or not isinstance(other, Grid) or not other.refined:
+        return node, grids
+    inputs, grids = list(node.inputs), list(grids)
+    inputs[place], grids[place] = Const(meant_by(value)), _of_float(meant_by(value))
+    return node.with_inputs(inputs), grids
+
+
+def _isin(node: Op, grids: list[Spacing]) -> Marked:
+    grid, members = _of_elements(grids[0]), node.detail
+    if not grid or grid == WHOLE or not isinstance(members, tuple):
+        return node, WHOLE
+    meant = [meant_by(x) for x in members if type(x) is float and grid.refined]
+    meant += [float(x) for x in members if type(x) is Fraction]
+    return Op(
+        node.inputs, node.operation, node.form, tuple(dict.fromkeys([*members, *meant]))
+    ) if meant else node, WHOLE
+
+
 def _arithmetic(node: Op, grids: list[Spacing]) -> Marked:
+    if None in grids and node.detail is not Mark.PYTHON_FLOATS:
+        node, grids = _with_meant_constant(node, grids)
     a, b = grids[0], grids[-1]
     if not isinstance(a, Grid) or not isinstance(b, Grid):
         return node, None
@@ -162,9 +189,13 @@ def _product(node: Op, grids: list[Spacing]) -> Marked:
     grid = _of_elements(grids[0])
     if grid is None or grid == WHOLE:
         return node, grid
-    if grid.denominator ** min(length(node.inputs[0].form) or 1, 64) >= EXACT_IN_FLOAT:
+    size = length(node.inputs[0].form)
+    if not size or not grid.denominator:
+        return Op(node.inputs, node.operation, node.form, Denominators()), _REFINED
+    if not (result := _grid(grid.denominator ** min(size, 64), grid, refined=True)):
         return node, None
-    return Op(node.inputs, node.operation, node.form, Denominators()), UNREAD._replace(refined=True)
+    known = Denominators(grid.denominator ** (size - 1), grid.denominator)
+    return Op(node.inputs, node.operation, node.form, known), result
 
 
 def _index(node: Op, grids: list[Spacing]) -> Marked:
@@ -211,6 +242,7 @@ _RULES: dict[Operation, Rule] = {
     **dict.fromkeys([ops.MINIMUM, ops.MAXIMUM, ops.WHERE, ops.STACK], _one_of_its_operands),
     ops.JOINT: lambda node, grids: (node, Fields(tuple(grids))),
     ops.PROD: _product,
+    ops.ISIN: _isin,
     ops.INDEX: _index,
     ops.ROUND: _round,
     ops.MAP: _of_users_code,
@@ -223,10 +255,9 @@ def _operation(node: Op, grids: list[Spacing]) -> Marked:
         return _arithmetic(node, grids)
     if operation.holds_when:
         return _comparison(node, grids)
-    if operation.boolean or operation.whole:
-        return node, WHOLE
-    rule = _RULES.get(operation)
-    return rule(node, grids) if rule else (node, None)
+    if rule := _RULES.get(operation):
+        return rule(node, grids)
+    return node, WHOLE if operation.boolean or operation.whole else None
 
 
 def _source(node: Source, grids: list[Spacing]) -> Marked:
@@ -241,26 +272,23 @@ def _repeat(node: Repeat, grids: list[Spacing]) -> Marked:
     return node if body is node.body else Repeat(node.inputs, body), grid
 
 
-def _settled(before: Spacing, after: Spacing, passes: int) -> Spacing:
+def _settled(before: Spacing, after: Spacing) -> Spacing:
     """The grid of a state that is finer after each pass, as a product's is."""
     if isinstance(before, Fields) and isinstance(after, Fields):
-        pairs = zip(before.grids, after.grids, strict=True)
-        return Fields(tuple(_settled(*pair, passes) for pair in pairs))
-    if not isinstance(before, Grid) or not isinstance(after, Grid) or before == after:
-        return after
-    growth = after.denominator // (before.denominator or 1)
-    return None if growth ** min(passes, 64) >= EXACT_IN_FLOAT else UNREAD._replace(refined=True)
+        return Fields(tuple(map(_settled, before.grids, after.grids)))
+    return _REFINED if isinstance(after, Grid) and before != after else after
 
 
 def _loop(node: Loop, grids: list[Spacing]) -> Marked:
     state, _, *shared = grids
-    passes = constant_of(node.inputs[1], int) or 1
-    for tries in range(16):
+    passes = constant_of(node.inputs[1], int)
+    for done in count(1):  # a grid that goes on changing soon passes 2**53, or is settled
         step, (result,) = _marked(node.step, [state, *shared])
-        after = _either(state, result)
-        if after == state:
+        before, state = state, _either(state, result)
+        if state == before or done == passes:
             break
-        state = after if tries < 2 else _settled(state, after, passes)
+        if passes is None and done > 2:
+            state = _settled(before, state)
     until = _marked(node.until, [state, *shared])[0] if node.until else None
     if step is not node.step or until is not node.until:
         node = Loop(node.inputs, step, until, node.limit, node.state)
@@ -277,8 +305,8 @@ class _MarkedBranches:
         return self.branches.name
 
     @property
-    def may_be_continuous(self) -> bool:
-        return self.branches.may_be_continuous
+    def seems_discrete(self) -> bool:
+        return self.branches.seems_discrete
 
     def __call__(self, body: Model) -> Model:
         return _marked(body, self.shared)[0]
@@ -289,9 +317,8 @@ class _MarkedBranches:
 
 def _bind(node: Bind, grids: list[Spacing]) -> Marked:
     marked = Bind(node.inputs, _MarkedBranches(node.branches, tuple(grids[1:])))
-    return marked, PERHAPS_DECIMAL if node.branches.may_be_continuous else _of_users_code(
-        node, grids
-    )[1]
+    is_discrete = node.branches.seems_discrete and _of_users_code(node, grids)[1] == UNREAD
+    return marked, _REFINED if is_discrete else PERHAPS_DECIMAL._replace(refined=True)
 
 
 def _mixture(node: Mixture, grids: list[Spacing]) -> Marked:
@@ -331,6 +358,5 @@ def as_written(model: Model) -> Model:
     return _marked(model, [None] * len(model.inputs))[0]
 
 
-def has_refined_values(model: Model) -> bool:
-    grids = map(_of_elements, _marked(model, [])[1])
-    return any(grid and grid.refined for grid in grids)
+def grid_of_root(model: Model) -> Grid | None:
+    return _of_elements(_marked(model, [])[1][0])

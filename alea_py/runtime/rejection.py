@@ -21,7 +21,7 @@ def _check_budget(load: Load, pending: int, tries: int, hits: int) -> None:
             f"the condition held in {hits:,} of {tries:,} tries: it is impossible, or too rare to "
             "sample. For a continuous value that was seen exactly, use X.observe(Y, value), where "
             "Y is a family, a mixture such as Choice([Normal(mu, 1), Normal(0, 9)]), or a sum or "
-            "product with one"
+            "product with a continuous one"
         )
 
 

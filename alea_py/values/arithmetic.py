@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -25,7 +27,7 @@ from alea_py.values.columns import (
     magnitude,
     to_floats,
 )
-from alea_py.values.decimals import Denominators, OnFractions, refine
+from alea_py.values.decimals import Denominators, OnFractions, fraction_of, refine
 
 Numeric: TypeAlias = Array | float
 
@@ -87,6 +89,15 @@ def power_fits(base: Numeric, exponent: Numeric) -> bool:
     return bool(np.min(exponent) >= 0) and bits < 63
 
 
+def _as_written(function: Function, a: Value, b: Value) -> object:
+    """Beside a Fraction, a float stands for the fraction that it rounds."""
+    if {type(a), type(b)} != {float, Fraction}:
+        return function(a, b)
+    x, y = (fraction_of(v) if type(v) is float else v for v in (a, b))
+    result = function(a, b) if x is None or y is None else function(x, y)
+    return float(result) if isinstance(result, Fraction) else result
+
+
 @frozen
 class UfuncCall:
     """A ufunc, with what it takes to give Python's results."""
@@ -121,7 +132,10 @@ class UfuncCall:
             if Record in map(type, arguments) and self.ufunc not in (np.equal, np.not_equal):
                 raise no_arithmetic_on_joints(name)
             if self.on_objects:
-                return per_value(self.on_objects, arguments, name)
+                reads = self.compares or self.on_fractions
+                is_mixed = reads and any(map(is_float, arguments)) and len(arguments) == 2
+                function = partial(_as_written, self.on_objects) if is_mixed else self.on_objects
+                return per_value(function, arguments, name)
             numbers = [to_floats(filled(argument, 1), name) for argument in arguments]
         elif not self.keeps_booleans:
             numbers = list(map(_counted, numbers))

@@ -14,6 +14,8 @@ from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op, Source, next_serial
 from alea_py.graph.scopes import Bind
 from alea_py.graph.walks import walk
+from alea_py.laws.continuous import ContinuousLaw
+from alea_py.laws.parametric import Parametric
 from alea_py.values.calls import Function, per_value
 from alea_py.values.columns import (
     Argument,
@@ -113,7 +115,12 @@ class _Branches(Builder):
 
     captured: list[Node]
     outer: Node | None  # their evidence
-    may_be_continuous = True
+
+    @property
+    def seems_discrete(self) -> bool:
+        """By the names that it mentions. If it is not, arithmetic on its result is only slower."""
+        continuous = (law for law in ContinuousLaw.__subclasses__() if issubclass(law, Parametric))
+        return self.world.names.keys().isdisjoint(law.family.name for law in continuous)
 
     def bodies(self, values: Sequence[Value]) -> list[Model]:
         def build(function: Function) -> list[Model]:

@@ -42,7 +42,7 @@ class _Repeated:
 
     def _check_parameter(self, parameter: Node) -> None:
         others = sources(parameter, {self.subject})
-        if not others or (others == [parameter] and is_surely_continuous(parameter)):
+        if not others or (not parameter.inputs and is_surely_continuous(parameter)):
             return  # and a long model is not walked
         found = sources(parameter)
         outside = [source for source in found if source not in self.under_subject]

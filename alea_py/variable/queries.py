@@ -1,6 +1,7 @@
 """The questions that a variable answers."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any, Unpack
 
 import numpy as np
@@ -16,7 +17,7 @@ from alea_py.graph.nodes import Node
 from alea_py.laws.numbers import as_fraction
 from alea_py.laws.rules import LEVEL
 from alea_py.methods.choice import Keywords, answer
-from alea_py.passes.decimals import has_refined_values
+from alea_py.passes.decimals import grid_of_root
 from alea_py.questions import law, moments
 from alea_py.questions.question import Ask, Question
 from alea_py.results.estimate import Estimate
@@ -114,9 +115,13 @@ class Queries(Handle):
         return as_numbers(*answer(self._model(), [Ask(question, (0,))], rng, options), shape)
 
     def _chances(self, name: str, points: Array) -> law.Chances:
-        """Where the values are as written, 3 * 0.1 is taken to ask about 0.3."""
+        """Where the values are as written, 3 * 0.1 is taken to ask about 0.3, as is 3/10."""
+        has_fractions = points.dtype == object and Fraction in map(type, points.tolist())
         is_derived = bool(self._node.inputs) and points.dtype.kind == "f"
-        if is_derived and self._model().prepared(has_refined_values):
+        grid = self._model().prepared(grid_of_root) if has_fractions or is_derived else None
+        if grid and has_fractions and grid.sure and grid.denominator > 1:
+            points = from_values([float(x) if type(x) is Fraction else x for x in points])
+        elif grid and is_derived and grid.refined:
             points = each_meant_by(np.array(points))
         return law.Chances(name, points)
 

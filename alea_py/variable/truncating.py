@@ -2,7 +2,7 @@
 
 from alea_py.display.formula import formula
 from alea_py.errors import UsageError
-from alea_py.graph.evidence import Operand
+from alea_py.graph.evidence import Operand, items
 from alea_py.graph.forms import Atom
 from alea_py.graph.nodes import Const, Node, Source, draw_of
 from alea_py.graph.sources import law_parameters, own_draws
@@ -26,8 +26,9 @@ def truncated(variable: Operand, low: object, high: object) -> Operand:
     law = _law(variable)
     if law is None:
         raise UsageError(
-            f"truncate needs a law with no condition on it, and got {formula(variable.node)}. Put "
-            "the arithmetic in the parameters, as in Normal(mu + 1, 2).truncate(0), or write "
+            "truncate needs a law, with no arithmetic or condition on it, and got "
+            f"{formula(variable.node, items(variable.evidence))}. Put those in the parameters and "
+            "the bounds, as in Normal(mu + 1, 2).truncate(0), or write "
             "X.condition(X >= 0), which is evidence about all that X rests on"
         )
     for name, bound in (("low", low), ("high", high)):

@@ -25,6 +25,7 @@ class UserLaw(Law):
     """`owner` has a scalar sampler `_draw`, and perhaps the hooks that RandomVar describes."""
 
     python = True
+    tight_support = False
 
     def __init__(self, owner: Handle) -> None:
         self.owner = owner
