@@ -1,17 +1,21 @@
 """A callback is pure and frozen, and `samples` caps its calls."""
 
+import importlib
 import itertools
 import math
+import multiprocessing
 import os
 import random
 import secrets
 import sys
 import threading
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from types import ModuleType, SimpleNamespace
 
 import cloudpickle
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -85,8 +89,19 @@ def test_state_that_changes_results_is_refused(use):
         return n
 
     for draw in (lambda: next(counter), lambda: -queue.pop(0), count):
-        with pytest.raises(AleaError, match=r"an iterator|something that it reads|different model"):
+        with pytest.raises(AleaError, match=r"an iterator|keeps state|different model"):
             USES[use](draw).mean(1, samples=500)
+
+
+def test_generators_that_cannot_be_seen_are_found_by_repeating_a_call():
+    law = stats.norm()
+    law.random_state = np.random.default_rng(1)
+    for f in (numba.njit(lambda x: x + np.random.normal()), lambda x: x + law.rvs()):
+        with pytest.raises(AleaError, match="different results"):
+            die().map(f).mean()
+    rates = [1] * 9 + [5] * 9
+    with pytest.raises(AleaError, match="keeps state"):
+        loop(0, lambda s: s + Poisson(rates.pop(0)), steps=18)
 
 
 def test_what_is_pure_is_allowed():
@@ -144,6 +159,7 @@ def test_a_sweep_sees_each_world_as_it_was(monkeypatch):
     params, listed, array, option = {"k": 0}, [[0]], np.zeros(1, int), Option(0)
     space, module, series = SimpleNamespace(), ModuleType("settings"), pd.Series({"k": 0})
     cached, vectorised, line = lru_cache(payoff), np.vectorize(payoff), np.poly1d([1, 0])
+    long = np.zeros(10**5)
     builds = [
         lambda: die().map(lambda x: payoff(x)),
         lambda: die().map(partial(lambda x, by: payoff(x * by), by=1)),
@@ -157,6 +173,10 @@ def test_a_sweep_sees_each_world_as_it_was(monkeypatch):
         lambda: die().map(lambda x: max(x - module.k, 0)),
         lambda: die().map(lambda x: max(x - series["k"], 0)),
         lambda: die().map(lambda x: max(line(x), 0)),
+        lambda: die().map(lambda x, name="k": max(x - getattr(space, name), 0)),
+        lambda: die().map(lambda x: eval("max(x - strike, 0)")),
+        lambda: die().map(lambda x: max(x - with_strike.k, 0)),
+        lambda: die().map(lambda x: max(x - long[-1], 0)),
         lambda: die().map(option.payoff),
         lambda: die().map(option),
         lambda: die().map(cached),
@@ -169,6 +189,7 @@ def test_a_sweep_sees_each_world_as_it_was(monkeypatch):
         monkeypatch.setitem(globals(), "strike", k)
         params["k"] = listed[0][0] = array[0] = option.k = space.k = module.k = series["k"] = k
         line[0] = -k
+        with_strike.k = long[-1] = k
         swept.append([build() for build in builds])
         conditioned.append(die().condition(lambda x: payoff(x) > 0))
         closures.append(Closure(lambda rng: payoff(6)))
@@ -192,6 +213,73 @@ def test_a_log_goes_on_while_the_rest_is_frozen():
     assert x.mean(1, samples=300) == first and state["calls"] == 300
     state["k"] = 5
     assert x.mean(1, samples=300) == first
+
+
+SETTINGS = """
+rate = 1
+def pay(x): return x * rate
+def set_rate(x):
+    global rate
+    rate = x
+class Plan:
+    def pay(self, x): return x * rate
+"""
+
+
+@pytest.fixture
+def settings(tmp_path, monkeypatch):
+    (tmp_path / "my_settings.py").write_text(SETTINGS)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module("my_settings")
+    del sys.modules["my_settings"]
+
+
+def test_a_function_may_set_a_parameter_and_then_use_it(settings):
+    def by_attribute(x):
+        settings.rate = x
+        return settings.pay(2)
+
+    variables = [
+        die().map(by_attribute),
+        die().map(lambda x: settings.set_rate(x) or settings.pay(2)),
+    ]
+    assert die().map(by_attribute).mean() == 7
+    settings.rate = 77
+    assert [x.mean() for x in variables] == [7, 7]
+
+
+def test_workers_see_the_settings_of_a_module(settings):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool, using(executor=pool):
+        for settings.rate in (2, 3):
+            assert near(Uniform(0, 2).map(settings.pay).mean(1, samples=400), settings.rate)
+        with pytest.raises(AleaError, match=r"my_settings\.rate"):
+            Uniform(0, 2).map(settings.Plan().pay).mean(1, samples=400)
+
+
+def test_what_reaches_a_function_by_other_ways_is_watched(settings):
+    def importing(x):
+        from my_settings import rate
+
+        return x * rate
+
+    class Scaled(RandomVar):
+        def sample(self, rng):
+            return settings.rate * rng.random()
+
+    plans = Choice([settings.Plan()])
+    variables = [die().map(importing), plans.map(lambda plan: plan.pay(1)), Scaled() + 1]
+    settings.rate = 2
+    for variable in variables:
+        with pytest.raises(AleaError, match="Make the variable again"):
+            variable.mean(1, samples=99)
+
+
+def test_a_large_world_that_is_no_longer_watched_stays_frozen():
+    table = list(range(10**4))
+    x = Uniform(0, 1).map(lambda u: table[5] + u // 1)
+    assert {x.sample() for _ in range(20)} == {5}
+    table[5] = 0
+    assert x.sample() == 5
 
 
 def test_what_cannot_be_put_back_is_refused():
@@ -276,6 +364,12 @@ def test_samples_is_a_cap(x, method, tol):
         assert 100 < len(calls) <= 200
 
 
+def test_samples_caps_a_bind():
+    f, calls = counted(Poisson)
+    Choice(range(500)).bind(f).mean(1, samples=50)
+    assert 40 < len(calls) <= 50
+
+
 def test_a_plot_draws_once():
     f, calls = counted(lambda x: x > 0)
     Normal(0, 1).map(f).plot(samples=200, rng=1)
@@ -286,6 +380,7 @@ def test_tol_starts_small_and_says_when_it_is_not_reached():
     f, calls = counted(math.sin)
     mean = Normal(0, 1).map(f).mean(1, tol=0.03)
     assert near(mean, 0) and mean.stderr <= 0.03 and len(calls) < 1000
+    assert Normal(0, 1).map(f).mean(1, tol=0.03, method="qmc").samples < 1000
     with pytest.warns(AleaWarning, match="not reached"):
         assert Normal(0, 1).map(f).mean(1, tol=1e-9, samples=500).samples == 500
 

@@ -4,7 +4,7 @@ import math
 import multiprocessing
 import operator
 import os
-from collections import Counter
+from collections import Counter, namedtuple
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
@@ -155,9 +155,26 @@ def test_labels_are_matched():
     assert Categorical(values, weights=weights).mean() == 0.75
 
 
+def test_labels_are_not_dropped_on_the_way():
+    v, w = MultivariateNormal({"a": 1, "b": 2}, np.eye(2)), pd.Series({"b": 10, "a": 1})
+    turned = MultivariateNormal({"b": 2, "a": 1}, np.eye(2))
+    for same in (
+        Choice([v, turned]),
+        where(die() > 3, turned, v),
+        np.stack(pd.Series({"a": v[0], "b": v[1]})),
+    ):
+        assert near((same * w).sum().mean(1), 21)
+    with pytest.raises(AleaError, match=r"\(v \* w\)\.sum\(\)"):
+        w @ v
+    chosen = die().bind(lambda k: [v, turned][k % 2])
+    with pytest.raises(AleaError, match="labels are not known"):
+        (chosen * w).sum().mean(1)
+    assert near((die().bind(lambda k: [v][0]) * [1, 10]).sum().mean(1), 21)
+
+
 def test_named_joints_meet_by_name():
     a, b = die(), die()
-    for seen in (pd.Series({"b": 2, "a": 5}), {"b": 2, "a": 5}):
+    for seen in (pd.Series({"b": 2, "a": 5}), {"b": 2, "a": 5}, namedtuple("Row", "b a")(2, 5)):
         assert (a - b).observe(joint(a=a, b=b), seen).mean() == 3
     with pytest.raises(AleaError, match="labels must be the same"):
         a.observe(joint(a=a, b=b), {"a": 1, "b": 2, "c": 3})
@@ -285,6 +302,11 @@ def test_scipys_moments_are_not_trusted_to_exist():
 
     with pytest.raises(AleaError, match="negative variance"):
         Misreported().variance(method="exact")
+
+
+def test_scipys_tails_do_not_cancel():
+    x = np.array([1, 1e3, 1e5, 1e6])
+    np.testing.assert_allclose(from_scipy(stats.fisk(3)).sf(x), 1 / (1 + x**3), 1e-9)
 
 
 def test_a_scipy_law_with_a_long_tail():

@@ -14,7 +14,7 @@ import cloudpickle
 
 from alea_py.backends.backend import T, Task, Workers
 from alea_py.backends.threads import usable_cores
-from alea_py.callbacks.function import OneQuery
+from alea_py.callbacks.function import OneQuery, by_value
 from alea_py.errors import UsageError
 from alea_py.runtime.points import Points
 from alea_py.runtime.program import Program
@@ -64,6 +64,17 @@ def _pickled(value: object) -> bytes:
     return data
 
 
+def _by_value(job: object) -> bytes | None:
+    """With all that its functions read. None if that holds a lock, a connection or the like."""
+    token = by_value.set(True)
+    try:
+        return _pickled(job)
+    except (TypeError, AttributeError, RecursionError, pickle.PicklingError):
+        return None
+    finally:
+        by_value.reset(token)
+
+
 class Remote(Workers):
     """Each task runs on one thread, so workers use no more cores than they were given."""
 
@@ -92,8 +103,8 @@ class Remote(Workers):
 
     def map(self, job: Callable[[Task], T], tasks: Iterable[Task], python: bool) -> Iterator[T]:
         try:
-            shipment = _pickled(job)
-        except (TypeError, pickle.PicklingError) as error:
+            shipment = _by_value(job) or _pickled(job)
+        except (TypeError, AttributeError, RecursionError, pickle.PicklingError) as error:
             raise UsageError(f"the model cannot be sent to the workers: {error}") from error
         name = uuid.uuid4().hex
         flight: dict[Future[bytes | None], tuple[int, Task]] = {}

@@ -2,14 +2,15 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cached_property, partial
 from typing import NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
-from alea_py.callbacks.purity import may_ask_the_system, states, watched
-from alea_py.callbacks.records import LostError
+from alea_py.callbacks.purity import may_ask_the_system, may_be_random, states, watched
+from alea_py.callbacks.records import LostError, ModuleCopy
 from alea_py.callbacks.world import World
 from alea_py.core.random import refusing
 from alea_py.errors import UsageError
@@ -20,6 +21,10 @@ Rows: TypeAlias = Sequence[Sequence[object]]
 
 _MOST_CHECKED = 4096  # functions that one query remembers
 _CLOSELY_WATCHED = 1000  # calls
+_LARGE_WORLD = 2000  # values
+
+# Set while a model is pickled for workers, whose modules lack what this process has set in its own.
+by_value = ContextVar("by_value", default=False)
 
 
 class _Query(threading.local):
@@ -55,15 +60,19 @@ class OneQuery:
 class UserFunction:
     """A function that sees the world as it is now. `owner` is the call that it was given to."""
 
-    def __init__(self, function: Function, owner: str, name: str | None = None) -> None:
+    _checks = 0
+
+    def __init__(
+        self, function: Function, owner: str, name: str | None = None, fixed: Sequence[object] = ()
+    ) -> None:
         if not callable(function):
             raise UsageError(f"{owner} needs a function, got {function!r:.60}")
         self.owner = owner
         self.name = name or name_of(function)
-        self._record(function)
+        self._record(function, fixed)
 
-    def _record(self, function: Function) -> None:
-        self.world = World(function)
+    def _record(self, function: Function, fixed: Sequence[object]) -> None:
+        self.world = World(function, fixed)
         self.memo: Memo = {}
 
     def frozen(self) -> Function:
@@ -76,6 +85,13 @@ class UserFunction:
                     f"{self.owner}: {self.name} must see the world as it was when the variable was "
                     f"made, and {lost} has changed since. Make the variable again after the change"
                 ) from None
+            self._checks += 1
+            if (
+                self._checks == 8
+                and self.world.size > _LARGE_WORLD
+                and not self.world.has_own_writes
+            ):
+                self.world = self.world.detached()
             if checked is not None and len(checked) < _MOST_CHECKED:
                 checked[self] = False
         function: Function = self.world.root
@@ -85,13 +101,29 @@ class UserFunction:
     def description(self) -> Hashable:
         return self.world.description()
 
-    def __getstate__(self) -> tuple[dict[str, object], Function]:
-        skipped = ("world", "memo", "description")
-        return {k: v for k, v in vars(self).items() if k not in skipped}, self.frozen()
+    def __getstate__(self) -> tuple[dict[str, object], Function, dict[str, Hashable]]:
+        function = self.frozen()
+        # A pickle would part a copied module from the globals of its functions.
+        written = self.world.modules_written()
+        if ModuleCopy in map(type, written):
+            raise TypeError(
+                f"{self.name} sets a name of a module that has changed since; make it again"
+            )
+        if by_value.get() and not written:
+            function = self.world.private_copy()
+        state = {k: v for k, v in vars(self).items() if k not in ("world", "memo", "description")}
+        return state, function, self.world.settings()
 
-    def __setstate__(self, state: tuple[dict[str, object], Function]) -> None:
-        vars(self).update(state[0])
-        self._record(state[1])
+    def __setstate__(self, state: tuple[dict[str, object], Function, dict[str, Hashable]]) -> None:
+        attributes, function, settings = state
+        vars(self).update(attributes)
+        self._record(function, ())
+        for name, value in self.world.settings().items():
+            if settings.get(name, value) != value:
+                raise UsageError(
+                    f"{self.owner}: {self.name} reads {name}, which has another value in this "
+                    "process. Pass it as an argument, or as an attribute of an instance"
+                )
 
 
 def name_of(function: Function) -> str:
@@ -103,12 +135,14 @@ class PureFunction(UserFunction):
 
     _refusal: UsageError | None = None
     _probed = False
+    repeats = 6  # of each call in a probe
     _watched_calls = 0
 
-    def _record(self, function: Function) -> None:
-        super()._record(function)
-        if self.world.iterators:
-            self.refuse(f"reads an iterator ({type(self.world.iterators[0]).__name__})")
+    def _record(self, function: Function, fixed: Sequence[object]) -> None:
+        super()._record(function, fixed)
+        for kind in map(type, self.world.iterators):
+            if kind.__module__ in ("builtins", "itertools") or "next" in self.world.names:
+                self.refuse(f"reads an iterator ({kind.__name__})")
         self._suspect = may_ask_the_system(self.world.names, self.world.generators)
 
     def outline(self, call: Callable[[], object]) -> object:
@@ -135,7 +169,8 @@ class PureFunction(UserFunction):
         function = self.frozen()
         with refusing(self.refuse), self._refusal_standing():
             result = self._without_draws(batch, function)
-            if not checked[self] and not self._probed and self.world.note_own_writes():
+            is_due = not checked[self] and not self._probed
+            if is_due and (self.world.note_own_writes() or may_be_random(self.world.names)):
                 self._probe(examples())
         checked[self] = True
         return result
@@ -170,13 +205,19 @@ class PureFunction(UserFunction):
         result, took = watched(partial(function, *values), self.world.generators, self._suspect)
         return self.refuse() if took else result
 
+    def _attempt(self, function: Function, row: Sequence[object]) -> object:
+        try:
+            return self.outline(partial(function, *row))
+        except Exception as error:
+            return type(error)
+
     def _probe(self, rows: Rows) -> None:
-        """It has written to its world. A log or a cache changes no result, as copies show."""
+        """Repeat some calls on copies of the world. A log or a cache changes no result."""
         self._probed = True
-        outlines = []
-        with suppress(Exception):  # the real call reports it
-            then = self.world.private_copy()
+        then = now = self.world.private_copy()
+        if self.world.has_own_writes:
             now = World(self.world.root).private_copy()
-            outlines = [[self.outline(partial(f, *row)) for row in rows] for f in (then, now)]
-        if any(outline != outlines[0] for outline in outlines):
-            self.refuse("changes something that it reads")
+        first = [self._attempt(then, row) for row in rows]
+        for _ in range(self.repeats - 1):
+            if [self._attempt(now, row) for row in rows] != first:
+                self.refuse("gives different results for one value, as it draws or keeps state")

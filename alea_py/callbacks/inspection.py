@@ -23,6 +23,7 @@ _SIMPLE_STEP = re.compile(
     r"|JUMP_IF_(TRUE|FALSE)_OR_POP"
 )
 _ARITHMETIC = {"+", "-", "*", "/", "//", "%", "&", "|", "^"}
+_READ_NAMES_IN_TEXT = {"eval", "exec", "globals", "query"}
 _LIBRARY_FOLDERS = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     str(Path(np.__file__).parent.parent),
@@ -34,6 +35,8 @@ _LIBRARY_FOLDERS = (
 class Facts(NamedTuple):
     globals: tuple[str, ...]
     names: tuple[str, ...]  # globals, attributes, and strings that may name one
+    stored: tuple[str, ...]  # the globals and attributes that it assigns to
+    imports: tuple[str, ...]
     simple: bool  # it has arithmetic, comparisons, calls and branches, and nothing else
     library: bool  # it is installed, and not the user's own
 
@@ -53,16 +56,26 @@ def _is_simple(step: dis.Instruction) -> bool:
 @lru_cache(maxsize=1024)
 def _facts(code: CodeType, file: str) -> Facts:
     steps = list(dis.get_instructions(code))
-    globals_ = [step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
-    names = [*code.co_names, *(const for const in code.co_consts if type(const) is str)]
-    for const in code.co_consts:
-        if isinstance(const, CodeType):
-            inner = _facts(const, file)
-            globals_ += inner.globals
-            names += inner.names
+
+    def named_by(*opnames: str) -> list[str]:
+        return [step.argval for step in steps if step.opname in opnames]
+
+    globals_ = named_by("LOAD_GLOBAL", "LOAD_NAME", "STORE_GLOBAL")
+    stored, imports = named_by("STORE_GLOBAL", "STORE_ATTR"), named_by("IMPORT_NAME")
+    texts = [const for const in code.co_consts if type(const) is str]
+    names = [*code.co_names, *texts]
+    if not _READ_NAMES_IN_TEXT.isdisjoint(code.co_names):
+        globals_ += re.findall(r"\w+", " ".join(texts))
+    for inner in (_facts(const, file) for const in code.co_consts if isinstance(const, CodeType)):
+        globals_ += inner.globals
+        names += inner.names
+        stored += inner.stored
+        imports += inner.imports
     return Facts(
         tuple(dict.fromkeys(globals_)),
         tuple(dict.fromkeys(names)),
+        tuple(stored),
+        tuple(imports),
         all(map(_is_simple, steps)),
         file.startswith(_LIBRARY_FOLDERS),
     )
@@ -77,6 +90,14 @@ def is_library(module_name: str) -> bool:
         return True
     file = getattr(sys.modules.get(module_name), "__file__", None) or ""
     return module_name != "__main__" and file.startswith(_LIBRARY_FOLDERS)
+
+
+def imported(function: FunctionType) -> list[object]:
+    """The modules that it imports in its body, of those that are loaded."""
+    package = function.__globals__.get("__package__")
+    names = [name or package for name in facts(function).imports]
+    names += [f"{package}.{name}" for name in names]
+    return [sys.modules[name] for name in names if name in sys.modules]
 
 
 class FunctionParts(NamedTuple):

@@ -16,6 +16,12 @@ _MAKES_A_GENERATOR = re.compile(
     r"default_rng|RandomState|SeedSequence|PCG64\w*|Philox|MT19937|SFC64|(System)?Random"
     r"|urandom|getrandom|secrets|uuid4?"
 )
+_HINTS_AT_RANDOMNESS = re.compile(r"rand|rng|sample|choice|rvs|time|secrets|uuid")
+
+
+def may_be_random(names: Collection[str]) -> bool:
+    """Whether to repeat a few calls, as a library or compiled code may hide its generator."""
+    return any(map(_HINTS_AT_RANDOMNESS.search, names))
 
 
 def is_generator(item: object) -> bool:

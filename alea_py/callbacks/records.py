@@ -1,16 +1,19 @@
 """For each kind of object: what it holds, whether that has changed, and a copy of it as it was."""
 
 import copy
+import pickle
+from array import array
 from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from functools import lru_cache, partial
 from inspect import ismemberdescriptor
 from operator import is_
-from types import CellType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import CellType, FunctionType, MethodType, ModuleType, NoneType, SimpleNamespace
 from typing import Any, Generic, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy import uint64
 
 from alea_py.arrays import Array
 from alea_py.callbacks.inspection import (
@@ -20,15 +23,18 @@ from alea_py.callbacks.inspection import (
     is_library,
     is_set,
 )
+from alea_py.core.jit import kernel
 
 T = TypeVar("T")
 Held: TypeAlias = dict[Any, Any]
-Restore: TypeAlias = Callable[[Any], Any]  # gives an object as it was
 
+ATOMS = frozenset({int, float, bool, str, bytes, NoneType, np.float64, np.int64, np.ufunc})
 _ABSENT = object()
+_READ_ANY_ATTRIBUTE = ("getattr", "attrgetter", "vars", "__dict__", "asdict", "astuple")
+_CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
 _WHOLE = "whole"  # the one key of an object that is watched as a whole
 _MOST_BYTES = 2**24  # of an array that is copied; a larger one is only checked
-_MODULE_KEYS = ("__builtins__", "__name__", "__package__", "__spec__")
+_MODULE_KEYS = ("__name__", "__package__")
 _kept_arrays: WeakValueDictionary[Hashable, Array] = WeakValueDictionary()  # by their digests
 
 
@@ -45,6 +51,7 @@ class Record(Generic[T]):
 
     mutable = True
     can_copy = True
+    title = ""  # of a module or class
 
     def __init__(self, item: T, names: Collection[str] = ()) -> None:
         self.item = item
@@ -58,6 +65,10 @@ class Record(Generic[T]):
     def children(self) -> Collection[object]:
         return self.held.values()
 
+    @property
+    def size(self) -> int:
+        return len(self.held)
+
     def changes(self) -> set[object]:
         now, then = self.read(), self.held
         if _same(now, then) and _same(now.values(), then.values()):
@@ -67,12 +78,48 @@ class Record(Generic[T]):
     def kind(self) -> Hashable:
         return id(type(self.item))
 
-    def blank(self, restore: Restore) -> object:
+    def blank(self, restore: "Copier") -> object:
         """A copy. If it may hold itself, it is left for `fill` to complete."""
         raise LostError(repr(self.item))
 
     def fill(self, blank: Any, held: Held) -> None:
         pass
+
+
+class ModuleCopy(SimpleNamespace):
+    """A real module would be pickled by its name."""
+
+
+class Copier:
+    """Gives objects as they were: it copies those that it has records of, and leaves the rest."""
+
+    def __init__(self, records: dict[int, Record[Any]], with_own_writes: bool) -> None:
+        self.records = records
+        self.with_own_writes = with_own_writes
+        self.copies: dict[int, object] = {}
+        self._spaces: dict[int, ModuleCopy] = {}
+        self._unfilled: list[Record[Any]] = []
+
+    def __call__(self, value: object) -> Any:
+        if id(value) in self.records and id(value) not in self.copies:
+            self.copies[id(value)] = self.records[id(value)].blank(self)
+            self._unfilled.append(self.records[id(value)])
+        return self.copies.get(id(value), value)
+
+    def space(self, original: dict[str, object]) -> ModuleCopy:
+        """One for a module and all its functions."""
+        if id(original) not in self._spaces:
+            self._spaces[id(original)] = ModuleCopy(**_among(original, _MODULE_KEYS))
+        return self._spaces[id(original)]
+
+    def copy(self, root: object) -> Any:
+        copied = self(root)
+        for record in self._unfilled:
+            held = {key: self(value) for key, value in record.held.items()}
+            if self.with_own_writes and record.written:
+                held |= {k: v for k, v in record.read().items() if k in record.written}
+            record.fill(self.copies[id(record.item)], held)
+        return copied
 
 
 class Fixed(Record[T]):
@@ -93,7 +140,7 @@ class Fixed(Record[T]):
             return code_description(self.item)
         return super().kind(), getattr(self.item, "__name__", "")
 
-    def blank(self, restore: Restore) -> object:
+    def blank(self, restore: "Copier") -> object:
         return self.make(*map(restore, self.parts))
 
 
@@ -101,27 +148,44 @@ class Keyed(Record[dict[object, object]]):
     def read(self) -> Held:
         return dict(self.item)
 
-    def blank(self, restore: Restore) -> object:
+    def blank(self, restore: "Copier") -> object:
         return copy.copy(self.item)
 
     def fill(self, blank: dict[object, object], held: Held) -> None:
         blank.clear()
         blank.update(held)
+        if getattr(self.item, "__dict__", None) is self.item:  # its keys are its attributes
+            blank.__dict__ = blank  # type: ignore[assignment]
 
 
 class Listed(Record[list[object] | set[object] | deque[object]]):
     def read(self) -> Held:
         return {_WHOLE: tuple(self.item)}
 
+    @property
+    def size(self) -> int:
+        return len(self.item)
+
     def changes(self) -> set[object]:
         return set() if _same(self.item, self.held[_WHOLE]) else {_WHOLE}
 
-    def blank(self, restore: Restore) -> object:
+    def blank(self, restore: "Copier") -> object:
         return copy.copy(self.item)
 
     def fill(self, blank: list[object] | set[object], held: Held) -> None:
         blank.clear()
         (blank.update if isinstance(blank, set) else blank.extend)(held[_WHOLE])
+
+
+@kernel
+def _checksum(words: Array) -> int:
+    total = uint64(0)
+    for i in range(words.size):
+        mixed = words[i] ^ uint64(i) * uint64(0x9E3779B97F4A7C15)
+        for _ in range(2):
+            mixed = (mixed ^ mixed >> uint64(32)) * uint64(0xD1B54A32D192ED03)
+        total += mixed ^ mixed >> uint64(29)
+    return int(total >> uint64(1))
 
 
 class Numbers(Record[Array]):
@@ -134,7 +198,14 @@ class Numbers(Record[Array]):
             self.kept = _kept_arrays[self.digest] = item.copy()
 
     def _digest(self) -> Hashable:
-        return super().kind(), self.item.shape, self.item.dtype, hash(self.item.tobytes())
+        item = self.item
+        is_long = item.size > 2**15 and item.dtype in (np.float64, np.int64)
+        bits = _checksum(np.ravel(item).view(np.uint64)) if is_long else hash(item.tobytes())
+        return super().kind(), item.shape, item.dtype, bits
+
+    @property
+    def size(self) -> int:
+        return self.item.size // 16
 
     def changes(self) -> set[object]:
         return set() if self._digest() == self.digest else {_WHOLE}
@@ -142,34 +213,41 @@ class Numbers(Record[Array]):
     def kind(self) -> Hashable:
         return self.digest
 
-    def blank(self, restore: Restore) -> object:
+    def blank(self, restore: "Copier") -> object:
         if self.kept is None:
             raise LostError(f"an array of {self.item.size:,} values")
         return self.kept.copy()
 
 
 class Frame(Record[Any]):
-    """A Series or DataFrame."""
+    """A Series or DataFrame, or a buffer of numbers."""
 
     def __init__(self, item: Any) -> None:
         super().__init__(item)
-        self.kept = item.copy()
+        self.kept = copy.deepcopy(item)
+
+    @property
+    def size(self) -> int:
+        return len(self.item)
 
     def changes(self) -> set[object]:
-        return set() if self.kept.equals(self.item) else {_WHOLE}
+        if isinstance(self.item, bytearray | array):
+            return set() if self.kept == self.item else {_WHOLE}
+        is_same = self.kept.equals(self.item) and repr(self.kept.attrs) == repr(self.item.attrs)
+        return set() if is_same else {_WHOLE}
 
     def kind(self) -> Hashable:
-        return id(self.item), self.kept.to_csv()
+        return id(self.item), pickle.dumps(self.kept)
 
-    def blank(self, restore: Restore) -> object:
-        return self.kept.copy()
+    def blank(self, restore: "Copier") -> object:
+        return copy.deepcopy(self.kept)
 
 
 class Cell(Record[CellType]):
     def read(self) -> Held:
         return {_WHOLE: self.item.cell_contents} if is_set(self.item) else {}
 
-    def blank(self, restore: Restore) -> object:
+    def blank(self, restore: "Copier") -> object:
         return CellType()
 
     def fill(self, blank: CellType, held: Held) -> None:
@@ -181,17 +259,44 @@ def _among(space: Mapping[str, object], names: Iterable[str]) -> Held:
     return {name: space[name] for name in names if name in space}
 
 
-class Globals(Record[FunctionParts]):
+def _in_use(space: Mapping[str, object], names: Collection[str]) -> Held:
+    if not any(name in names for name in _READ_ANY_ATTRIBUTE):
+        return _among(space, names)
+    return {k: v for k, v in space.items() if type(v) in ATOMS} | _among(space, names)
+
+
+class Namespace(Record[T]):
+    def __init__(self, item: T, names: Collection[str], space: dict[str, object]) -> None:
+        self.space = space
+        self.title = str(space.get("__name__"))
+        super().__init__(item, names)
+
+
+class Globals(Namespace[FunctionParts]):
     """Those of one function."""
 
     def read(self) -> Held:
-        return _among(self.item.globals, self.names)
+        return _among(self.space, self.names)
 
-    def blank(self, restore: Restore) -> object:
-        return self.item._replace(globals=_among(self.item.globals, _MODULE_KEYS))
+    def blank(self, restore: "Copier") -> object:
+        return self.item._replace(globals=vars(restore.space(self.space)))
 
     def fill(self, blank: FunctionParts, held: Held) -> None:
         blank.globals.update(held)
+
+
+class Module(Namespace[ModuleType | ModuleCopy]):
+    def __init__(self, item: ModuleType | ModuleCopy, names: Collection[str]) -> None:
+        super().__init__(item, names, vars(item))
+
+    def read(self) -> Held:
+        return _in_use(self.space, self.names)
+
+    def blank(self, restore: "Copier") -> object:
+        return restore.space(self.space)
+
+    def fill(self, blank: ModuleCopy, held: Held) -> None:
+        vars(blank).update(held)
 
 
 def _attributes(item: object) -> Held:
@@ -202,14 +307,18 @@ def _attributes(item: object) -> Held:
 class Instance(Record[object]):
     """Of a class of the user's. It may be large, so only the attributes in use are watched."""
 
+    def __init__(self, item: object, names: Collection[str]) -> None:
+        self._methods = methods_of(type(item))
+        super().__init__(item, names)
+
     def read(self) -> Held:
-        return _among(_attributes(self.item), self.names)
+        return _in_use(_attributes(self.item), self.names)
 
     def children(self) -> Collection[object]:
-        return [*self.held.values(), type(self.item)]
+        return [*self.held.values(), self._methods]
 
-    def blank(self, restore: Restore) -> object:
-        restore(type(self.item))
+    def blank(self, restore: "Copier") -> object:
+        restore(self._methods)
         is_namespace = type(self.item) is SimpleNamespace
         if not is_namespace and not is_plain(self.item):
             raise LostError(f"an object of class {type(self.item).__name__}")
@@ -240,35 +349,41 @@ def is_plain(item: object) -> bool:
     return type(item).__new__ is object.__new__ and not hasattr(type(item), "__del__")
 
 
-class Module(Record[ModuleType]):
-    def read(self) -> Held:
-        return _among(vars(self.item), self.names)
+class Methods:
+    """A class as its instances use it, which is without its constructors."""
 
-    def blank(self, restore: Restore) -> object:
-        return SimpleNamespace()  # a module would be pickled by its name
-
-    def fill(self, blank: SimpleNamespace, held: Held) -> None:
-        vars(blank).update(held)
+    def __init__(self, kind: type) -> None:
+        self.kind = kind
 
 
-class Class(Record[type]):
+methods_of: Callable[[type], Methods] = lru_cache(maxsize=256)(Methods)
+
+
+class Class(Record[type | Methods]):
     can_copy = False
+
+    def __init__(self, item: type | Methods, names: Collection[str]) -> None:
+        self.cls = item.kind if isinstance(item, Methods) else item
+        self.title = self.cls.__qualname__
+        self._own = [kind for kind in self.cls.__mro__ if not is_library(kind.__module__)]
+        self._skipped = _CONSTRUCTORS if isinstance(item, Methods) else ()
+        super().__init__(item, names)
 
     def read(self) -> Held:
         found = {}
-        for kind in (kind for kind in self.item.__mro__ if not is_library(kind.__module__)):
+        for kind in self._own:
             for name, value in vars(kind).items():
                 # Operators call these, and no code need name them.
-                is_special = name.startswith("__") and type(value) is FunctionType
-                if is_special or name in self.names:
-                    found[kind.__name__, name] = value
+                is_special = type(value) is FunctionType and name.startswith("__")
+                if name in self.names or (is_special and name not in self._skipped):
+                    found[name if kind is self.cls else f"{kind.__name__}.{name}"] = value
         return found
 
     def kind(self) -> Hashable:
-        return self.item
+        return id(self.cls)
 
-    def blank(self, restore: Restore) -> object:
-        raise LostError(f"the class {self.item.__name__}, or something that its methods read,")
+    def blank(self, restore: "Copier") -> object:
+        raise LostError(f"the class {self.cls.__name__}, or something that its methods read,")
 
 
 def of_function(function: FunctionType) -> list[Record[Any]]:
@@ -278,19 +393,23 @@ def of_function(function: FunctionType) -> list[Record[Any]]:
     if known.library:  # it may wrap one of the user's
         wrapped = [cell for cell in cells if is_set(cell) and callable(cell.cell_contents)]
         return [Fixed(function, wrapped, partial(_with_cells, function, wrapped))]
-    held = parts.defaults, parts.keyword_defaults, parts.cells, parts
+    held = parts.defaults, parts.keyword_defaults, parts.cells, parts, vars(function) or None
 
-    def make(defaults: Any, keywords: Any, cells: Any, outer: FunctionParts) -> FunctionType:
-        return FunctionParts(defaults, keywords, cells, outer.globals).with_code_of(function)
+    def make(defaults: Any, keywords: Any, cells: Any, outer: FunctionParts, own: Held) -> object:
+        made = FunctionParts(defaults, keywords, cells, outer.globals).with_code_of(function)
+        made.__dict__ = vars(function) if own is None else own
+        return made
 
-    return [Fixed(function, held, make), Globals(parts, known.globals)]
+    return [Fixed(function, held, make), Globals(parts, known.globals, parts.globals)]
 
 
 def _with_cells(function: FunctionType, old: list[CellType], *new: CellType) -> FunctionType:
     swaps = dict(zip(map(id, old), new, strict=True))
     parts = FunctionParts.of(function)
     cells = tuple(swaps.get(id(cell), cell) for cell in parts.cells or ())
-    return parts._replace(cells=cells).with_code_of(function)
+    made = parts._replace(cells=cells).with_code_of(function)
+    made.__dict__ = vars(function)
+    return made
 
 
 def of_holder(item: Any) -> Record[Any] | None:
@@ -318,7 +437,10 @@ def of_holder(item: Any) -> Record[Any] | None:
     if kind.__module__ == "builtins" and hasattr(item, "__self__"):
         return Fixed(item, [item.__self__], lambda owner: getattr(owner, item.__name__))
     if kind.__module__ == "functools" and hasattr(item, "cache_parameters"):
-        return Fixed(item, [item.__wrapped__], lru_cache(**item.cache_parameters()))
-    if kind.__module__.startswith("pandas") and hasattr(kind, "iloc"):
+        cached = Fixed(item, [item.__wrapped__], lru_cache(**item.cache_parameters()))
+        cached.can_copy = False  # a copy would start cold, and could not be pickled
+        return cached
+    is_pandas = kind.__module__.startswith("pandas") and hasattr(kind, "iloc")
+    if is_pandas or isinstance(item, bytearray | array):
         return Frame(item)
     return None

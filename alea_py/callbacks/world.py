@@ -3,20 +3,16 @@
 The function runs on the user's own objects for as long as they are unchanged, so it can keep a log.
 """
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from io import IOBase
 from numbers import Number
-from types import FunctionType, ModuleType, NoneType, SimpleNamespace
+from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from alea_py.callbacks import records
-from alea_py.callbacks.inspection import description, facts, is_library
+from alea_py.callbacks.inspection import description, facts, imported, is_library
 from alea_py.callbacks.purity import is_generator
-from alea_py.callbacks.records import LostError, Record
-
-_ATOMS = frozenset({int, float, bool, str, bytes, NoneType, range, np.ufunc})
+from alea_py.callbacks.records import ATOMS, Copier, LostError, Namespace, Record
 
 
 class Opaque:
@@ -24,29 +20,34 @@ class Opaque:
 
 
 class World:
-    def __init__(self, root: Any) -> None:
+    """`fixed` are objects that come to the function by other ways, so that no copy would serve."""
+
+    def __init__(self, root: Any, fixed: Sequence[object] = ()) -> None:
         self.root = root
+        self.fixed = list(fixed)
         self.opaque: list[Any] = []
         self.generators: list[object] = []
         self.iterators: list[object] = []
         self.names: dict[str, None] = {}  # that the user's code mentions, or that things go by
+        self._stored: set[str] = set()  # that it assigns to
         self._records: dict[int, Record[Any]] = {}
         self._by_name: list[Record[Any]] = []
         self._seen: dict[int, object] = {}
         self._pending: list[tuple[object, bool]] = []  # each with whether a library holds it
-        self._add([root], False)
+        self._add([root, *fixed], False)
         while self._pending:
             while self._pending:
                 self._visit(*self._pending.pop())
             for record in self._by_name:  # more names may be known by now
                 record.held = record.read()
                 self._add(record.children(), False)
-        self._mutable = [record for record in self._records.values() if record.mutable]
+        self._watched = [record for record in self._records.values() if record.mutable]
 
-    def _add(self, values: Iterable[object], in_library: bool) -> None:
+    def _add(self, values: Collection[object], in_library: bool) -> None:
         found = []
-        for value in values:
-            if type(value) not in _ATOMS and id(value) not in self._seen:
+        for value in () if ATOMS.issuperset(map(type, values)) else values:
+            is_flat = type(value) is tuple and ATOMS.issuperset(map(type, value))
+            if not is_flat and type(value) not in ATOMS and id(value) not in self._seen:
                 self._seen[id(value)] = value
                 found.append((value, in_library))
         self._pending += reversed(found)
@@ -63,24 +64,37 @@ class World:
             in_library = facts(item).library
         self._add(record.children(), in_library or type(record) is records.LibraryInstance)
 
+    def _of_function(self, function: FunctionType) -> Record[Any]:
+        known = facts(function)
+        if known.library:
+            self.names[function.__module__] = None
+            fixed = list(getattr(function, "registry", {}).values())  # of `singledispatch`
+        else:
+            self.names |= dict.fromkeys(known.names)
+            self._stored.update(known.stored)
+            fixed = imported(function)
+        self.fixed += fixed
+        self._add(fixed, False)
+        record, *others = records.of_function(function)
+        self._records |= {id(other.item): other for other in others}
+        return record
+
     def _record(self, item: Any, in_library: bool) -> Record[Any] | None:
         if isinstance(item, FunctionType):
-            known = facts(item)
-            self.names |= dict.fromkeys([item.__module__] if known.library else known.names)
-            record, *others = records.of_function(item)
-            self._records |= {id(other.item): other for other in others}
-            return record
+            return self._of_function(item)
         if isinstance(item, Opaque):
             self.opaque += [] if in_library else [item]
             return None
         if isinstance(item, Number):
             return None
-        if isinstance(item, ModuleType):
+        if isinstance(item, ModuleType | records.ModuleCopy):
             return None if is_library(item.__name__) else records.Module(item, self.names)
         if callable(item):
             self.names[str(getattr(item, "__name__", ""))] = None
-        if isinstance(item, type):
-            return None if is_library(item.__module__) else records.Class(item, self.names)
+        if isinstance(item, type) and is_library(item.__module__):
+            return None
+        if isinstance(item, type | records.Methods):
+            return records.Class(item, self.names)
         return records.of_holder(item) or self._of_instance(item, in_library)
 
     def _of_instance(self, item: object, in_library: bool) -> Record[Any] | None:
@@ -98,51 +112,78 @@ class World:
 
     def note_own_writes(self) -> bool:
         """Take what has changed for the function's own doing, and say whether there is any."""
-        for record in self._mutable:
+        for record in self._watched:
             record.written |= record.changes()
-        return any(record.written for record in self._mutable)
+        return self.has_own_writes
+
+    @property
+    def has_own_writes(self) -> bool:
+        return any(record.written for record in self._watched)
 
     def as_it_was(self) -> "World":
         """This world, or if others have changed it, one with copies of what leads there."""
-        stale = [record for record in self._mutable if record.changes() - record.written]
-        if not stale:
+        changed = [record for record in self._watched if record.changes() - record.written]
+        if not changed:
             return self
-        for record in stale:
+        for record in changed:
             is_name = isinstance(record, records.Globals | records.Cell)
             if is_name and (late := record.changes() - record.written - set(record.held)):
                 name = late.pop() if isinstance(record, records.Globals) else "a name"
                 raise LostError(f"{name}, which was not yet defined,")
+        stale = self._leading_to(changed)
+        for item in self.fixed:
+            if id(item) in stale:
+                raise LostError(f"{item!r:.60}, or something that it reads,")
+        return World(Copier(stale, with_own_writes=True).copy(self.root), self.fixed)
+
+    def _leading_to(self, changed: list[Record[Any]]) -> dict[int, Record[Any]]:
         holders: dict[int, list[Record[Any]]] = {}
         for record in self._records.values():
             for child in record.children():
                 holders.setdefault(id(child), []).append(record)
-        for record in stale:
-            stale += holders.pop(id(record.item), [])
-        return World(self._copied(stale, with_own_writes=True))
+            # A name that one function sets and another reads must stay in one namespace.
+            if isinstance(record, Namespace) and not self._stored.isdisjoint(record.held):
+                holders.setdefault(id(record.space), []).append(record)
+        found = list(changed)
+        for record in found:
+            found += holders.pop(id(record.item), [])
+            if isinstance(record, Namespace) and not self._stored.isdisjoint(record.held):
+                found += holders.pop(id(record.space), [])
+        return {id(record.item): record for record in found}
+
+    def _copier(self) -> Copier:
+        copyable = {key: record for key, record in self._records.items() if record.can_copy}
+        return Copier(copyable, with_own_writes=False)
 
     def private_copy(self) -> Any:
         """The root as it was, on copies of all that can be copied."""
-        copyable = [record for record in self._records.values() if record.can_copy]
-        return self._copied(copyable, with_own_writes=False)
+        return self._copier().copy(self.root)
 
-    def _copied(self, chosen: list[Record[Any]], with_own_writes: bool) -> Any:
-        by_id = {id(record.item): record for record in chosen}
-        copies: dict[int, object] = {}
-        unfilled = []
+    def detached(self) -> "World":
+        """The world of a private copy. Nobody else can change that, so it need not be watched."""
+        copier = self._copier()
+        world = World(copier.copy(self.root), self.fixed)
+        ours = set(map(id, copier.copies.values()))
+        world._watched = [record for record in world._watched if id(record.item) not in ours]
+        return world
 
-        def restore(value: object) -> object:
-            if id(value) in by_id and id(value) not in copies:
-                copies[id(value)] = by_id[id(value)].blank(restore)
-                unfilled.append(by_id[id(value)])
-            return copies.get(id(value), value)
+    @property
+    def size(self) -> int:
+        """Roughly, the values that each check has to read."""
+        return sum(record.size for record in self._watched)
 
-        root = restore(self.root)
-        for record in unfilled:
-            held = {key: restore(value) for key, value in record.held.items()}
-            if with_own_writes and record.written:
-                held |= {k: v for k, v in record.read().items() if k in record.written}
-            record.fill(copies[id(record.item)], held)
-        return root
+    def modules_written(self) -> list[object]:
+        modules = (record for record in self._by_name if isinstance(record, records.Module))
+        return [record.item for record in modules if not self._stored.isdisjoint(record.held)]
+
+    def settings(self) -> dict[str, Hashable]:
+        """The plain values in modules and classes, by name."""
+        return {
+            f"{record.title}.{key}": description(value)
+            for record in self._records.values()
+            for key, value in (record.held.items() if record.title else ())
+            if type(value) in (int, float, bool, str) and key not in self._stored
+        }
 
     def description(self) -> Hashable:
         """Equal for functions with the same code that see equal things."""

@@ -90,6 +90,32 @@ class _Adapter(Law):
 
 
 class _Continuous(_Adapter, ContinuousLaw):
+    def cdf(self, x: Floats) -> Floats:
+        return self._mended(super().cdf(x), x, upper=False)
+
+    def sf(self, x: Floats) -> Floats:
+        return self._mended(super().sf(x), x, upper=True)
+
+    def _mended(self, tail: Floats, x: Floats, upper: bool) -> Floats:
+        """A small tail that has the bits of a difference from 1 is integrated instead."""
+        end = self.support()[upper]
+        is_rough = (tail < 1e-6) & (np.abs(1 - (1 - tail) - tail) <= 1e-13 * tail) & (x != end)
+        if not is_rough.any() or not (is_rough := is_rough & (self.dist.pdf(x) > 0)).any():
+            return tail
+        from scipy.integrate import tanhsinh
+
+        start = np.asarray(x)[is_rough]
+        reach = start - self.dist.median()
+
+        def density(t: Floats, start: Floats, reach: Floats) -> Floats:
+            return np.asarray(self.dist.pdf(start + reach * t))
+
+        with np.errstate(all="ignore"):
+            found = tanhsinh(density, 0, (end - start) / reach, args=(start, reach), atol=1e-300)
+        tail = tail.copy()
+        tail[is_rough] = np.where(found.success, found.integral * np.abs(reach), tail[is_rough])
+        return tail
+
     def log_density(self, x: Floats) -> Floats:
         return np.asarray(self.dist.logpdf(x))
 

@@ -15,6 +15,7 @@ from alea_py.exact.lower import lowered
 from alea_py.exact.outcomes import Case, NodeLaw, masses, only_value
 from alea_py.graph.model import Model, is_log_weight
 from alea_py.graph.nodes import Const, Node, Op, is_continuous, is_op
+from alea_py.graph.scopes import Bind
 from alea_py.graph.typed import typed_nodes
 from alea_py.graph.walks import users_of, walk
 from alea_py.laws.finite import FiniteLaw
@@ -216,6 +217,8 @@ class Elimination:
         """Split each row by the outcomes of a random node."""
         computation = self.computation
         factor, codes, cases = self._cases(node.inputs)
+        if type(node) is Bind:
+            computation.pay_calls(node.branches, len(cases))
         law = NodeLaw(computation, solve_body, self.users[node])
         values, chances = zip(*[law.outcomes(node, case) for case in cases], strict=True)
         if len(cases) > 1:

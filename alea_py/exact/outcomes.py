@@ -67,7 +67,6 @@ class NodeLaw:
 
     def _bind(self, node: Bind, case: Case) -> Outcomes:
         self.computation.pay_steps(1)
-        self.computation.pay_calls(node.branches, 0 if isinstance(node, Mixture) else 1)
         (body,) = node.branches.bodies([only_value(case[0])])
         return self._solve_once(body, case[1:])
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from alea_py.errors import LimitError
+from alea_py.graph.build import aligned
 from alea_py.graph.forms import SCALAR, UNKNOWN, Form, RecordForm, VectorForm
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node, constant_of, is_op
@@ -111,11 +112,13 @@ class Mixture(Bind):
 
     @classmethod
     def of(cls, selector: Node, *options: Node) -> "Mixture":
+        if all(isinstance(option.form, VectorForm) for option in options):
+            options = tuple(aligned(options, "a mixture"))
         varying = dict.fromkeys(option for option in options if option.varies)
         places = {option: place for place, option in enumerate(varying)}
         branches = _Options([places.get(option, option) for option in options], list(varying))
-        is_scalar = all(option.form == SCALAR for option in options)
-        return cls((selector, *varying), branches, SCALAR if is_scalar else UNKNOWN)
+        form, *others = {option.form for option in options}
+        return cls((selector, *varying), branches, UNKNOWN if others else form)
 
     @property
     def options(self) -> list[Node]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 
 from alea_py.arrays import Array, Floats, Numbers
-from alea_py.errors import ParameterError
+from alea_py.errors import ParameterError, UsageError
 from alea_py.results.text import is_writing_csv, printable
 
 
@@ -156,6 +156,10 @@ class Estimates(_Assessed, np.ndarray):
     def __deepcopy__(self, memo: object) -> Any:
         return self._rearranged(np.array)
 
+    def copy(self, order: Any = "C") -> Any:
+        """A plain array, as it may be written to."""
+        return np.array(self, order=order)
+
     def transpose(self, *axes: Any) -> Any:
         return self._rearranged(lambda array: array.transpose(*axes))
 
@@ -183,7 +187,10 @@ class Estimates(_Assessed, np.ndarray):
         return Estimates, (np.asarray(self), self.stderr, self._quality, self.fraction)
 
     def interval(self, level: float = 0.95) -> tuple[Floats, Floats]:
-        assert self.stderr is not None
+        if self.stderr is None:
+            raise UsageError(
+                "NumPy has rearranged these answers; ask the original for its interval"
+            )
         return _bounds(np.asarray(self), self.stderr, self._quality, level)
 
     def __repr__(self) -> str:

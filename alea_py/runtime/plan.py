@@ -62,7 +62,8 @@ class Plan:
         self._blank = [node.value if type(node) is Const else None for node in self.order] + [None]
         self.load = _total_load(computed, len(self.order))
         # Python code is called for every draw, and not just once for each of a few values.
-        self.slow = self.load.python and math.prod(map(_value_count, drawn)) > _FEW_VALUES
+        values = map(_value_count, [*drawn, *model.inputs])
+        self.slow = self.load.python and math.prod(values) > _FEW_VALUES
         self.typed = typed_nodes(self.order) if self.load.python else set()
         self._steps = self._schedule(set(computed))
         self.live = self._free_after_last_reads()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from fractions import Fraction
 from functools import partial
 from typing import TypeAlias
@@ -90,10 +91,10 @@ def power_fits(base: Numeric, exponent: Numeric) -> bool:
 
 
 def _as_written(function: Function, a: Value, b: Value) -> object:
-    """Beside a Fraction, a float stands for the fraction that it rounds."""
-    if {type(a), type(b)} != {float, Fraction}:
+    """Beside a Fraction or Decimal, a float stands for the fraction that it rounds."""
+    if {type(a), type(b)} not in ({float, Fraction}, {float, Decimal}):
         return function(a, b)
-    x, y = (fraction_of(v) if type(v) is float else v for v in (a, b))
+    x, y = (fraction_of(v) if type(v) is float else Fraction(v) for v in (a, b))
     result = function(a, b) if x is None or y is None else function(x, y)
     return float(result) if isinstance(result, Fraction) else result
 

@@ -332,6 +332,7 @@ STACK = Operation("stack", vectors.stack, _function("np.stack"))
 INDEX = Operation("index", vectors.index, _method("__getitem__"))
 TRANSFORM = Operation("transform", vectors.transform, _function("MultivariateNormal"))
 AS_VECTOR = Operation("vector", partial(vectors.as_vector, name="count"), Notation(Style.UNSEEN))
+NO_VECTOR = Operation("no vector", vectors.no_vector, Notation(Style.UNSEEN))
 # Its other operands are drawn only so that their errors show.
 FIRST = Operation("first", lambda value, *others: value, Notation(Style.UNSEEN))
 

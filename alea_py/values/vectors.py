@@ -47,6 +47,15 @@ def stack(*elements: Argument) -> Vector:
     return Vector(concatenate([filled(e, size) for e in elements]), len(elements), size)
 
 
+def no_vector(column: Column) -> Column:
+    if isinstance(column, Vector):
+        raise UsageError(
+            "a labelled vector meets one from bind, whose labels are not known. Choose with where "
+            "or Choice, which keep labels, or match by position with a list or .to_numpy()"
+        )
+    return column
+
+
 def as_vector(column: Column, name: str) -> Vector:
     if isinstance(column, Vector):
         return column

@@ -11,10 +11,11 @@ from alea_py.errors import UsageError
 from alea_py.graph.enclosing import enclose
 from alea_py.graph.evidence import Operand, items
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node, Op, Source, next_serial
+from alea_py.graph.nodes import Const, Node, Op, Source, fixed_law, is_op, next_serial
 from alea_py.graph.scopes import Bind
 from alea_py.graph.walks import walk
 from alea_py.laws.continuous import ContinuousLaw
+from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.parametric import Parametric
 from alea_py.values.calls import Function, per_value
 from alea_py.values.columns import (
@@ -23,13 +24,14 @@ from alea_py.values.columns import (
     Faulty,
     Value,
     filled,
+    is_numeric,
     pick,
     row_count,
     to_values,
     types_kept,
 )
 from alea_py.values.grouping import identity
-from alea_py.values.operations import MAP
+from alea_py.values.operations import JOINT, MAP
 from alea_py.variable.handle import Handle, combine, has_variable, holds_variable, operand
 from alea_py.variable.tracing import traced
 
@@ -69,6 +71,16 @@ def _with_constants(function: Function, constants: dict[int, object], *values: o
     return function(*[constants.get(place, value) for place, value in enumerate(values)])
 
 
+def _listed_objects(values: Sequence[object]) -> list[object]:
+    """Those of a `Choice` among the arguments. They, or what their methods read, may change."""
+    nodes = [value._node for value in values if isinstance(value, Handle)]
+    laws = map(fixed_law, walk(nodes, lambda node: not is_op(node, JOINT)))
+    columns = [
+        law.values for law in laws if isinstance(law, FiniteLaw) and not is_numeric(law.values)
+    ]
+    return [value for column in columns for value in to_values(column) if type(value) is not str]
+
+
 def mapped(function: Function, values: Sequence[object], owner: str) -> Operand:
     if result := traced(function, values):
         return result
@@ -78,7 +90,8 @@ def mapped(function: Function, values: Sequence[object], owner: str) -> Operand:
         for place, value in enumerate(values)
         if not holds_variable(value) and type(value) not in (int, float, bool, str)
     }
-    call = _Mapping(partial(_with_constants, function, frozen) if frozen else function, owner, name)
+    function = partial(_with_constants, function, frozen) if frozen else function
+    call = _Mapping(function, owner, name, _listed_objects(values))
     arguments = [_ELIDED if place in frozen else value for place, value in enumerate(values)]
     arguments = [v if holds_variable(v) else Operand(Const(v)) for v in arguments]
     return combine(lambda *nodes: Op(nodes, MAP, detail=call), arguments)
@@ -102,6 +115,8 @@ def outline(result: Operand, mark: int) -> list[object]:
 class Builder(PureFunction):
     """A function that makes variables."""
 
+    repeats = 64  # one call stands for every pass
+
     def outline(self, call: Callable[[], object]) -> object:
         mark = next_serial()
         return outline(operand(call()), mark)
@@ -115,6 +130,7 @@ class _Branches(Builder):
 
     captured: list[Node]
     outer: Node | None  # their evidence
+    repeats = PureFunction.repeats
 
     @property
     def seems_discrete(self) -> bool:
@@ -155,7 +171,7 @@ def _is_variable_or_family(value: object) -> bool:
 def bound(variable: Handle, function: Function) -> Operand:
     if result := traced(function, [variable], _is_variable_or_family):
         return result
-    branches = _Branches(function, "bind")
+    branches = _Branches(function, "bind", None, _listed_objects([variable]))
     found: list[Handle] = branches.world.opaque
     branches.captured = list(dict.fromkeys(part._node for part in found if part._node.varies))
     branches.outer = combine(lambda *nodes: variable._node, found).evidence

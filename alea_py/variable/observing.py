@@ -112,6 +112,8 @@ def _check_first_time(node: Node, evidence: Sequence[Node]) -> None:
 
 def _values_of_parts(node: Node, value: object) -> list[object]:
     names = labels_of(node.form)
+    if names and hasattr(value, "_asdict"):
+        value = value._asdict()
     if names and labels(value):
         return in_order(value, names, "observe")
     values = listed(value, "observe", "value")

@@ -11,6 +11,7 @@ from alea_py.graph import build
 from alea_py.graph.algebra import real_constant
 from alea_py.graph.evidence import Operand
 from alea_py.graph.forms import SCALAR, UNKNOWN, Atom, RecordForm, VectorForm, labels_of, length
+from alea_py.graph.labels import labels
 from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, is_op
 from alea_py.laws.finite import FiniteLaw
 from alea_py.values import operations
@@ -82,6 +83,8 @@ def _checked_node(operation: Operation, detail: object, *nodes: Node) -> Node:
         raise no_arithmetic_on_joints(operation.name)
     if VectorForm in forms:
         nodes = tuple(build.aligned(list(map(_beside_a_vector, nodes)), operation.name))
+        if any(labels_of(node.form) for node in nodes):
+            nodes = tuple(Op((n,), operations.NO_VECTOR) if n.form == UNKNOWN else n for n in nodes)
     elif RecordForm in forms:
         nodes = tuple(build.aligned(nodes, operation.name))
     if operation is operations.WHERE:
@@ -113,8 +116,8 @@ def along(operation: Operation, vector: object) -> Operand:
         node = build.stack(build.parts(node), node.form.names)
     element = node.form.element if isinstance(node.form, VectorForm) else SCALAR
     element = UNKNOWN if node.form == UNKNOWN else element
-    labels = None if operation is operations.SORT else labels_of(node.form)
-    form = element if operation.reduction else VectorForm(length(node.form), element, labels)
+    names = None if operation is operations.SORT else labels_of(node.form)
+    form = element if operation.reduction else VectorForm(length(node.form), element, names)
     return Operand(Op((node,), operation, form), evidence)
 
 
@@ -143,7 +146,7 @@ def numpy_function(name: str, args: Sequence[object], kwargs: Mapping[str, objec
         return along(_ALONG_A_VECTOR[name], args[0])
     if name == "stack" and len(args) == 1 and not kwargs:
         if not isinstance(args[0], Handle):
-            return stacked(listed(args[0], "np.stack", "its argument"))
+            return stacked(listed(args[0], "np.stack", "its argument"), labels(args[0]))
         return along(operations.AS_VECTOR, args[0])
     if name == "where" and len(args) == 3:
         return elementwise(operations.WHERE, *args)

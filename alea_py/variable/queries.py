@@ -12,6 +12,7 @@ from alea_py.errors import ParameterError, UsageError
 from alea_py.graph import build
 from alea_py.graph.evidence import items
 from alea_py.graph.forms import Atom, VectorForm, labels_of
+from alea_py.graph.labels import in_order, labels
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Node
 from alea_py.laws.numbers import as_fraction
@@ -160,6 +161,8 @@ class Queries(Handle):
 
     def pmf(self, x: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
         """P(X == x). A list or array gives an array; a tuple is one value, as of a joint."""
+        if (names := labels_of(self._node.form)) and labels(x):
+            x = tuple(in_order(x, names, "pmf"))
         points, shape = _points(x, "pmf")
         if not isinstance(self._node.form, Atom) and set(map(type, points.tolist())) - {tuple}:
             raise UsageError("pmf: a value of a joint or vector is a tuple, as in X.pmf((1, 2))")

@@ -14,7 +14,7 @@ from alea_py.callbacks.function import query
 from alea_py.core.random import DrawRandom, Random, Seed, as_random, reserve, whole_number
 from alea_py.core.read_ahead import ValuesAhead
 from alea_py.display.formula import formula
-from alea_py.errors import LimitError, UsageError
+from alea_py.errors import LimitError, ParameterError, UsageError
 from alea_py.graph import build
 from alea_py.graph.evidence import Operand, items, union
 from alea_py.graph.forms import VectorForm, length
@@ -24,7 +24,7 @@ from alea_py.methods.choice import Keywords
 from alea_py.methods.draws import Taker, value_reader
 from alea_py.results.text import printable
 from alea_py.values import operations as ops
-from alea_py.values.columns import plain
+from alea_py.values.columns import is_missing, plain
 from alea_py.values.operation import Operation
 from alea_py.variable.callbacks import bound, mapped
 from alea_py.variable.conditioning import check_condition
@@ -98,7 +98,9 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
 
         @cached_property
         def _node(self) -> Node:
-            return self.__dict__["_unused_node"]
+            node = self.__dict__["_unused_node"]
+            node.law.note_use()
+            return node
 
         def __setattr__(self, name: str, value: object) -> None:
             is_used = "_node" in self.__dict__ and query.checked is None
@@ -254,6 +256,8 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
         """The event that the value is one of `values`."""
         if not isinstance(values, set | frozenset):
             values = listed(values, "isin", "values")
+        if any(map(is_missing, values)):
+            raise ParameterError("isin: a value must not be NaN or missing")
         if any(isinstance(member, Handle) for member in values):
             raise UsageError("isin takes plain values; for variables write (X == Y) | (X == Z)")
         return as_variable(elementwise(ops.ISIN, self, detail=tuple(map(plain, values))))

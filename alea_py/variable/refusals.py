@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from alea_py.errors import UsageError
+from alea_py.graph.forms import VectorForm
 from alea_py.variable.handle import Handle
 
 
@@ -36,6 +37,16 @@ class Refusals(Handle):
         )
 
     __int__ = __complex__ = __index__ = __float__
+
+    @property
+    def __array_interface__(self) -> NoReturn:
+        """NumPy asks for this first, as when a Series is the left side of `@`."""
+        form = self._node.form
+        if isinstance(form, VectorForm) and form.labels:
+            raise UsageError(
+                "an array would drop this vector's labels. For a weighted sum write (v * w).sum()"
+            )
+        raise AttributeError("__array_interface__")
 
     def __contains__(self, value: object) -> NoReturn:
         raise UsageError("`value in X` cannot give an event; write (X == value).any() for a vector")

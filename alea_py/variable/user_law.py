@@ -7,6 +7,9 @@ from typing import Any
 import numpy as np
 
 from alea_py.arrays import Array, Floats
+from alea_py.callbacks.function import UserFunction
+from alea_py.callbacks.inspection import is_library
+from alea_py.callbacks.records import methods_of
 from alea_py.core.lanes import Stream
 from alea_py.core.random import call_per_draw
 from alea_py.core.uniform import UNIT
@@ -20,21 +23,36 @@ from alea_py.values.calls import without_nan
 from alea_py.values.columns import Column, from_values
 from alea_py.variable.handle import Handle, has_variable
 
+_HOOKS = ("_draw", "from_uniform", "weights_by_value", "raw_moment", "log_pdf")
+
 
 class UserLaw(Law):
     """`owner` has a scalar sampler `_draw`, and perhaps the hooks that RandomVar describes."""
 
     python = True
     tight_support = False
+    _watch: UserFunction | None = None
 
     def __init__(self, owner: Handle) -> None:
         self.owner = owner
         self.continuous = self.has_formulas = hasattr(type(owner), "log_pdf")
 
+    def note_use(self) -> None:
+        """From now on, what its methods read must not change."""
+        kind = type(self.owner)
+        if not is_library(kind.__module__):
+            held = [value for name, value in vars(self.owner).items() if name[0] != "_"]
+            hooks = [getattr(kind, name) for name in _HOOKS if hasattr(kind, name)]
+            self._watch = UserFunction(
+                object, kind.__name__, "it", [methods_of(kind), *held, *hooks]
+            )
+
     def __repr__(self) -> str:
         return repr(self.owner)
 
     def _hook(self, name: str, what: str) -> Callable[..., Any]:
+        if self._watch:
+            self._watch.frozen()
         hook: Callable[..., Any] | None = getattr(self.owner, name, None)
         return hook if callable(hook) else self.unknown(what)
 
