@@ -312,6 +312,22 @@ def test_a_used_distribution_cannot_change():
         coin.six = 0.9
 
 
+def test_instances_may_share_a_log():
+    log = []
+
+    class Logged(RandomVar):
+        draws = 0
+
+        def sample(self, rng):
+            Logged.draws += 1
+            log.append(value := rng.random())
+            return value
+
+    for variable in (Logged() + 1, Logged() + 1):
+        variable.mean(1, samples=50)
+    assert len(log) == Logged.draws == 100
+
+
 def test_predicates_that_saw_different_worlds_are_different_evidence():
     d, bound = die(), [2]
 

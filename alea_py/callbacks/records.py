@@ -166,6 +166,9 @@ class Listed(Record[list[object] | set[object] | deque[object]]):
     def size(self) -> int:
         return len(self.item)
 
+    def has_only_grown(self) -> bool:
+        return all(map(is_, self.item, self.held[_WHOLE]))
+
     def changes(self) -> set[object]:
         return set() if _same(self.item, self.held[_WHOLE]) else {_WHOLE}
 

@@ -122,6 +122,16 @@ class World:
 
     def as_it_was(self) -> "World":
         """This world, or if others have changed it, one with copies of what leads there."""
+        try:
+            return self._restored()
+        except LostError:  # perhaps the same code has kept its log for another variable
+            for record in self._watched:
+                is_log = isinstance(record, records.Listed) and record.has_only_grown()
+                is_own = is_log and "append" in self.names
+                record.written |= record.changes() if is_own else record.changes() & self._stored
+            return self._restored()
+
+    def _restored(self) -> "World":
         changed = [record for record in self._watched if record.changes() - record.written]
         if not changed:
             return self
