@@ -1,6 +1,7 @@
 """The GPU driver against the CPU's. test_gpu.py runs this on a GPU, or else under the simulator."""
 
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -38,6 +39,12 @@ MODELS = {
     "operators": (die**2 // 3 - abs(-die) % 4 + (z > 0)) * round(5 * z) + die.isin([1, 4]),
     "ufuncs": np.exp(np.sin(z)) / np.sqrt(u) + np.floor(z) + scipy.special.ndtr(z) + u**z,
     "events": ((z > 0) & (die < 3) | ~Bernoulli(0.2)) ^ (u > 0.5),
+    # Scaled so that a last bit shows.
+    "decimals": ((die * 0.1 + Choice([0.1, 0.2])) / die % 0.3 * 1.1**2 - (die / 10) ** 2)
+    * math.pi
+    * 2**52
+    % 8
+    // 1,
     "guarded": where(die != 3, 1 / (die - 3), z),
     "rejection": Poisson(z + 1).condition(z > -1).condition(z + u > 0.5),
     "table": (die + Poisson(2)).condition(die > 4),

@@ -124,13 +124,13 @@ def test_what_is_pure_is_allowed():
 
 def test_another_thread_may_use_random():
     def while_another_draws(x):
-        if x not in seen:
-            seen.add(x)
+        if len(log) in (0, 6):  # in the first call, and when it is made again
             thread = threading.Thread(target=random.random)
             thread.start(), thread.join()
+        log.append(x)
         return x
 
-    seen = set()
+    log = []
     assert die().map(while_another_draws).mean() == 3.5
 
 

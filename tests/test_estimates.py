@@ -119,6 +119,16 @@ def test_tolerance():
         np.maximum(x, 2).mean(1, tol=0.1)
 
 
+def test_a_few_hits_do_not_stop_tol():
+    rare = np.sqrt(Uniform(0, 1)) < 1e-5**0.5
+    assert prob(rare, 1, tol=2.5e-5).samples > 100_000
+
+
+def test_scrambles_that_agree_still_have_an_error():
+    chance = prob(np.sqrt(Uniform(0, 1)) ** 2 < 0.5 + 1e-9, 1, method="qmc", samples=1024)
+    assert chance == 0.5 and chance.stderr > 1e-9
+
+
 def test_a_run_of_zeros_is_not_certainty():
     assert np.maximum(Normal(0, 1) - 6, 0).mean(1).stderr == math.inf
     assert Constant(3).mean(1, method="mc").stderr == 0

@@ -10,6 +10,7 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
+from checks import die
 from hypothesis import given, settings
 from random_models import models
 from scipy import stats
@@ -56,10 +57,6 @@ def test_lists_of_observations_agree_with_the_enumerator(model):
         assert abs(sampled - chance) <= 6 * sampled.stderr + 0.01
 
 
-def die():
-    return Choice(range(1, 7))
-
-
 def exactly(estimate, truth, rel=1e-11):
     return estimate.exact and estimate == pytest.approx(float(truth), rel=rel, abs=0)
 
@@ -89,6 +86,17 @@ def hidden_chain(seen):
         state = Bernoulli(where(state, 0.7, 0.3))
         state = state.observe(Bernoulli(where(state, 0.9, 0.2)), value)
     return state
+
+
+def test_auto_has_a_smaller_budget_than_exact():
+    x = Choice(range(2000)) * Choice(range(2000)) % 7
+    assert not x.mean(1).exact and x.mean(method="exact").exact
+
+
+def test_a_table_leaves_out_what_the_cut_has_touched():
+    table = (Geometric(0.5) + Geometric(0.5)).table()
+    truth = stats.nbinom(2, 0.5, loc=2).pmf(list(table))
+    np.testing.assert_allclose(table.probabilities, truth, 1e-9)
 
 
 def test_long_evidence_does_not_underflow():

@@ -3,12 +3,9 @@
 from fractions import Fraction
 
 import pytest
+from checks import die
 
 from alea_py import Bernoulli, Categorical, Choice, deal, joint, loop, prob, repeat, where
-
-
-def die():
-    return Choice(range(1, 7))
 
 
 def check(query, answer):

@@ -16,18 +16,11 @@ import pandas as pd
 import pytest
 import scipy.special
 import scipy.stats
+from checks import die, near
 from hypothesis import given
 from hypothesis import strategies as st
 
 from alea_py import *
-
-
-def die():
-    return Choice(range(1, 7))
-
-
-def near(estimate, truth):
-    return estimate.stderr < math.inf and abs(estimate - truth) <= 5 * estimate.stderr + 1e-12
 
 
 def both_ways(variable, truth):
@@ -368,6 +361,16 @@ def test_a_predicate_written_twice_is_one_piece_of_evidence():
 def test_unrelated_conditions_have_no_joint_cost():
     parts = [(Uniform(0, 1) + Uniform(0, 1)).condition(lambda s: s < 0.3) for _ in range(30)]
     assert near(sum(parts).mean(1, samples=5000), 30 * 0.2)
+
+
+def test_an_impossible_condition_on_something_else_is_noticed():
+    with pytest.raises(ValueError, match="impossible"):
+        take(1, Normal(0, 1).condition(np.sin(Normal(0, 1)) > 2), 5)
+
+
+def test_a_sampled_loop_heeds_its_limit():
+    with pytest.raises(ValueError, match="not stopped after 50 passes"):
+        take(1, loop(0, lambda s: s + Uniform(0, 1), until=lambda s: s > 99, limit=50), 5)
 
 
 def test_mixing_evidence_is_ambiguous():

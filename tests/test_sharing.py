@@ -221,6 +221,18 @@ def test_one_draw_is_observed_once():
     assert near(u.observe(flip, [1]).observe(flip, [1]).mean(1), 3 / 4)
 
 
+def test_one_observation_written_twice_counts_once():
+    u = Uniform(0, 1)
+    flip = Bernoulli(u)
+    assert near((u.observe(flip, 1) + u.observe(flip, 1)).mean(1), 4 / 3)
+
+
+def test_a_rare_atom_is_not_taken_for_the_density():
+    k = Categorical({3: 1e-12, 0: 1})
+    with pytest.raises(AleaError, match="too rare"):
+        k.observe(Choice([k * 1, Normal(0, 1)]), [3], given=k).mean(1, method="mc")
+
+
 def test_the_order_of_observations_does_not_matter():
     a, b, c = Normal(0, 1), Normal(0, 1), Normal(0, 1)
     assert a.observe(a + b, 1).observe(b, 0.25).mean() == 0.75

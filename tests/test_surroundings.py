@@ -122,9 +122,10 @@ def test_the_check_on_tails_does_not_repeat_a_dear_rejection(monkeypatch):
         return columns(self, lanes, *given)
 
     monkeypatch.setattr(program.Program, "columns", noting)
-    total = repeat(Poisson(10), LogNormal(mu=0, sigma=2)).sum()
-    total.condition(total > 300).mean(1, samples=200)
-    assert 200 < sum(sizes) <= 2000
+    total = repeat(Poisson(10), StudentT(1) ** 2).sum()
+    with pytest.warns(AleaWarning, match="heavy tail"):
+        total.condition(total > 300).mean(1, samples=200)
+    assert sum(sizes) <= 2000
 
 
 class Cluster:
