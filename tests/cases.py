@@ -5,22 +5,29 @@ from new_family import Laplace
 from scipy import stats
 
 from alea_py import (
+    PERT,
     Bernoulli,
     Beta,
     Binomial,
     Categorical,
+    Cauchy,
+    ChiSquared,
     Choice,
     Exponential,
     Gamma,
     Geometric,
+    Gumbel,
+    HalfNormal,
     Hypergeometric,
     LogNormal,
     NegativeBinomial,
     Normal,
+    Pareto,
     Poisson,
     StudentT,
     Triangular,
     Uniform,
+    Weibull,
     from_scipy,
 )
 
@@ -84,7 +91,26 @@ FAMILIES = {
         lambda mu, sigma: stats.lognorm(sigma, 0, np.exp(mu)),
         [(0, 1), (10, 0.1)],
     ),
-    "StudentT": (StudentT, stats.t, [(0.8,), (1.99,), (2,), (9,), (1e4,)]),
+    "StudentT": (StudentT, stats.t, [(0.8,), (1.99,), (2,), (9,), (1e4,), (7, -3, 0.5)]),
+    "Weibull": (
+        lambda shape, scale: Weibull(shape, scale=scale),
+        lambda shape, scale: stats.weibull_min(shape, 0, scale),
+        [(1.5, 2), (0.3, 1e-3), (20, 5)],
+    ),
+    "Pareto": (
+        lambda shape, scale: Pareto(shape, scale=scale),
+        lambda shape, scale: stats.pareto(shape, 0, scale),
+        [(6, 2), (0.5, 1), (2.5, 1e6)],
+    ),
+    "Gumbel": (Gumbel, stats.gumbel_r, [(0, 1), (1013, 558)]),
+    "Cauchy": (Cauchy, stats.cauchy, [(0, 1), (-40, 0.01)]),
+    "HalfNormal": (HalfNormal, lambda sigma: stats.halfnorm(0, sigma), [(1,), (3e4,)]),
+    "ChiSquared": (ChiSquared, stats.chi2, [(1,), (2,), (7.5,)]),
+    "PERT": (
+        PERT,
+        lambda a, m, b: stats.beta(1 + 4 * (m - a) / (b - a), 1 + 4 * (b - m) / (b - a), a, b - a),
+        [(1, 2, 9), (0, 0, 1), (-5, 3, 3)],
+    ),
     "Laplace": (Laplace, stats.laplace, [(0, 1), (-3, 0.01)]),
     "Triangular": (
         Triangular,

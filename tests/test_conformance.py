@@ -54,8 +54,9 @@ def test_closed_forms(name):
     for query in (density, "cdf", "sf"):
         answer = getattr(ours, query)(x)
         assert answer.exact
-        # Near the end of a bounded support, SciPy's 1 - cdf has only absolute accuracy.
+        # Near the end of a bounded support, SciPy's tails may have only absolute accuracy.
         slack = 1e-12 if far or theirs.support()[1] < np.inf else 0
+        slack = 1e-15 if (name[:6], query) == ("Pareto", "cdf") else slack
         np.testing.assert_allclose(answer, getattr(theirs, query)(x), rtol=1e-7, atol=slack)
     np.testing.assert_allclose(ours.quantile(levels[1:]), x[1:-1], rtol=1e-8)
 

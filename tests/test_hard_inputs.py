@@ -97,9 +97,9 @@ def test_laws_with_one_value(law, value):
         (lambda: Binomial(2.5, 0.5), "Binomial: n must be a whole number.* got 2.5"),
         (lambda: Geometric(0), "Geometric: p"),
         (lambda: Geometric(1e-20), "64 bits"),
-        (lambda: Uniform(2, 1), "low must be less than high, got low=2.0, high=1.0"),
+        (lambda: Uniform(2, 1), "low must be at most high, got low=2.0, high=1.0"),
         (lambda: Normal(Normal(0, 1), -1), "sigma"),
-        (lambda: Normal(np.array([0.0, 1.0]), 1), r"Normal: mu must be .* got \[0.0, 1.0\]"),
+        (lambda: Normal(np.eye(2), 1), "Normal: mu must be one number or a vector"),
         (lambda: repeat(np.array([1, 2]), 0), "repeat: n must be"),
         (lambda: Normal("1", 1), "Normal: mu"),
         (lambda: Categorical("abc", weights=(2, -1, 1)), "not negative, got -1"),
@@ -185,6 +185,9 @@ def test_any_parameters_give_right_draws_or_a_clear_error(name, data):
     except AleaError as error:
         assert name in str(error)
         return
+    if repr(law).startswith("Constant"):
+        assert set(take(1, make(*(Choice([p]) for p in parameters)), 9)) == {law.sample()}
+        return
     low, high = law._node.law.support()
     for variable in (law, make(*(Choice([p]) for p in parameters))):
         draws = take(1, variable, 400)
@@ -197,4 +200,4 @@ def test_any_parameters_give_right_draws_or_a_clear_error(name, data):
         if max(parameters) < 1e15 or name in ("Normal", "Uniform", "Triangular", "Exponential"):
             assert law.cdf(middle + slack) > 0.35
             assert law.cdf(below) < 0.65
-    assert not math.isnan(law.mean()) or name == "StudentT"
+    assert not math.isnan(law.mean()) or name in ("StudentT", "Cauchy")

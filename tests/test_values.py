@@ -164,7 +164,7 @@ def test_labels_are_not_dropped_on_the_way():
         np.stack(pd.Series({"a": v[0], "b": v[1]})),
     ):
         assert near((same * w).sum().mean(1), 21)
-    with pytest.raises(AleaError, match=r"\(v \* w\)\.sum\(\)"):
+    with pytest.raises(AleaError, match=r"np.dot\(w, v\)"):
         w @ v
     chosen = die().bind(lambda k: [v, turned][k % 2])
     with pytest.raises(AleaError, match="labels are not known"):

@@ -1,8 +1,8 @@
 """Making one variable of several."""
 
 from collections.abc import Callable, Iterable
-from functools import wraps
-from typing import TypeVar
+from functools import partial, wraps
+from typing import TypeVar, overload
 
 from alea_py.errors import UsageError
 from alea_py.values.operations import WHERE
@@ -10,30 +10,45 @@ from alea_py.variable.callbacks import mapped
 from alea_py.variable.handle import joined
 from alea_py.variable.operators import elementwise
 from alea_py.variable.random_var import RandomVar, Variable, as_variable
+from alea_py.variable.vectorized import on_arrays
 
 U = TypeVar("U")
 
 
-def lift(f: Callable[..., U]) -> Callable[..., RandomVar[U]]:
+@overload
+def lift(f: Callable[..., U]) -> Callable[..., RandomVar[U]]: ...
+@overload
+def lift(f: Callable[..., object], *, vectorized: bool) -> Callable[..., Variable]: ...
+@overload
+def lift(*, vectorized: bool) -> Callable[[Callable[..., object]], Callable[..., Variable]]: ...
+def lift(
+    f: Callable[..., object] | None = None, *, vectorized: bool = False
+) -> Callable[..., object]:
     """Make a pure function of values into a function of variables. It works as a decorator.
+
+    A `vectorized` function gets whole arrays, with the draws along their first axis.
 
     >>> from alea_py import Choice
     >>> lift(max)(Choice([1, 5]), 3).mean()
     4.0
     """
 
+    if f is None:
+        return partial(lift, vectorized=vectorized)
+    apply = on_arrays if vectorized else mapped
+
     @wraps(f)
-    def lifted(*args: object, **kwargs: object) -> RandomVar[U]:
+    def lifted(*args: object, **kwargs: object) -> Variable:
         if not args and not kwargs:
             raise UsageError("a lifted function needs at least one argument")
         if not kwargs:
-            return as_variable(mapped(f, args, "lift"))
+            return as_variable(apply(f, args, "lift"))
         names, count = tuple(kwargs), len(args)
 
-        def call(*values: object) -> U:
+        def call(*values: object) -> object:
             return f(*values[:count], **dict(zip(names, values[count:], strict=True)))
 
-        return as_variable(mapped(wraps(f)(call), [*args, *kwargs.values()], "lift"))
+        return as_variable(apply(wraps(f)(call), [*args, *kwargs.values()], "lift"))
 
     return lifted
 

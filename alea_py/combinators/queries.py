@@ -36,11 +36,13 @@ def _pairwise(
         if not isinstance(value, Handle):
             got = type(value).__name__
             raise UsageError(f"{statistic.name}(X, Y) needs a random variable, got {got}")
-    left, right = leaves(x._node), leaves(y._node)
+    left, right = leaves(x._with_parts()), leaves(y._with_parts())
     model = Model([*left, *right], items(joined([x, y]).evidence))
     asks = [Ask(statistic, (i, len(left) + j)) for i in range(len(left)) for j in range(len(right))]
     sides = ((x, left), (y, right))
-    shape = tuple(len(parts) for side, parts in sides if not isinstance(side._node.form, Atom))
+    shape = tuple(
+        len(parts) for side, parts in sides if not isinstance(side._with_parts().form, Atom)
+    )
     return cast(Estimate, as_numbers(*answer(model, asks, rng, options), shape))
 
 

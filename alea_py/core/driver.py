@@ -49,6 +49,11 @@ class Sampler:
     def varying(self) -> Callable[..., None]:
         return kernel(_driver(self, varying=True), self.name + "_varying")
 
+    @cached_property
+    def members(self) -> Callable[..., None]:
+        """For a batch: each member has a key, parameters and an equal part of `out`."""
+        return kernel(_driver(self, varying=False, by_member=True), self.name + "_members")
+
     def three_stages(self) -> tuple[Stage, ...]:
         return (*self.stages, self.stages[-1], self.stages[-1])[:3]
 
@@ -98,7 +103,7 @@ def _list_pending(done: Array, eights: Array, size: int, rows: Array, sparse: bo
     return count
 
 
-def _driver(sampler: Sampler, varying: bool) -> Callable[..., None]:
+def _driver(sampler: Sampler, varying: bool, by_member: bool = False) -> Callable[..., None]:
     """Run the first stage over a batch, then each later one over the draws still pending."""
     setup, dtype, bits, stages = sampler.setup, sampler.dtype, sampler.bits, len(sampler.stages)
     first, second, third = sampler.three_stages()
@@ -125,9 +130,18 @@ def _driver(sampler: Sampler, varying: bool) -> Callable[..., None]:
         rows, eights = space[4], space[5]
         values, done = space[6].view(dtype), eights.view(np.uint8)
         fixed = setup(*_row(params, 0))
-        for base in range(0, out.size, _BATCH):
-            size = min(_BATCH, out.size - base)
-            batch, words = out[base : base + size], blocks.view(word_type)
+        member_keys, each = keys, out.size
+        if by_member:
+            keys, each = keys[:0], out.size // keys.size
+        done_so_far = 0
+        while done_so_far < out.size:
+            base = done_so_far % each if by_member else done_so_far
+            if by_member and base == 0:
+                key = member_keys[done_so_far // each]
+                fixed = setup(*_row(params, done_so_far // each))
+            size = min(_BATCH, each - base)
+            batch, words = out[done_so_far : done_so_far + size], blocks.view(word_type)
+            done_so_far += size
             own_keys, own_indices = keys[base:], indices[base:]
             if indices.size == 0:
                 origin, skip = (start + base) // share, (start + base) % share

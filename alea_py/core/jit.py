@@ -13,7 +13,7 @@ import numba
 from numba.core.caching import FunctionCache
 from numba.core.codegen import get_host_cpu_features
 from numba.core.runtime import rtsys
-from numba.extending import overload
+from numba.extending import overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -47,6 +47,11 @@ def scalar(function: F) -> F:
     options = {"forceinline": True, "error_model": "numpy", "_nrt": False}
     overload(function, jit_options=options, strict=False, target="cpu")(lambda *args: function)
     return function
+
+
+def part_of_kernel(**options: object) -> Callable[[F], F]:
+    """Mark a function that only CPU kernels in its own file call."""
+    return cast(Callable[[F], F], register_jitable(error_model="numpy", **options))
 
 
 def kernel(function: F, variant: str = "", **options: object) -> F:

@@ -32,6 +32,11 @@ class Recipe(NamedTuple):
     table: Array = NO_TABLE
 
 
+def _as_argument(column: Array) -> Array:
+    """Numba would compile again for an array that is strided or read-only."""
+    return column if column.flags.carray else column.copy()
+
+
 class Lanes:
     """A block of draws, each with a key and an index.
 
@@ -110,7 +115,7 @@ class Lanes:
         if np.ndarray in map(type, parameters):
             drive = sampler.varying
             parameters = tuple(
-                np.ascontiguousarray(p) if type(p) is np.ndarray else np.full(self.size, p)
+                _as_argument(p) if type(p) is np.ndarray else np.full(self.size, p)
                 for p in parameters
             )
         else:

@@ -13,6 +13,10 @@ _ROOT_HALF = uint64(0x3FE6A09E667F3BCD)
 _TWO_TO_52 = uint64(0x4330000000000000)
 _MANTISSA = uint64(2**52 - 1)
 _LN2 = math.log(2)
+_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first has 32 bits
+_E10, _E11, _E12, _E13, _E15, _E17, _E19, _E21 = (
+    1 / math.factorial(k) for k in (10, 11, 12, 13, 15, 17, 19, 21)
+)
 HALF_LOG_TAU = 0.5 * math.log(math.tau)
 
 
@@ -57,6 +61,29 @@ def log(x: float) -> float:
 def log1p(x: float) -> float:
     u = 1.0 + x
     return log(u) + (x - (u - 1.0)) / u
+
+
+@scalar
+def exp(x: float) -> float:
+    """For x from -700 to 700, within two units in the last place."""
+    # x = k ln 2 + r, and the sum that rounds k leaves it in the low bits.
+    shifted = x * (1 / _LN2) + (1.5 * 2.0**52 + 1023.0)
+    k = shifted - (1.5 * 2.0**52 + 1023.0)
+    r = (x - k * _LN2_HIGH) - k * _LN2_LOW
+    s = r * r
+    even = 1 / 2 + s * (1 / 24 + s * (1 / 720 + s * (1 / 40320 + s * (_E10 + s * _E12))))
+    odd = 1 / 6 + s * (1 / 120 + s * (1 / 5040 + s * (1 / 362880 + s * (_E11 + s * _E13))))
+    return (1.0 + (r + s * (even + r * odd))) * as_float(as_bits(shifted) << uint64(52))
+
+
+@scalar
+def sine(x: float) -> float:
+    """For x from -π/2 to π/2, within a few units in the last place."""
+    z = x * x
+    w = z * z
+    plus = 1 / 120 + w * (1 / 362880 + w * (_E13 + w * (_E17 + w * _E21)))
+    minus = 1 / 6 + w * (1 / 5040 + w * (_E11 + w * (_E15 + w * _E19)))
+    return x + x * z * (z * plus - minus)
 
 
 _CORRECTIONS = tuple(

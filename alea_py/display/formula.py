@@ -12,6 +12,8 @@ from alea_py.graph.nodes import Const, Input, Node, Observation, Op, Source, con
 from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat
 from alea_py.results.tables import shorten
 from alea_py.values import operations
+from alea_py.values.columns import ConstantVector
+from alea_py.values.lookups import Lookup
 from alea_py.values.operation import Operation, Style
 
 _ATOM = 9  # the precedence of what needs no parentheses
@@ -118,6 +120,27 @@ class _Writer:
         subject_text = self.write(subject, depth, _ATOM)
         return Code(f"{subject_text}[{self.write(key, depth)}]")
 
+    def lookup(self, node: Op, depth: int) -> Code:
+        assert isinstance(node.detail, Lookup)
+        table = literal(ConstantVector(node.detail.values))
+        return Code(f"Constant({table})[{self.arguments(node.inputs, depth)}]")
+
+    def transform(self, node: Op, depth: int) -> Code:
+        if isinstance(node.inputs[0], Repeat) and node.form == node.inputs[0].form:
+            return Code("MultivariateNormal(…)")
+        return Code(f"[…] @ {self.write(node.inputs[0], depth, _UNARY)}", _UNARY - 1)
+
+    def of_law(self, node: Op, depth: int) -> Code:
+        assert isinstance(node.detail, tuple)
+        law, name = node.detail
+        return Code(f"{shorten(repr(law), 60)}.{name}({self.arguments(node.inputs, depth)})")
+
+    def at_places(self, node: Op, depth: int) -> Code:
+        return self.method(node, depth, f"[{literal(ConstantVector(np.asarray(node.detail)))}]")
+
+    def index_each(self, node: Op, depth: int) -> Code:
+        return self.method(node, depth, f"[:, {self.write(node.inputs[1], depth)}]")
+
     def isin(self, node: Op, depth: int) -> Code:
         assert isinstance(node.detail, tuple)
         members = listing(map(literal, node.detail), len(node.detail))
@@ -137,7 +160,7 @@ class _Writer:
             return f".condition({self.write(item, depth)})"
         if item.data is None:
             return f".observe({self.arguments(item.inputs, depth)})"
-        data = listing(map(literal, item.data[:_MOST_ITEMS].tolist()), len(item.data))
+        data = listing(map(literal, item.data.T[:_MOST_ITEMS].tolist()), len(item.data.T))
         return f".observe({self.write(item.inputs[0], depth)}, [{data}])"
 
 
@@ -159,7 +182,12 @@ _OPERATIONS: dict[Operation, Callable[[_Writer, Op, int], Code]] = {
     operations.MAP: _Writer.map,
     operations.JOINT: _Writer.joint,
     operations.STACK: lambda writer, node, depth: Code(f"[{writer.arguments(node.inputs, depth)}]"),
-    operations.TRANSFORM: lambda writer, node, depth: Code("MultivariateNormal(…)"),
+    operations.TRANSFORM: _Writer.transform,
+    operations.LOOKUP: _Writer.lookup,
+    operations.LOOKUP_ROW: _Writer.lookup,
+    operations.OF_LAW: _Writer.of_law,
+    operations.AT_PLACES: _Writer.at_places,
+    operations.INDEX_EACH: _Writer.index_each,
 }
 
 

@@ -70,6 +70,9 @@ class BernoulliLaw(Parametric, CountLaw):
     def factorial_moment(self, k: int) -> Number:
         return self.p if k == 1 else 0
 
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        return self.p, self.p * (1 - self.p)
+
     def log_mass(self, k: Array) -> Floats:
         return np.asarray(np.where(k == 1, np.log(self.p), np.log1p(-self.p)))
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import scipy
 
-from alea_py.arrays import Array, Floats
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.maths import HALF_LOG_TAU
 from alea_py.distributions.gamma import gamma_parts
 from alea_py.laws.continuous import ContinuousLaw
@@ -37,6 +37,10 @@ class BetaLaw(Parametric, ContinuousLaw):
 
     def raw_moment(self, k: int) -> Number:
         return rising(self.a, k) / rising(self.a + self.b, k)
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        total = self.a + self.b
+        return self.a / total, self.a / total * (self.b / total) / (total + 1)
 
     def log_density(self, x: Floats) -> Floats:
         a, b, special = self.a, self.b, scipy.special

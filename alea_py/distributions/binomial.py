@@ -147,6 +147,9 @@ class BinomialLaw(Parametric, CountLaw):
     def factorial_moment(self, k: int) -> Number:
         return rising(self.n, k, -1) * self.p**k
 
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        return self.n * self.p, self.n * self.p * (1 - self.p)
+
     def log_mass(self, k: Array) -> Floats:
         return log_binomial(k, self.n - k, self.p, 1 - self.p)
 

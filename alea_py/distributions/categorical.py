@@ -14,20 +14,22 @@ from alea_py.display.formula import listing, literal
 from alea_py.distributions.choice import listed_source
 from alea_py.errors import ParameterError, UsageError
 from alea_py.graph.evidence import Operand
-from alea_py.graph.labels import in_order, labels
-from alea_py.graph.nodes import Source
-from alea_py.graph.scopes import Mixture
+from alea_py.graph.forms import labels_of, length
+from alea_py.graph.labels import in_order, labels, places
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Draws, Law, LawFamily, Masses, at_rows
 from alea_py.laws.rules import Rule
 from alea_py.laws.weights import checked_values, weighted_values
 from alea_py.values.columns import Argument, Value, objects
 from alea_py.variable.family import Family, Parameter, family
-from alea_py.variable.handle import Handle, combine, has_variable, listed
+from alea_py.variable.handle import Handle, combine, has_variable, is_sequence, listed
+from alea_py.variable.mixing import mixture
+from alea_py.variable.parameters import family_source
 
 T = TypeVar("T")
 
 _WEIGHT = Rule("finite and not negative", 0, 1e300)
+_NUMBERS = frozenset({int, float})
 
 
 def _is_numbered_by_row(values: Value) -> bool:
@@ -53,12 +55,28 @@ class Categorical(Family[T]):
     """
 
     values: Mapping[T, Parameter] | Iterable[tuple[T, Parameter]] | Iterable[T]
-    weights: Iterable[Parameter] | None = field(default=None, kw_only=True)
+    weights: Iterable[Parameter] | Handle | None = field(default=None, kw_only=True)
 
     def _pairs(self) -> tuple[list[object], list[object]]:
-        given = self.values
+        given: Value = self.values
+        if (
+            isinstance(given, Handle)
+            and (names := labels_of(given._node.form))
+            and self.weights is None
+        ):
+            return list(names), _elements(given)
         if self.weights is not None:
             values = listed(given, "Categorical", "values")
+            if isinstance(self.weights, Handle):
+                own, names = labels_of(self.weights._node.form), labels(given)
+                order = places(own, names, "Categorical") if own and names else None
+                weights = _elements(self.weights)
+                return values, [weights[place] for place in order] if order else weights
+            if getattr(self.weights, "ndim", 1) > 1:
+                raise UsageError(
+                    "Categorical: weights has one entry for each value. For a batch, make each "
+                    "entry a vector, as in weights=list(W.T) where W has a row for each member"
+                )
             if (names := labels(given)) and labels(self.weights):
                 return values, in_order(self.weights, names, "Categorical")
             return values, listed(self.weights, "Categorical", "weights")
@@ -80,16 +98,25 @@ class Categorical(Family[T]):
 
     def _build(self) -> Operand:
         values, weights = self._pairs()
-        if not any(issubclass(kind, Handle) for kind in set(map(type, weights))):
+        is_plain = _NUMBERS.issuperset(map(type, weights))
+        if is_plain or not any(isinstance(w, Handle) or is_sequence(w) for w in weights):
             return listed_source(*weighted_values(values, weights, "Categorical"))
         column = checked_values(values, "Categorical")
         if len(values) != len(weights):
             raise ParameterError(f"Categorical: got {len(values)} values, {len(weights)} weights")
         is_mixture = has_variable(column)
         varying = _VaryingFamily(np.arange(len(values)) if is_mixture else column)
-        varying.law(*(1 if isinstance(weight, Handle) else weight for weight in weights))
-        drawn = combine(lambda *nodes: Source(nodes, varying), weights)
-        return combine(Mixture.of, [drawn, *values]) if is_mixture else drawn
+        names = [f"weight {place}" for place in range(len(weights))]
+        drawn = family_source(
+            varying, dict.fromkeys(names, _WEIGHT), dict(zip(names, weights, strict=True))
+        )
+        return combine(mixture, [drawn, *values]) if is_mixture else drawn
+
+
+def _elements(vector: Value) -> list[object]:
+    if not length(vector._node.form):
+        raise UsageError("Categorical: weights must be a vector of fixed length, or hold variables")
+    return list(vector)
 
 
 class _VaryingFamily(LawFamily):
@@ -129,6 +156,12 @@ class _VaryingLaw(Law):
     def __init__(self, values: Array, weights: Sequence[float | Fraction | Array]) -> None:
         self.values = values
         self.weights = weights
+
+    def __repr__(self) -> str:
+        return _VaryingFamily(self.values).code(list(map(literal, self.weights)))
+
+    def denominator(self) -> int | None:
+        return FiniteLaw(self.values).denominator()
 
     @property
     def fixed(self) -> bool:

@@ -13,7 +13,6 @@ from alea_py.display.formula import listing, literal
 from alea_py.errors import ParameterError, UsageError
 from alea_py.graph.evidence import Operand
 from alea_py.graph.nodes import draw_of
-from alea_py.graph.scopes import Mixture
 from alea_py.laws.counting import CountLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Law, Masses
@@ -23,6 +22,7 @@ from alea_py.laws.weights import checked_values
 from alea_py.values.columns import to_values, window
 from alea_py.variable.family import Family, family
 from alea_py.variable.handle import combine, has_variable, listed, operand
+from alea_py.variable.mixing import mixture
 from alea_py.variable.random_var import as_variable
 
 T = TypeVar("T")
@@ -122,4 +122,4 @@ def listed_source(values: Array, weights: Array | None) -> Operand:
     if not has_variable(values):
         return Operand(draw_of(ListedLaw(values, weights)))
     selector = Operand(draw_of(ListedLaw(np.arange(len(values)), weights)))
-    return combine(Mixture.of, [selector, *values.tolist()])
+    return combine(mixture, [selector, *values.tolist()])

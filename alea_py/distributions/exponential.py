@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats, Numbers
+from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.core.driver import Sampler, unchanged
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
@@ -13,7 +13,7 @@ from alea_py.core.philox import Word
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.numbers import Number
 from alea_py.laws.parametric import Parametric
-from alea_py.laws.rules import POSITIVE
+from alea_py.laws.rules import POSITIVE, SPREAD
 from alea_py.variable.family import Family, Parameter, family, parameter
 
 
@@ -34,6 +34,9 @@ class ExponentialLaw(Parametric, ContinuousLaw):
     def _mean(self) -> float:
         return self.scale / self.rate
 
+    def has_no_spread(self) -> Flags | bool:
+        return self.scale == 0
+
     def recipe(self, few: bool = False) -> Recipe:
         return exponential(self._mean)
 
@@ -42,6 +45,9 @@ class ExponentialLaw(Parametric, ContinuousLaw):
 
     def raw_moment(self, k: int) -> Number:
         return math.factorial(k) * self._mean**k
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        return self._mean, self._mean * self._mean
 
     def log_density(self, x: Floats) -> Floats:
         return np.where(x >= 0, -x / self._mean - np.log(self._mean), -np.inf)
@@ -77,4 +83,4 @@ class Exponential(Family[float]):
     """
 
     rate: Parameter | None = parameter(POSITIVE, default=None, kw_only=True)
-    scale: Parameter | None = parameter(POSITIVE, default=None, kw_only=True)
+    scale: Parameter | None = parameter(SPREAD, default=None, kw_only=True)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from alea_py.arrays import Array, Floats
+from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
-from alea_py.core.lanes import Recipe
+from alea_py.core.lanes import Recipe, Stream
 from alea_py.core.maths import HALF_LOG_TAU, log, log1p, unit
 from alea_py.core.philox import Word
 from alea_py.distributions.exponential import exponential
@@ -23,7 +23,7 @@ from alea_py.laws.law import Draws
 from alea_py.laws.moments import rising
 from alea_py.laws.numbers import Number
 from alea_py.laws.parametric import Parametric
-from alea_py.laws.rules import POSITIVE
+from alea_py.laws.rules import POSITIVE, SPREAD
 from alea_py.laws.special import (
     digamma_error,
     log_poisson,
@@ -90,6 +90,9 @@ def gamma_parts(draws: Draws, shape: float, scale: float) -> tuple[Floats, Float
     """A draw as x·exp(e), where e is None if it is 0. The parts do not underflow."""
     small = shape < 1
     x = draws(Recipe(_SAMPLER, (shape + small, scale)))
+    if isinstance(draws, Stream) and isinstance(small, np.ndarray) and not small.any():
+        draws.calls += 1  # later draws must not depend on the other rows of the block
+        return x, None
     return x, None if small is False else draws(exponential(small / -shape))
 
 
@@ -109,6 +112,9 @@ class GammaLaw(Parametric, ContinuousLaw):
     def holds(self) -> bool:
         return self.shape * self._unit <= 1e300
 
+    def has_no_spread(self) -> Flags | bool:
+        return self.scale == 0
+
     def recipe(self, few: bool = False) -> Recipe | None:
         single = self.fixed and self.shape >= 1
         return Recipe(_SAMPLER, (self.shape, self._unit)) if single else None
@@ -121,6 +127,9 @@ class GammaLaw(Parametric, ContinuousLaw):
 
     def raw_moment(self, k: int) -> Number:
         return rising(self.shape, k) * self._unit**k
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        return self.shape * self._unit, self.shape * self._unit * self._unit
 
     def log_density(self, x: Floats) -> Floats:
         a, z = self.shape, x / self._unit
@@ -161,4 +170,4 @@ class Gamma(Family[float]):
 
     shape: Parameter = parameter(POSITIVE)
     rate: Parameter | None = parameter(POSITIVE, default=None, kw_only=True)
-    scale: Parameter | None = parameter(POSITIVE, default=None, kw_only=True)
+    scale: Parameter | None = parameter(SPREAD, default=None, kw_only=True)

@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 from numpy import int64
 
-from alea_py.arrays import Array, Floats
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
@@ -75,6 +75,9 @@ class GeometricLaw(Parametric, CountLaw):
 
     def factorial_moment(self, k: int) -> Number:
         return math.factorial(k) * math.prod([1 - self.p] * (k - 1)) / self.p**k
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        return 1 / self.p, (1 - self.p) / self.p**2
 
     def log_mass(self, k: Array) -> Floats:
         return np.asarray(np.log(self.p) + scipy.special.xlog1py(k - 1, -self.p))

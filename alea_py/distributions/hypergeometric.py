@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import int64
 
-from alea_py.arrays import Array, Floats
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
@@ -97,6 +97,11 @@ class HypergeometricLaw(Parametric, CountLaw):
     def factorial_moment(self, k: int) -> Number:
         top = rising(self.draws, k, -1) * rising(self.good, k, -1)
         return top and top / rising(self.good + self.bad, k, -1)
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        total = np.maximum(self.good + self.bad, 1)
+        mean = self.draws * (self.good / total)
+        return mean, mean * (self.bad / total) * (total - self.draws) / np.maximum(total - 1, 1)
 
     def log_mass(self, k: Array) -> Floats:
         good, bad, draws = self.good, self.bad, self.draws

@@ -1,19 +1,17 @@
 """The lognormal law."""
 
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats
+from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.distributions.normal import NormalLaw, interval_parameters
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.law import Draws
 from alea_py.laws.numbers import Number
 from alea_py.laws.parametric import Parametric
-from alea_py.laws.rules import POSITIVE, REAL
-from alea_py.variable.family import Family, Parameter, family, parameter
-from alea_py.variable.handle import Handle
+from alea_py.laws.rules import POSITIVE, REAL, SPREAD
+from alea_py.variable.family import Family, Parameter, computable, family, parameter
 
 
 class LogNormalLaw(Parametric, ContinuousLaw):
@@ -21,6 +19,9 @@ class LogNormalLaw(Parametric, ContinuousLaw):
 
     def holds(self) -> bool:
         return abs(self.mu) + 10 * self.sigma <= 700
+
+    def has_no_spread(self) -> Flags | bool:
+        return self.sigma == 0
 
     @property
     def _normal(self) -> NormalLaw:
@@ -35,6 +36,10 @@ class LogNormalLaw(Parametric, ContinuousLaw):
     def raw_moment(self, k: int) -> Number:
         exponent = k * self.mu + (k * self.sigma) ** 2 / 2
         return exponent.exp() if isinstance(exponent, Decimal) else self.unknown("rational moments")
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        mean = np.exp(self.mu + self.sigma**2 / 2)
+        return mean, mean * mean * np.expm1(self.sigma**2)
 
     def log_density(self, x: Floats) -> Floats:
         return np.where(x > 0, self._normal.log_density(np.log(x)) - np.log(x), -np.inf)
@@ -70,18 +75,13 @@ class LogNormal(Family[float]):
     """
 
     mu: Parameter = parameter(REAL, kw_only=True)
-    sigma: Parameter = parameter(POSITIVE, kw_only=True)
+    sigma: Parameter = parameter(SPREAD, kw_only=True)
 
     @classmethod
     def from_moments(cls, mean: Parameter, stddev: Parameter) -> "LogNormal":
         """The lognormal law with this mean and standard deviation."""
-
-        def checked(value: Parameter, name: str) -> Any:
-            if isinstance(value, Handle):
-                return value
-            return POSITIVE.number(value, "LogNormal.from_moments", name)
-
-        m, s = checked(mean, "mean"), checked(stddev, "stddev")
+        m = computable(mean, POSITIVE, "LogNormal.from_moments", "mean")
+        s = computable(stddev, SPREAD, "LogNormal.from_moments", "stddev")
         spread = np.log1p(np.square(s / m))
         return cls(mu=np.log(m) - spread / 2, sigma=np.sqrt(spread))
 

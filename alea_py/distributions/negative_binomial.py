@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.lanes import Recipe
 from alea_py.distributions.gamma import gamma_draw
 from alea_py.distributions.poisson import poisson
@@ -41,6 +41,10 @@ class NegativeBinomialLaw(Parametric, CountLaw):
 
     def factorial_moment(self, k: int) -> Number:
         return rising(self.successes, k) * ((1 - self.p) / self.p) ** k
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        mean = self.successes * (1 - self.p) / self.p
+        return mean, mean / self.p
 
     def log_mass(self, k: Array) -> Floats:
         r = self.successes

@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 from numpy import uint64
 
-from alea_py.arrays import Array, Floats, Numbers
+from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
@@ -23,9 +23,8 @@ from alea_py.errors import ParameterError
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.numbers import Number, as_fraction
 from alea_py.laws.parametric import Parametric
-from alea_py.laws.rules import LEVEL, POSITIVE, REAL, Rule
-from alea_py.variable.family import Family, Parameter, family, parameter
-from alea_py.variable.handle import Handle
+from alea_py.laws.rules import LEVEL, REAL, SPREAD, Rule
+from alea_py.variable.family import Family, Parameter, computable, family, parameter
 
 _COUNT = 1024
 _TAIL = 4.039644109486293  # the start of the tail at which the layers close at the top
@@ -96,6 +95,9 @@ _SAMPLER = Sampler("normal", np.float64, 64, _setup, (_core, _edge), LAYERS)
 
 
 class NormalLaw(Parametric, ContinuousLaw):
+    def has_no_spread(self) -> Flags | bool:
+        return self.sigma == 0
+
     def recipe(self, few: bool = False) -> Recipe:
         return Recipe(_SAMPLER, (self.mu, self.sigma))
 
@@ -110,6 +112,9 @@ class NormalLaw(Parametric, ContinuousLaw):
     def of_sum(cls, terms: Sequence[tuple[float, Self]], constant: float) -> "NormalLaw":
         mu = math.fsum([constant, *(c * law.mu for c, law in terms)])
         return cls(mu, math.hypot(*(c * law.sigma for c, law in terms)))
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        return self.mu, self.sigma * self.sigma
 
     def log_density(self, x: Floats) -> Floats:
         return np.asarray(
@@ -156,12 +161,9 @@ def interval_parameters(
     scale: Callable[..., Any] = lambda x: x,
 ) -> tuple[Parameter, Parameter]:
     """The (mu, sigma) that put `level` between the ends, after `scale` is applied to them."""
-    ends = [
-        x if isinstance(x, Handle) else rule.number(x, owner, name)
-        for name, x in (("low", low), ("high", high))
-    ]
-    if isinstance(ends[0], float) and isinstance(ends[1], float) and not ends[0] < ends[1]:
-        raise ParameterError(f"{owner}: low must be less than high, got low={low}, high={high}")
+    ends = [computable(low, rule, owner, "low"), computable(high, rule, owner, "high")]
+    if isinstance(ends[0], float) and isinstance(ends[1], float) and ends[0] > ends[1]:
+        raise ParameterError(f"{owner}: low must be at most high, got low={low}, high={high}")
     first, last = map(scale, ends)
     reach = -NormalDist().inv_cdf(float(1 - as_fraction(LEVEL.checked(level, owner, "level"))) / 2)
     return (first + last) / 2, (last - first) / (2 * reach)
@@ -176,7 +178,7 @@ class Normal(Family[float]):
     """
 
     mu: Parameter = parameter(REAL)
-    sigma: Parameter = parameter(POSITIVE)
+    sigma: Parameter = parameter(SPREAD)
 
     @classmethod
     def from_interval(cls, low: Parameter, high: Parameter, level: float = 0.9) -> "Normal":

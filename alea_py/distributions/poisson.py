@@ -110,6 +110,9 @@ class PoissonLaw(Parametric, CountLaw):
     def factorial_moment(self, k: int) -> Number:
         return self.rate**k
 
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        return self.rate, self.rate
+
     def log_mass(self, k: Array) -> Floats:
         return log_poisson(k, self.rate)
 

@@ -1,7 +1,7 @@
 """Any univariate SciPy law, drawn by its quantile function from our stream."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.uniform import UNIT
 from alea_py.distributions.categorical import Categorical
+from alea_py.distributions.scipy_family import ANY_NUMBER, METHODS, ScipyFamily, call, is_discrete
 from alea_py.errors import NotExactError, ParameterError, TooCostlyError, UsageError
 from alea_py.graph.evidence import Operand
 from alea_py.graph.nodes import draw_of
@@ -20,15 +21,10 @@ from alea_py.laws.moments import RawMoments, moments_of_affine
 from alea_py.laws.numbers import Convert, as_decimal
 from alea_py.values.calls import without_nan
 from alea_py.values.columns import Column
+from alea_py.variable.handle import Handle, Parameter, is_collection
+from alea_py.variable.parameters import family_source
 from alea_py.variable.random_var import Variable, as_variable
 
-# Our name, then SciPy's for a frozen law and for one of the newer kind.
-_METHODS = {
-    "cdf": ("cdf", "cdf"),
-    "sf": ("sf", "ccdf"),
-    "quantile": ("ppf", "icdf"),
-    "upper": ("isf", "iccdf"),
-}
 _MOST_SUMMED = 2**23
 
 
@@ -42,8 +38,7 @@ class _Adapter(Law):
         return f"from_scipy({self.dist.dist.name if self.frozen else type(self.dist).__name__}(…))"
 
     def _call(self, name: str, x: Numbers) -> Floats:
-        with np.errstate(all="ignore"):
-            return np.asarray(getattr(self.dist, _METHODS[name][not self.frozen])(x), float)
+        return call(self.dist, name, x)
 
     def support(self) -> tuple[float, float]:
         low, high = self.dist.support()
@@ -222,36 +217,58 @@ class _Summed(_Discrete):
         return k if np.all(q < 1) else np.where(q < 1, k, high)
 
 
-def from_scipy(dist: Any) -> Variable:
-    """A variable with the law of a frozen SciPy distribution, or of one of the newer kind.
+def _adapted(dist: Any) -> Law:
+    family = getattr(dist, "dist", dist)
+    if not is_discrete(type(family)):
+        return _Continuous(dist)
+    has_cdf = not hasattr(dist, "ppf") or "_cdf" in vars(type(family))
+    return _Discrete(dist) if has_cdf or dist.support()[0] == -math.inf else _Summed(dist)
+
+
+def _of_family(make: Any, args: Sequence[Parameter], named: Mapping[str, Parameter]) -> Variable:
+    family = ScipyFamily(make, list(named), _adapted)
+    try:
+        family.frozen([math.nan] * (len(args) + len(named)))
+    except (TypeError, ValueError) as error:
+        raise UsageError(
+            f"from_scipy: these are not the parameters of the family: {error}"
+        ) from None
+    given = {f"parameter {place}": value for place, value in enumerate(args, 1)} | dict(named)
+    return as_variable(family_source(family, dict.fromkeys(given, ANY_NUMBER), given))
+
+
+def from_scipy(dist: Any, /, *args: Parameter, **named: Parameter) -> Variable:
+    """A variable with the law of a SciPy distribution, or of a family with these parameters.
 
     >>> from scipy import stats
     >>> from_scipy(stats.laplace(1, 2)).variance()
     8.0
+    >>> from_scipy(stats.laplace, loc=[1, 2], scale=3).mean()
+    [1., 2.]
     """
-    unfilled = getattr(dist, "numargs", 0) > 0
-    if (
-        unfilled
-        or not hasattr(dist, "support")
-        or not any(hasattr(dist, name) for name in _METHODS["quantile"])
-    ):
+    is_family = isinstance(dist, type) or hasattr(dist, "freeze")
+    is_univariate = hasattr(dist, "support") and any(hasattr(dist, n) for n in METHODS["quantile"])
+    is_unfilled = isinstance(dist, type) or getattr(dist, "numargs", 0) > 0
+    if not is_univariate or (not is_family if args or named else is_unfilled):
         raise UsageError(
-            "from_scipy needs a univariate SciPy law with its parameters, "
-            f"such as stats.gamma(2); got {dist!r:.60}"
+            "from_scipy needs a univariate SciPy law with its parameters, such as stats.gamma(2), "
+            f"or a family and its parameters, as in from_scipy(stats.gamma, k); got {dist!r:.60}"
         )
-    dist = dist.freeze() if hasattr(dist, "freeze") else dist
+    if args or named:
+        return _of_family(dist, args, named)
+    dist = dist.freeze() if is_family else dist
+    if hasattr(dist, "kwds") and any(
+        isinstance(value, Handle) or is_collection(value)
+        for value in (*dist.args, *dist.kwds.values())
+    ):
+        return _of_family(dist.dist, dist.args, dist.kwds)
     ends = np.array(dist.support(), float)
     if ends.shape != (2,) or np.isnan(ends).any():
         raise ParameterError(
-            "from_scipy: the law's parameters must be single numbers within their ranges"
+            "from_scipy: the law's parameters must be single numbers within their ranges. For "
+            "arrays, pass the family and its parameters: from_scipy(stats.Normal, mu=m, sigma=s)"
         )
     family = getattr(dist, "dist", dist)
     if hasattr(family, "xk"):  # a list of values, perhaps shifted
         return Categorical(family.xk + (dist.support()[0] - family.xk[0]), weights=family.pk)
-    discrete = any(
-        kind.__name__ in ("rv_discrete", "DiscreteDistribution") for kind in type(family).__mro__
-    )
-    if not discrete:
-        return as_variable(Operand(draw_of(_Continuous(dist))))
-    has_cdf = not hasattr(dist, "ppf") or "_cdf" in vars(type(family)) or ends[0] == -math.inf
-    return as_variable(Operand(draw_of(_Discrete(dist) if has_cdf else _Summed(dist))))
+    return as_variable(Operand(draw_of(_adapted(dist))))

@@ -5,21 +5,28 @@ import math
 import numpy as np
 import scipy
 
-from alea_py.arrays import Array, Floats
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.maths import HALF_LOG_TAU
 from alea_py.distributions.gamma import gamma_draw
 from alea_py.distributions.normal import NormalLaw
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.law import Draws
-from alea_py.laws.numbers import Number
+from alea_py.laws.numbers import Convert, Number
 from alea_py.laws.parametric import Parametric
-from alea_py.laws.rules import Rule
+from alea_py.laws.rescaled import Rescaled
+from alea_py.laws.rules import REAL, TAIL_INDEX, TAIL_SCALE
 from alea_py.laws.special import digamma_error, stirling_error
 from alea_py.variable.family import Family, Parameter, family, parameter
 
 
-class StudentTLaw(Parametric, ContinuousLaw):
-    rejection_floor = 0.01
+class StandardT(ContinuousLaw):
+    name = "StudentT"
+
+    def __init__(self, df: float) -> None:
+        self.df = df
+
+    def converted(self, number: Convert) -> "StandardT":
+        return StandardT(number(self.df))  # type: ignore[arg-type]
 
     def draw(self, draws: Draws) -> Array:
         z = draws(NormalLaw(0.0, 1.0).recipe())
@@ -31,6 +38,11 @@ class StudentTLaw(Parametric, ContinuousLaw):
         if k % 2:
             return 0
         return math.prod(self.df * (j - 1) / (self.df - j) for j in range(2, k + 1, 2))
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        df = np.asarray(self.df)
+        variance = np.where(df > 2, df / (df - 2), np.inf)
+        return np.where(df > 1, 0.0, np.nan), np.where(df > 1, variance, np.nan)
 
     def _log_peak(self) -> Floats:
         h = self.df / 2
@@ -67,15 +79,25 @@ class StudentTLaw(Parametric, ContinuousLaw):
         return (h + 0.5) * gap - float(self._log_peak())
 
 
-_DF = Rule("a number from 0.125 to 1e300, so that draws fit in a float", 0.125, 1e300)
+class StudentTLaw(Parametric, Rescaled):
+    @property
+    def standard(self) -> StandardT:
+        return StandardT(self.df)
+
+    def placement(self) -> tuple[float, float]:
+        return self.loc, self.scale
 
 
 @family(StudentTLaw)
 class StudentT(Family[float]):
-    """Density proportional to (1 + x**2 / df)**(-(df + 1) / 2). Moments from order df do not exist.
+    """loc + scale·T, where T has density proportional to (1 + t**2 / df)**(-(df + 1) / 2).
+
+    Moments from order df do not exist.
 
     >>> StudentT(1).mean(), StudentT(2).variance(), StudentT(3).variance()
     (nan, inf, 3.0)
     """
 
-    df: Parameter = parameter(_DF)
+    df: Parameter = parameter(TAIL_INDEX)
+    loc: Parameter = parameter(REAL, default=0)
+    scale: Parameter = parameter(TAIL_SCALE, default=1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats
+from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
@@ -30,7 +30,8 @@ class _Tent(NamedTuple):
 @scalar
 def _setup(low: float, mode: float, high: float) -> _Tent:
     width = high - low
-    return _Tent(low, high, width, (mode - low) / width, (high - mode) / width)
+    whole = width + (width == 0.0)
+    return _Tent(low, high, width, (mode - low) / whole, (high - mode) / whole)
 
 
 @scalar
@@ -45,10 +46,13 @@ _SAMPLER = Sampler("triangular", np.float64, 64, _setup, (_invert,))
 
 
 class TriangularLaw(Parametric, ContinuousLaw):
-    constraint = "it needs low <= mode <= high and low < high"
+    constraint = "it needs low <= mode <= high"
 
     def holds(self) -> bool:
-        return (self.low <= self.mode) & (self.mode <= self.high) & (self.low < self.high)
+        return (self.low <= self.mode) & (self.mode <= self.high)
+
+    def has_no_spread(self) -> Flags | bool:
+        return self.low == self.high
 
     def recipe(self, few: bool = False) -> Recipe:
         return Recipe(_SAMPLER, self.parameters)
@@ -65,6 +69,12 @@ class TriangularLaw(Parametric, ContinuousLaw):
             math.prod, combinations_with_replacement((self.low, self.mode, self.high), k)
         )
         return sum(products) / math.comb(k + 2, 2)
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        left, right = self.mode - self.low, self.high - self.mode
+        return (self.low + self.mode + self.high) / 3, (
+            left * left + left * right + right * right
+        ) / 18
 
     def log_density(self, x: Floats) -> Floats:
         low, mode, high = self.low, self.mode, self.high

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats
+from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
@@ -41,10 +41,13 @@ _SAMPLER = Sampler("uniform", np.float64, 64, _setup, (_scale,))
 
 
 class UniformLaw(Parametric, ContinuousLaw):
-    constraint = "low must be less than high"
+    constraint = "low must be at most high"
 
     def holds(self) -> bool:
-        return self.low < self.high
+        return self.low <= self.high
+
+    def has_no_spread(self) -> Flags | bool:
+        return self.low == self.high
 
     def recipe(self, few: bool = False) -> Recipe:
         return Recipe(_SAMPLER, (self.low, self.high))
@@ -55,6 +58,9 @@ class UniformLaw(Parametric, ContinuousLaw):
     def raw_moment(self, k: int) -> Number:
         products = (math.prod([self.low] * j + [self.high] * (k - j)) for j in range(k + 1))
         return sum(products) / (k + 1)
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        return (self.low + self.high) / 2, np.square(self.high - self.low) / 12
 
     def log_density(self, x: Floats) -> Floats:
         return np.log(self.density(x))

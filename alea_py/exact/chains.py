@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
-from itertools import count
+from itertools import count, islice
 from math import factorial
 from typing import NamedTuple, TypeAlias
 
@@ -20,8 +20,8 @@ from alea_py.values.columns import Column, Record, concatenate, pick, to_values
 from alea_py.values.grouping import identity, total_by
 from alea_py.values.logic import truth
 
-# Runs a body on each of some states. The weights for one state add up to 1.
-RunBody: TypeAlias = Callable[[Model, Column], CaseOutcomes]
+# Runs a body on each of some states, after so many passes. The weights for one state add up to 1.
+RunBody: TypeAlias = Callable[[Model, Column, int], CaseOutcomes]
 
 
 class Transitions(NamedTuple):
@@ -53,13 +53,14 @@ class Chain:
         self.limit = loop.limit
         self._traps: list[int] = []  # one state of each set that no run leaves
         self._numbers: dict[Hashable, int] = {}
-        first_states, frontier = self._number(start.values)
+        first_states, frontier = self._number(start.values, 0)
         self._explore(loop, frontier, run)
         self.start = total_by(first_states, len(self.stop), computation.normalised(start.weights))
 
     def _explore(self, loop: Loop, frontier: Column, run: RunBody) -> None:
         """Find the reachable states, breadth first."""
         reachable, stops = [], []
+        is_timed = loop.is_timed
         transitions = [Transitions(np.arange(0), np.arange(0), self.computation.ones(0))]
         for passes in count():
             offset = len(self._numbers) - len(frontier)
@@ -69,9 +70,9 @@ class Chain:
             going = np.flatnonzero(go)
             if not len(going):
                 break
-            moves = run(loop.step, pick(frontier, going))
+            moves = run(loop.step, pick(frontier, going), passes)
             origins = going[moves.cases]
-            targets, frontier = self._number(moves.values)
+            targets, frontier = self._number(moves.values, passes + 1 if is_timed else 0)
             transitions.append(Transitions(offset + origins, targets, moves.weights * go[origins]))
             if not len(frontier):
                 break
@@ -88,30 +89,29 @@ class Chain:
             return always, always * 0
         if loop.until is None:
             return always * 0, always
-        cases, verdicts, chances = run(loop.until, states)
+        cases, verdicts, chances = run(loop.until, states, passes)
         stops = truth(verdicts, "until")
         stop = total_by(cases[stops], len(states), chances[stops])
         go = total_by(cases[~stops], len(states), chances[~stops])
         return stop, go
 
-    def _number(self, states: Column) -> tuple[Ints, Column]:
-        """Each row's state number, and the states that are new."""
+    def _number(self, states: Column, time: int) -> tuple[Ints, Column]:
+        """Each row's state number, and the states that are new. Each `time` has its own."""
         self.computation.pay_steps(len(states), 3 * CALL)
         known = len(self._numbers)
-        keys = map(identity, to_values(states, hashable=True))
+        keys = [(time, identity(state)) for state in to_values(states, hashable=True)]
         numbers = np.array([self._numbers.setdefault(key, len(self._numbers)) for key in keys])
         unique, first = np.unique(numbers, return_index=True)
         return numbers, pick(states, first[unique >= known])
 
-    def _stopping_masses(self, floor: float) -> Iterator[Array]:
-        """The mass that stops in each state, pass after pass, until at most `floor` is left."""
+    def _masses(self, floor: float) -> Iterator[Array]:
+        """The mass in each state, pass after pass, until at most `floor` is left."""
         origins, targets, chances = self.transitions
         mass = self.start
         for passes in count():
+            yield mass
             if passes == self.most:
-                yield mass
                 return
-            yield mass * self.stop
             self.computation.pay_steps(1, 6000)
             self.computation.pay_rows(len(chances) + len(mass), 3 * COPY)
             mass = total_by(targets, len(mass), mass[origins] * chances)
@@ -161,7 +161,7 @@ class Chain:
         for state, leaving, _, inward in reversed(self._removed):
             arriving = sum(flow[origin] * chance for origin, chance in inward.items())
             flow[state] = (flow[state] + arriving) / leaving
-        return np.array(flow, self.computation.dtype)
+        return np.array(flow, start.dtype)
 
     def _final_masses(self) -> Array:
         """The chance to end in each state. It raises unless the loop always ends, in its limit."""
@@ -170,7 +170,7 @@ class Chain:
             raise unfinished(float(trapped), None)
         ends: Array = visits * self.stop
         if self.limit is not None:
-            for _ in self._stopping_masses(1e-15):
+            for _ in self._masses(1e-15):
                 pass
         return ends
 
@@ -183,7 +183,8 @@ class Chain:
             computation.budget.met_a_tail = True
         has_no_tail = computation.dtype is object or self.most
         floor = 0 if has_no_tail else np.exp(computation.dtype(-computation.depth))
-        masses = self._stopping_masses(floor)
+        by_pass = enumerate(self._masses(floor))
+        masses = (mass if passes == self.most else mass * self.stop for passes, mass in by_pass)
         return list(masses) if with_steps else [sum(masses, self.start * 0)]
 
     def outcomes(self, with_steps: bool) -> Outcomes:
@@ -194,6 +195,31 @@ class Chain:
         passes = np.arange(len(masses)).repeat(list(map(len, states)))
         pairs = Record((pick(self.states, np.concatenate(states)), passes))
         return Outcomes(pairs, np.concatenate(weights))
+
+    def departures(self) -> Array:
+        """The expected number of passes that start from each state."""
+        origins, _, chances = self.transitions
+        going = total_by(origins, len(self.stop), chances)
+        if self.most is None:
+            self._final_masses()
+            return np.asarray(self._visits(self.start) * going)
+        return np.asarray(sum(islice(self._masses(0), self.most), self.start * 0) * going)
+
+    def long_run(self) -> Outcomes:
+        """The share of time in each state. Each closed set gets the chance to end up in it."""
+        arrivals = self._visits(self.start)
+        shares = self.start * 0
+        for trap in self._traps:
+            self.computation.pay_steps(len(shares), CALL)
+            # With a drift, the visits to far states soon pass the range of float64.
+            only_trap = np.zeros(len(shares), object if shares.dtype == object else np.longdouble)
+            only_trap[trap] = 1
+            visits = self._visits(only_trap)
+            if not visits.max() < np.inf:
+                raise NotExactError("the long-run chances differ by more than floats can hold")
+            shares += (arrivals[trap] * self.computation.normalised(visits)).astype(shares.dtype)
+        rows = np.flatnonzero(shares)
+        return Outcomes(Record((pick(self.states, rows),)), shares[rows])
 
     def rising_moments(self, order: int) -> list[Number]:
         """E[V (V + 1) ... (V + k - 1)] for k = 1 to `order`, where V is the passes plus one."""

@@ -13,7 +13,7 @@ from alea_py.errors import TooCostlyError
 T = TypeVar("T")
 
 # Costs are counts, so that a choice repeats. One unit is very roughly a nanosecond of work.
-QUICK_BUDGET = 5e7
+QUICK_BUDGET, LONG_RUN_BUDGET = 5e7, 5e8
 STEP, CALL, MERGE, COPY = 12_000, 400, 12, 2
 # Each node of the model brings this much more, so that long chains of small steps stay exact.
 ALLOWANCE = 5 * STEP
@@ -26,6 +26,11 @@ class Budget:
         self.left = units
         self.most_calls = most_calls  # of any one function of the user's
         self.met_a_tail = False  # cutting tails sooner might cost less
+
+    def check(self, units: float, what: str, size: float = 0) -> None:
+        """Refuse now what would be refused on the way."""
+        self.spend(units, what, size)
+        self.left += units
 
     def spend(self, units: float, what: str, size: float = 0) -> None:
         """Pay for work before it is done."""

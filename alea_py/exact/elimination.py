@@ -12,14 +12,16 @@ from alea_py.exact.computation import CALL, COPY, MERGE, Computation
 from alea_py.exact.factor import CaseOutcomes, Factor, Outcomes, sum_by_convolution
 from alea_py.exact.history import Computed, HistoryLaw
 from alea_py.exact.lower import lowered
-from alea_py.exact.outcomes import Case, NodeLaw, masses, only_value
+from alea_py.exact.outcomes import Case, NodeLaw, law_in, masses
+from alea_py.graph.forms import element_count
 from alea_py.graph.model import Model, is_log_weight
 from alea_py.graph.nodes import Const, Node, Op, is_continuous, is_op
 from alea_py.graph.scopes import Bind
 from alea_py.graph.typed import typed_nodes
 from alea_py.graph.walks import users_of, walk
 from alea_py.laws.finite import FiniteLaw
-from alea_py.passes.observe import Likelihood
+from alea_py.laws.vector import VectorLaw
+from alea_py.passes.likelihood import Likelihood
 from alea_py.values.columns import (
     Argument,
     Column,
@@ -156,7 +158,7 @@ class Elimination:
         elif node.inputs:
             factor, column = self._branch(node)
         else:
-            column, weights = NodeLaw(self.computation, solve_body, ()).outcomes(node, [])
+            column, weights = NodeLaw(self.computation, solve_body).outcomes(node, [])
             factor = Factor({}, *self.computation.rescaled(weights, weights.sum()))
         if self.traced:
             if factor.history is None:
@@ -180,7 +182,8 @@ class Elimination:
                 calls = len(group(arguments, size)[1])
                 computation.pay_steps(calls if size > 256 else 0, CALL)
                 computation.pay_calls(node.detail, calls if node.python else 0)
-        computation.budget.spend(size * COPY, "a table of {} entries", size)
+        entries = size * element_count(node.form)
+        computation.budget.spend(entries * COPY, "a table of {} entries", entries)
         column = node.run(arguments, size)
         self._release(node.inputs)
         return factor, column
@@ -219,7 +222,7 @@ class Elimination:
         factor, codes, cases = self._cases(node.inputs)
         if type(node) is Bind:
             computation.pay_calls(node.branches, len(cases))
-        law = NodeLaw(computation, solve_body, self.users[node])
+        law = NodeLaw(computation, solve_body)
         values, chances = zip(*[law.outcomes(node, case) for case in cases], strict=True)
         if len(cases) > 1:
             chances = tuple(map(computation.normalised, chances))
@@ -259,7 +262,7 @@ class Elimination:
 
     def _likelihood(self, item: Op) -> tuple[Factor, Array]:
         factor, arguments = self._gather(item.inputs)
-        self.computation.pay_rows(len(factor.weights), 50)
+        self.computation.pay_rows(len(factor.weights) * element_count(item.inputs[0].form), 50)
         logs = to_floats(item.run(arguments, len(factor.weights)), "observe")
         if (top := logs.max()) == -np.inf:
             raise NoRowsError
@@ -275,9 +278,13 @@ class Elimination:
         factor, codes, cases = self._cases(item.inputs[1:])
         chances = []
         for case in cases:
-            law = detail.family.law(*map(only_value, case))
-            table = FiniteLaw(*masses(law, self.computation))
-            chances.append(math.prod(table.density(detail.data).tolist()))
+            law = law_in(detail.family, case)
+            if isinstance(law, VectorLaw):
+                self.computation.pay_steps(detail.data.size)
+                chances.append(math.prod(map(law.fraction_at, detail.data.T)))
+            else:
+                table = FiniteLaw(*masses(law, self.computation))
+                chances.append(math.prod(table.density(detail.data).tolist()))
         return factor, np.array(chances, object)[codes]
 
 

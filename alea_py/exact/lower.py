@@ -7,14 +7,16 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
+from alea_py.exact.loops import with_paths_in_states
 from alea_py.graph import build
 from alea_py.graph.forms import SCALAR, Form, VectorForm, length
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node, Op, constant_of, fixed_law, is_op
-from alea_py.graph.scopes import Bind, Branches, Mixture, Repeat
-from alea_py.graph.walks import rebuilt, substitute, users_of, walk
+from alea_py.graph.scopes import Bind, Branches, Loop, Mixture, Part, Repeat
+from alea_py.graph.walks import rebuilt, substitute, users_of
 from alea_py.laws.deck import DeckLaw
 from alea_py.passes.fuse import absorb, fused, lone_operand, on_each
+from alea_py.passes.loops import with_loops_unrolled
 from alea_py.passes.truncate import truncated
 from alea_py.passes.unroll import unrolled
 from alea_py.values.columns import Value
@@ -91,7 +93,7 @@ def _maps_each(node: Node) -> bool:
 
 class _Lowering:
     def __init__(self, model: Model) -> None:
-        self.order = walk(model.nodes)
+        self.order = model.order
         self.users = users_of(self.order)
         self.kept = set(model.nodes)
         self.orderless = self._orderless()
@@ -123,7 +125,7 @@ class _Lowering:
     def whole(self, node: Node, inputs: list[Node]) -> Node | None:
         if isinstance(node, Repeat):
             return self._repeat(node, inputs)
-        if isinstance(node, Bind):
+        if isinstance(node, Bind) and not isinstance(node.inputs[0].form, VectorForm):
             return self._bind(node, inputs)
         if node in self.orderless and isinstance(deck := fixed_law(node), DeckLaw):
             return Pool((), PoolView(deck), node.form)
@@ -162,8 +164,14 @@ class _WithPrivate:
         return Model(substitute(body.roots, swaps), body.evidence, inputs)
 
 
+def _reads_many_variables(loop: Loop) -> bool:
+    """Whether a path, or a vector that it runs over, would otherwise be one large table."""
+    return Part.PATH in loop.read or (loop.is_timed and len(loop.inputs) > 2)
+
+
 def lowered(model: Model) -> Model:
-    if any(node.form != SCALAR or type(node) is Mixture for node in walk(model.nodes)):
+    if any(node.form != SCALAR or type(node) is Mixture for node in model.order):
+        model = with_paths_in_states(with_loops_unrolled(model, _reads_many_variables))
         model = fused(model)
         model = unrolled(model, _Lowering(model).whole)
         model = absorb(model, _into_pool)

@@ -1,25 +1,38 @@
 """Exact moments: through sums and independent products where possible, else from a table."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
 from alea_py.arrays import Array
 from alea_py.errors import NotExactError
+from alea_py.exact.chains import Chain
 from alea_py.exact.computation import STEP, Computation
 from alea_py.exact.elimination import solve_body
 from alea_py.exact.factor import Outcomes
+from alea_py.exact.loops import (
+    field_read,
+    fields_of,
+    has_plain_fields,
+    is_running_total,
+    keeping_only,
+    steering_fields,
+    with_fields,
+)
 from alea_py.exact.outcomes import NodeLaw
 from alea_py.exact.solver import Solver
 from alea_py.graph import build
-from alea_py.graph.algebra import linear_form, product_form
-from alea_py.graph.forms import SCALAR
+from alea_py.graph.algebra import linear_form, marginal_law, product_form
+from alea_py.graph.folding import folded
+from alea_py.graph.forms import SCALAR, RecordForm
 from alea_py.graph.intervals import pieces, region
-from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, is_op
-from alea_py.graph.scopes import Loop, Repeat
-from alea_py.graph.walks import components, walk
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, draw_of, is_op
+from alea_py.graph.scopes import Loop, Part, Repeat, loop_part
+from alea_py.graph.walks import components, substitute, walk
 from alea_py.laws.counting import CountLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.moments import (
@@ -31,7 +44,7 @@ from alea_py.laws.moments import (
 )
 from alea_py.laws.numbers import Number, as_decimal, as_fraction
 from alea_py.laws.rules import COUNT
-from alea_py.values.columns import Column, Record, check_numbers, is_numeric, recentred
+from alea_py.values.columns import Column, Record, check_numbers, is_numeric, recentred, to_values
 from alea_py.values.operations import AND, INDEX
 
 _MAX_ORDER = 128
@@ -111,8 +124,12 @@ class MomentSolver:
                     for low, high in pieces(found.cuts, law)
                 ]
             return [self.number(1), *[self.number(min(sum(chances), 1))] * order]
-        if node.operation is INDEX and isinstance(loop := node.inputs[0], Loop):
-            return self._of_passes(loop, order) if constant_of(node.inputs[1], int) else None
+        if marginal := marginal_law(node):
+            return self._of_source(draw_of(marginal), order)
+        if (part := loop_part(node)) and part[1] is Part.STEPS:
+            return self._of_passes(part[0], order)
+        if node.operation is INDEX:
+            return self._of_running_total(node) if order == 1 else None
         factors = product_form(node)
         if is_op(node, AND) and all(map(region, node.inputs)):
             factors = dict.fromkeys(node.inputs, 1)
@@ -150,19 +167,60 @@ class MomentSolver:
         for value in self.solver.tables(count).fine.distinct[0].tolist():
             COUNT.checked(value, "repeat", "n")
 
-    def _of_passes(self, loop: Loop, order: int) -> RawMoments | None:
-        start, most, *shared = loop.inputs
-        if shared or not isinstance(most, Const) or most.value is not None:
-            return None
+    @contextmanager
+    def _chain(self, loop: Loop, kept: set[int] | None) -> Iterator[Chain]:
+        """Of a loop that shares nothing, with only the `kept` fields of its state."""
+        loop = loop if kept is None else keeping_only(loop, kept)
+        start, most = loop.inputs
+        assert isinstance(most, Const)
         first = self.solver.tables(start)
         if first.coarse is not None:
-            return None
+            raise NotExactError("the loop has too many first states")
         dtype = object if self.solver.rational else np.longdouble
         computation = Computation(self.solver.budget, dtype, 690)
         with computation.watching():
             states, weights, _ = first.fine.masses(0, dtype, 0)
-            law = NodeLaw(computation, solve_body, ())
-            rising = law.chain(loop, Outcomes(states, weights), None, []).rising_moments(order)
+            law = NodeLaw(computation, solve_body)
+            yield law.chain(loop, Outcomes(states, weights), most.value, [])
+
+    def _of_running_total(self, node: Op) -> RawMoments | None:
+        """Its mean is what each state adds on average, times the passes that start from it."""
+        final = node if loop_part(node) else node.inputs[0]
+        if not (part := loop_part(final)) or part[1] is not Part.STATE:
+            return None
+        loop, field = part[0], field_read(node, final)
+        if field is None or not _is_plain(loop) or not has_plain_fields(loop):
+            return None
+        if loop.is_timed or not is_running_total(loop, field):
+            return None
+        state, following = loop.step.inputs[0], fields_of(loop.step.root)[field]
+        total = [n for n in loop.step.order if field_read(n, state) == field]
+        (gain,) = substitute([following], dict.fromkeys(total, Const(0)))
+        kept = steering_fields(loop, [gain])
+        if field in kept:
+            return None
+        with self._chain(loop, kept) as chain:
+            passes = chain.departures().tolist()
+        mean = self.moments(fields_of(loop.inputs[0])[field], 1)[1]
+        for values, count in zip(to_values(chain.states, hashable=True), passes, strict=True):
+            if count:
+                fields = values if isinstance(state.form, RecordForm) else [values]
+                known = with_fields(state, list(map(Const, fields)))
+                mean += self.number(count) * self._mean_of(loop.step, gain, {state: known})
+        return [self.number(1), mean]
+
+    def _mean_of(self, body: Model, node: Node, swaps: dict[Node, Node]) -> Number:
+        self.solver.budget.spend(STEP * len(body.order), "more steps")
+        root, *events = folded(substitute([node, *body.evidence], swaps))
+        inner = self.solver.of_body(Model([root], events))
+        return MomentSolver(inner).moments(inner.model.root, 1)[1]
+
+    def _of_passes(self, loop: Loop, order: int) -> RawMoments | None:
+        if not _is_plain(loop) or constant_of(loop.inputs[1], int) is not None:
+            return None
+        kept = steering_fields(loop, []) if has_plain_fields(loop) else None
+        with self._chain(loop, kept) as chain:
+            rising = chain.rising_moments(order)
         # The rising moments of V are the falling moments of -V, up to sign; passes are V - 1.
         falling = [self.number(m) * (-1) ** k for k, m in enumerate([1, *rising])]
         return moments_of_affine(from_factorial_moments(falling), self.number(-1), self.number(-1))
@@ -204,6 +262,11 @@ class MomentSolver:
         x, y = (values - values[likeliest] for values in map(precise, law.values.fields))
         x, y = x - mean(x), y - mean(y)
         return Covariances(*(self.number(mean(product)) for product in (x * x, x * y, y * y)))
+
+
+def _is_plain(loop: Loop) -> bool:
+    """Whether one chain describes it."""
+    return len(loop.inputs) == 2 and isinstance(loop.inputs[1], Const) and not loop.is_endless
 
 
 def _chance_of_true(law: FiniteLaw) -> float:

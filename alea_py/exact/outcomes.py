@@ -12,13 +12,14 @@ from alea_py.exact.computation import COPY, Computation
 from alea_py.exact.factor import CaseOutcomes, Outcomes
 from alea_py.exact.lower import Pool
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Input, Node, Source, constant_of, fixed_law
-from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat
+from alea_py.graph.nodes import Const, Input, Node, Source, fixed_law
+from alea_py.graph.scopes import Bind, Loop, Mixture, Part, Repeat
 from alea_py.laws.counting import CountLaw
 from alea_py.laws.deck import DeckLaw
 from alea_py.laws.finite import FiniteLaw
-from alea_py.laws.law import Law
+from alea_py.laws.law import Law, LawFamily
 from alea_py.laws.rules import COUNT
+from alea_py.laws.vector import VectorFamily
 from alea_py.values.columns import Argument, Column, Value, filled, is_column, to_values
 from alea_py.values.grouping import total_by
 
@@ -28,6 +29,11 @@ SolveBody: TypeAlias = Callable[[Computation, Model, Sequence[Argument], int], C
 
 def only_value(argument: Argument) -> Value:
     return to_values(argument)[0] if is_column(argument) else argument
+
+
+def law_in(family: LawFamily, case: Case) -> Law:
+    """Scalar parameters go in as plain numbers, which may be Fractions."""
+    return family.law(*(case if isinstance(family, VectorFamily) else map(only_value, case)))
 
 
 def _count(argument: Argument, owner: str, name: str) -> int:
@@ -44,12 +50,11 @@ def masses(law: Law, computation: Computation) -> Outcomes:
 
 
 class NodeLaw:
-    """Finds the outcomes of one node, case by case. `users` are the nodes that read it."""
+    """Finds the outcomes of one node, case by case."""
 
-    def __init__(self, computation: Computation, solve: SolveBody, users: Sequence[Node]) -> None:
+    def __init__(self, computation: Computation, solve: SolveBody) -> None:
         self.computation = computation
         self.solve = solve
-        self.users = users
         self._faces: Outcomes | None = None  # kept between cases that differ only in a count
         self._sums: dict[int, Outcomes] = {}
 
@@ -60,7 +65,7 @@ class NodeLaw:
         raise NotExactError("a loop's state has no law outside the loop")
 
     def _source(self, node: Source, case: Case) -> Outcomes:
-        law = node.law or node.family.law(*map(only_value, case))
+        law = node.law or law_in(node.family, case)
         if isinstance(law, DeckLaw):
             return pools.sequences(self._cards(law), law.k, False, self.computation)
         return masses(law, self.computation)
@@ -71,10 +76,10 @@ class NodeLaw:
         return self._solve_once(body, case[1:])
 
     def _loop(self, node: Loop, case: Case) -> Outcomes:
-        with_steps = any(constant_of(user.inputs[-1], int) != 0 for user in self.users)
         start = Outcomes(filled(case[0], 1), self.computation.ones())
         most = None if case[1] is None else _count(case[1], "loop", "steps")
-        return self.chain(node, start, most, case[2:]).outcomes(with_steps)
+        chain = self.chain(node, start, most, case[2:])
+        return chain.long_run() if node.is_endless else chain.outcomes(Part.STEPS in node.read)
 
     def _repeat(self, node: Repeat, case: Case) -> Outcomes:
         n = _count(case[0], "repeat", "n")
@@ -125,10 +130,10 @@ class NodeLaw:
     def chain(self, loop: Loop, start: Outcomes, most: int | None, shared: Case) -> Chain:
         computation = self.computation
 
-        def run(body: Model, states: Column) -> CaseOutcomes:
+        def run(body: Model, states: Column, passes: int) -> CaseOutcomes:
             computation.pay_steps(4)
             size = len(states)
-            cases, values, weights = self.solve(computation, body, [states, *shared], size)
+            cases, values, weights = self.solve(computation, body, [states, passes, *shared], size)
             totals = total_by(cases, size, weights)
             return CaseOutcomes(cases, values, computation.divided(weights, totals[cases]))
 

@@ -1,15 +1,18 @@
 """The exact laws of a model's nodes: in closed form where there is one, else as a table."""
 
+import copy
 import math
 from collections.abc import Sequence
 
-from alea_py.exact.computation import ALLOWANCE, Budget
+from alea_py.exact.computation import ALLOWANCE, LONG_RUN_BUDGET, Budget
+from alea_py.exact.loops import without_unread_fields
 from alea_py.exact.lower import lowered
 from alea_py.exact.tables import Tables, tabulate
 from alea_py.graph.algebra import closed_law
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Node, fixed_law
-from alea_py.graph.walks import walk
+from alea_py.graph.scopes import Loop
+from alea_py.graph.walks import components
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Law
 from alea_py.laws.numbers import Convert, as_decimal, as_fraction
@@ -18,7 +21,9 @@ from alea_py.laws.numbers import Convert, as_decimal, as_fraction
 def allowance(order: Sequence[Node]) -> float:
     """What a query may spend beyond its method's budget: more for a model that is itself large."""
     listed = sum(len(law.weights) for law in map(fixed_law, order) if isinstance(law, FiniteLaw))
-    return ALLOWANCE * len(order) + 60 * listed
+    # To sample a long-run law is to work it out first.
+    long_runs = sum(type(node) is Loop and node.is_endless for node in order)
+    return ALLOWANCE * len(order) + 60 * listed + LONG_RUN_BUDGET * long_runs
 
 
 class _Prepared:
@@ -26,7 +31,7 @@ class _Prepared:
 
     def __init__(self, model: Model) -> None:
         self.model = lowered(model)
-        self.allowance = allowance(walk(self.model.nodes))
+        self.allowance = allowance(self.model.order)
         self.tables: dict[tuple[float, bool], Tables] = {}  # of a lone root, by the kind of query
 
 
@@ -49,13 +54,34 @@ class Solver:
         inner.budget = self.budget
         return inner
 
+    def apart(self, nodes: Sequence[Node]) -> list["Solver"]:
+        """For each node, a solver with only the evidence that is tied to it."""
+        if not self.model.evidence:
+            return [self] * len(nodes)
+        items = set(self.model.evidence)
+        groups = components(list(dict.fromkeys([*self.model.evidence, *nodes])))
+        wanted = set(nodes)
+        # Evidence that is tied to none of them must still be possible.
+        loose = [item for group in groups if wanted.isdisjoint(group) for item in group]
+        solvers: dict[Node, Solver] = {}
+        for group in groups:
+            own = copy.copy(self)
+            own.model = self.model.with_evidence([*loose, *filter(items.__contains__, group)])
+            solvers |= dict.fromkeys(group, own)
+        return [solvers[node] for node in nodes]
+
     def tables(self, node: Node) -> Tables:
         if self.model.roots != (node,):
-            return tabulate(Model([node], self.model.evidence), self.budget, self.rational)
+            return self._tabulated(Model([node], self.model.evidence))
         kept, key = self._prepared.tables, (self._units, self.rational)
         if key not in kept:
-            kept[key] = tabulate(self.model, self.budget, self.rational)
+            kept[key] = self._tabulated(self.model)
         return kept[key]
+
+    def _tabulated(self, model: Model) -> Tables:
+        if Loop in map(type, model.order):
+            model = without_unread_fields(model)
+        return tabulate(model, self.budget, self.rational)
 
     def law(self, node: Node) -> Law | None:
         """The node's law in closed form, if that is known and would beat a table."""

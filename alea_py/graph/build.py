@@ -2,10 +2,12 @@
 
 from collections.abc import Hashable, Sequence
 from functools import partial, reduce
+from itertools import zip_longest
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from alea_py.arrays import Ints
 from alea_py.errors import ParameterError
 from alea_py.graph.forms import (
     SCALAR,
@@ -19,8 +21,9 @@ from alea_py.graph.forms import (
 )
 from alea_py.graph.labels import places
 from alea_py.graph.nodes import Const, Node, Op, is_op
+from alea_py.values.columns import ConstantVector
 from alea_py.values.operation import Operation
-from alea_py.values.operations import ADD, INDEX, JOINT, STACK, WHERE, for_ufunc
+from alea_py.values.operations import ADD, AT_PLACES, INDEX, JOINT, STACK, WHERE, for_ufunc
 
 
 def _common_form(operation: Operation, forms: list[Form]) -> Form:
@@ -56,6 +59,31 @@ def stack(elements: Sequence[Node], labels: tuple[Hashable, ...] | None = None) 
     return Op(tuple(elements), STACK, form)
 
 
+def constant_vector(vector: ConstantVector, *labels: tuple[Hashable, ...] | None) -> Const:
+    """With the labels of each axis in turn, as far as they are given."""
+    form: Form = SCALAR
+    for size, own in reversed(list(zip_longest(vector.values.shape, labels))):
+        form = VectorForm(size, form, own)
+    return Const(vector, form)
+
+
+def at_places(node: Node, chosen: Ints, labels: tuple[Hashable, ...] | None) -> Node:
+    """A vector of some elements of one whose length is known."""
+    assert isinstance(node.form, VectorForm)
+    form = VectorForm(len(chosen), node.form.element, labels)
+    if isinstance(node, Const):
+        return Const(ConstantVector(node.value.values[chosen]), form)
+    if is_op(node, STACK) and 0 < len(chosen) <= len(node.inputs):
+        return stack([node.inputs[place] for place in chosen.tolist()], labels)
+    return Op((node,), AT_PLACES, form, chosen)
+
+
+def relabelled(node: Node, labels: tuple[Hashable, ...] | None) -> Node:
+    if labels_of(node.form) == labels:
+        return node
+    return at_places(node, np.arange(length(node.form) or 0), labels)
+
+
 def index(node: Node, key: object) -> Node:
     """node[key], where `key` is a constant or a node."""
     form, size = node.form, length(node.form)
@@ -73,10 +101,13 @@ def index(node: Node, key: object) -> Node:
             raise IndexError(f"index {key} is out of range for {size} values")
         if is_op(node, JOINT, STACK):
             return node.inputs[key]
+        if isinstance(node, Const):
+            return Const(node.value[key], _form_at(form, key))
     if isinstance(key, slice) and isinstance(form, RecordForm):
         return joint(parts(node)[key], form.names and form.names[key])
-    if isinstance(key, slice) and is_op(node, STACK) and node.inputs[key]:
-        return stack(node.inputs[key], labels and labels[key])
+    is_listed = isinstance(node, Const) or is_op(node, STACK)
+    if isinstance(key, slice) and size and is_listed and range(size)[key]:
+        return at_places(node, np.arange(size)[key], labels and labels[key])
     return Op((node, key if isinstance(key, Node) else Const(key)), INDEX, _form_at(form, key))
 
 
@@ -96,6 +127,11 @@ def parts(node: Node) -> list[Node]:
     return [index(node, i) for i in range(length(node.form) or 0)]
 
 
+def elements_at(nodes: Sequence[Node], place: int) -> list[Node]:
+    """One element of each vector. A scalar stands for itself in every place."""
+    return [index(n, place) if isinstance(n.form, VectorForm) else n for n in nodes]
+
+
 def aligned(nodes: Sequence[Node], owner: str) -> list[Node]:
     """Those that have labels, in the order of the first that has."""
     first = next(filter(None, (labels_of(node.form) for node in nodes)), ())
@@ -104,12 +140,10 @@ def aligned(nodes: Sequence[Node], owner: str) -> list[Node]:
         own = labels_of(node.form)
         if not own or own == first:
             return node
-        chosen = [index(node, place) for place in places(own, first, owner)]
-        return (
-            joint(chosen, tuple(map(str, first)))
-            if field_names(node.form)
-            else stack(chosen, first)
-        )
+        chosen = places(own, first, owner)
+        if field_names(node.form):
+            return joint([index(node, place) for place in chosen], tuple(map(str, first)))
+        return at_places(node, np.array(chosen), first)
 
     return list(map(reordered, nodes))
 

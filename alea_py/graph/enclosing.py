@@ -6,6 +6,7 @@ from alea_py.errors import EvidenceError, UsageError
 from alea_py.graph.evidence import Operand, items
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node, Observation
+from alea_py.graph.scopes import with_unread_parts_dropped
 from alea_py.graph.walks import substitute, walk
 
 
@@ -38,4 +39,5 @@ def enclose(
             "law cut to a range, write Poisson(rate).truncate(1)"
         )
     swaps: dict[Node, Node] = {node: Input((), node.form) for node in shared}
-    return Model(substitute([result.node], swaps), events, [*own, *swaps.values()])
+    body = Model(substitute([result.node], swaps), events, [*own, *swaps.values()])
+    return with_unread_parts_dropped(body)

@@ -5,11 +5,15 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 from weakref import WeakSet
 
+import numpy as np
+
 from alea_py.callbacks.function import UserFunction
 from alea_py.callbacks.inspection import description
 from alea_py.errors import EvidenceError
 from alea_py.graph.nodes import Const, Evidence, Node, Observation, Op, is_op
 from alea_py.graph.walks import random_nodes, walk
+from alea_py.values.columns import ConstantVector, is_numeric
+from alea_py.values.lookups import Lookup
 from alea_py.values.operation import Mark
 from alea_py.values.operations import AND
 
@@ -29,14 +33,23 @@ def union(*parts: Node | None) -> Node | None:
     return present[0] if len(present) == 1 and type(present[0]) is Evidence else Evidence(present)
 
 
+def _content(value: object) -> Hashable:
+    if isinstance(value, ConstantVector | Lookup):
+        return _content(value.values), getattr(value, "axes", None)
+    if isinstance(value, np.ndarray):
+        items = value.tobytes() if is_numeric(value) else description(tuple(value.ravel()))
+        return value.shape, value.dtype, items
+    return tuple(map(_content, value)) if isinstance(value, tuple) else description(value)
+
+
 def _label(node: Node) -> Hashable:
     """What a node does, apart from its inputs."""
     if type(node) is Const:
-        return description(node.value)
+        return _content(node.value)
     if type(node) is Op:
         if isinstance(node.detail, UserFunction):
             return node.detail.description
-        return node.operation, None if isinstance(node.detail, Mark) else description(node.detail)
+        return node.operation, None if isinstance(node.detail, Mark) else _content(node.detail)
     if type(node) is Observation and node.data is not None:
         return node.serial  # the same list observed twice is twice the data
     return type(node).__name__

@@ -1,7 +1,7 @@
 """Forms: what is known of a node's values before any is drawn."""
 
 from collections.abc import Hashable
-from typing import Final, NamedTuple, TypeAlias
+from typing import Final, NamedTuple, TypeAlias, TypeGuard
 
 
 class Atom(str):
@@ -32,6 +32,15 @@ def length(form: Form) -> int | None:
     if isinstance(form, RecordForm):
         return len(form.fields)
     return form.length if isinstance(form, VectorForm) else None
+
+
+def element_count(form: Form) -> int:
+    """The scalars in a vector, as far as its lengths are known."""
+    return (form.length or 1) * element_count(form.element) if isinstance(form, VectorForm) else 1
+
+
+def is_flat_vector(form: Form) -> TypeGuard[VectorForm]:
+    return isinstance(form, VectorForm) and isinstance(form.element, Atom)
 
 
 def labels_of(form: Form) -> tuple[Hashable, ...] | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar, cast
 
 from alea_py.graph.nodes import Node, Observation, is_op
-from alea_py.graph.walks import oldest_first, substitute
+from alea_py.graph.walks import oldest_first, substitute, walk
 from alea_py.values.operations import LIKELIHOOD
 
 T = TypeVar("T")
@@ -21,7 +21,7 @@ class Model:
     Items stay in the order in which they were given, as an earlier one may guard a later.
     """
 
-    __slots__ = ("_prepared", "evidence", "inputs", "roots")
+    __slots__ = ("_order", "_prepared", "evidence", "inputs", "roots")
 
     def __init__(
         self, roots: Sequence[Node], evidence: Sequence[Node] = (), inputs: Sequence[Node] = ()
@@ -29,6 +29,7 @@ class Model:
         self.roots = tuple(roots)
         self.evidence = tuple(evidence)
         self.inputs = tuple(inputs)
+        self._order: list[Node] | None = None
         self._prepared: dict[object, object] = {}
 
     @property
@@ -40,6 +41,13 @@ class Model:
     @property
     def nodes(self) -> tuple[Node, ...]:
         return self.roots + self.evidence
+
+    @property
+    def order(self) -> list[Node]:
+        """Each node once, after its inputs."""
+        if self._order is None:
+            self._order = walk(self.nodes)
+        return self._order
 
     @property
     def observations(self) -> list[Observation]:

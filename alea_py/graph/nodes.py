@@ -54,15 +54,15 @@ class Const(Node):
     __slots__ = ("value",)
     random = False
 
-    def __init__(self, value: Value) -> None:
+    def __init__(self, value: Value, form: Form = SCALAR) -> None:
         self.value = value
-        Node.__init__(self, ())
+        Node.__init__(self, (), form)
 
     def with_inputs(self, inputs: Sequence[Node]) -> Self:
         return self
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Const, (self.value,)
+        return Const, (self.value, self.form)
 
 
 class Op(Node):

@@ -2,6 +2,7 @@
 
 from typing import TypeGuard
 
+from alea_py.graph.batches import is_batch, is_vector_law
 from alea_py.graph.build import elementwise
 from alea_py.graph.inversion import is_invertible, route_to_noise
 from alea_py.graph.nodes import Node, Observation, Source, is_op
@@ -13,7 +14,22 @@ from alea_py.values.operations import EQUAL, INDEX
 
 def has_likelihood(node: Node) -> TypeGuard[Source]:
     """Whether a weight is needed. A discrete law with fixed parameters is simply conditioned."""
-    return type(node) is Source and (node.family.has_density or bool(node.inputs))
+    if type(node) is not Source:
+        return False
+    return node.family.has_density or bool(node.inputs) or is_vector_law(node)
+
+
+def is_scored_whole(vector: Node) -> bool:
+    """Whether it is a vector law, or arithmetic on a continuous batch."""
+    if is_vector_law(vector):
+        return True
+    route = route_to_noise(vector)
+    return route is not None and is_batch(route[-1])
+
+
+def is_of_batches(vector: Node) -> bool:
+    """Whether batches lie under it, through arithmetic and choices."""
+    return any(map(is_batch, walk([vector], lambda n: not is_invertible(n) and not is_choice(n))))
 
 
 def observation(node: Node, value: Node) -> Node:

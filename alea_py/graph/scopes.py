@@ -1,16 +1,19 @@
 """Scopes: nodes that run a model of their own, their body, on fresh randomness each time."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import Protocol
 
 from alea_py.errors import LimitError
 from alea_py.graph.build import aligned
 from alea_py.graph.forms import SCALAR, UNKNOWN, Form, RecordForm, VectorForm
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Input, Node, constant_of, is_op
+from alea_py.graph.nodes import Const, Input, Node, constant_of, is_op
 from alea_py.graph.walks import walk
 from alea_py.values.columns import Value
-from alea_py.values.operations import WHERE
+from alea_py.values.operations import INDEX, WHERE
+
+DEFAULT_LOOP_LIMIT = 100_000
 
 
 class Repeat(Node):
@@ -34,13 +37,21 @@ class Repeat(Node):
         return self.body, self.total, self.adding
 
 
-class Loop(Node):
-    """The pair (final state, passes). Inputs: the start, the most passes, then what is shared.
+class Part(IntEnum):
+    """The fields of a loop's value."""
 
-    Each body takes the state, then the shared values.
+    STATE = 0  # the last
+    STEPS = 1
+    PATH = 2
+
+
+class Loop(Node):
+    """Inputs: the start, the most passes, then what is shared. It gives the parts that are `read`.
+
+    Each body takes the state, the passes so far, then the shared values.
     """
 
-    __slots__ = ("limit", "state", "step", "until")
+    __slots__ = ("limit", "read", "state", "step", "until")
 
     def __init__(
         self,
@@ -49,15 +60,55 @@ class Loop(Node):
         until: Model | None,
         limit: int | None,
         state: Form,
+        read: frozenset[Part] = frozenset(Part),
     ) -> None:
         self.step = step
         self.until = until
         self.limit = limit
         self.state = state
-        Node.__init__(self, inputs, RecordForm((state, SCALAR), None))
+        self.read = read
+        passes = None if until else constant_of(inputs[1], int)
+        path = VectorForm(None if passes is None else passes + 1, state)
+        Node.__init__(self, inputs, RecordForm((state, SCALAR, path), None))
 
     def settings(self) -> tuple[object, ...]:
-        return self.step, self.until, self.limit, self.state
+        return self.step, self.until, self.limit, self.state, self.read
+
+    def changed(self, inputs: tuple[Node, ...], step: Model, until: Model | None = None) -> "Loop":
+        return Loop(inputs, step, until or self.until, self.limit, self.state, self.read)
+
+    @property
+    def is_endless(self) -> bool:
+        """With nothing to stop it, its state has the chain's long-run law."""
+        most = self.inputs[1]
+        return self.until is None and isinstance(most, Const) and most.value is None
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether what a pass does depends on its number."""
+        return self.step.inputs[1] in self.step.order
+
+
+def loop_part(node: Node) -> tuple[Loop, Part] | None:
+    if not is_op(node, INDEX) or not isinstance(loop := node.inputs[0], Loop):
+        return None
+    return loop, Part(constant_of(node.inputs[1], int) or 0)
+
+
+def with_unread_parts_dropped(model: Model) -> Model:
+    """So that no loop keeps a path, or counts its passes, for nothing."""
+    if Loop not in map(type, model.order):
+        return model
+    read: dict[Loop, set[Part]] = {}
+    for loop, part in filter(None, map(loop_part, model.order)):
+        read.setdefault(loop, set()).add(part)
+    return model.swapped(
+        {
+            loop: Loop(loop.inputs, loop.step, loop.until, loop.limit, loop.state, frozenset(parts))
+            for loop, parts in read.items()
+            if parts != loop.read
+        }
+    )
 
 
 def unfinished(share: float, limit: int | None) -> LimitError:
@@ -105,7 +156,10 @@ class _Options:
 
 
 class Mixture(Bind):
-    """The option whose number the first input gives. The other inputs are the options that vary."""
+    """The option whose number the first input gives. The other inputs are the options that vary.
+
+    Where the first is a vector, it chooses in each element.
+    """
 
     __slots__ = ()
     branches: _Options
@@ -118,7 +172,9 @@ class Mixture(Bind):
         places = {option: place for place, option in enumerate(varying)}
         branches = _Options([places.get(option, option) for option in options], list(varying))
         form, *others = {option.form for option in options}
-        return cls((selector, *varying), branches, UNKNOWN if others else form)
+        form = UNKNOWN if others else form
+        is_batch = isinstance(selector.form, VectorForm)
+        return cls((selector, *varying), branches, selector.form if is_batch else form)
 
     @property
     def options(self) -> list[Node]:

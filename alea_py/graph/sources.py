@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 
+from alea_py.graph.batches import is_batch
 from alea_py.graph.forms import SCALAR
 from alea_py.graph.nodes import Input, Node, Source
 from alea_py.graph.scopes import Loop, Mixture, Repeat, inside
@@ -31,10 +32,14 @@ def sources(node: Node, shared: Container[Node] = ()) -> list[Node]:
     return [n for n in order if n in apart and (n in mixtures or may_draw(n))]
 
 
+def _is_law(node: Node) -> bool:
+    return type(node) is Source and (node.form == SCALAR or is_batch(node))
+
+
 def law_parameters(node: Node) -> list[Node] | None:
-    """The parameters that vary, or None unless the node is a scalar law."""
+    """The parameters that vary, or None unless the node is a scalar law or a batch."""
     parts = [n for n in walk([node], lambda n: type(n) is not Mixture) if type(n) is not Mixture]
-    if not all(type(part) is Source and part.form == SCALAR for part in parts):
+    if not all(_is_law(part) for part in parts):
         return None
     return [parameter for part in parts for parameter in part.inputs if parameter.varies]
 

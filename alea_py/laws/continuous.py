@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats, Ints, Numbers
+from alea_py.arrays import Array, Flags, Floats, Ints, Numbers
 from alea_py.core.uniform import UNIT
 from alea_py.errors import EvidenceError
 from alea_py.laws.law import Draws, Law
@@ -20,6 +20,10 @@ class ContinuousLaw(Law):
     continuous = has_formulas = True
     # Rejection beats the quantile function on an interval that is at least this likely.
     rejection_floor = 0.2
+
+    def has_no_spread(self) -> Flags | bool:
+        """Where its parameters make it a constant, which its sampler must still give."""
+        return False
 
     def upper_quantile(self, s: Floats) -> Floats:
         """The x with sf(x) = s."""

@@ -13,7 +13,7 @@ from alea_py.errors import NotExactError, TooCostlyError
 from alea_py.laws.moments import RawMoments
 from alea_py.laws.numbers import Convert, Number
 from alea_py.laws.rules import REAL
-from alea_py.values.columns import EXACT_IN_FLOAT, Argument, Column, Value, is_real
+from alea_py.values.columns import EXACT_IN_FLOAT, Argument, Column, Value, from_values, is_real
 from alea_py.values.decimals import FROM_VALUES
 
 T = TypeVar("T")
@@ -76,7 +76,7 @@ class LawFamily:
 
     def data(self, values: Sequence[object]) -> Array:
         """Observed values as `log_likelihood` wants them."""
-        return np.array([REAL.checked(value, "observe", "each value") for value in values], float)
+        return REAL.column(from_values(values), "observe", "each value")
 
 
 def common_denominator(families: Iterable[LawFamily]) -> int | None:
@@ -93,6 +93,7 @@ class Law(LawFamily):
     """
 
     tight_support = True  # `support` gives the very ends
+    certain: float | None = None  # its one value, if it has no spread
     has_formulas = False  # for its cdf and quantiles; it is continuous, or on the integers
 
     def law(self, *parameters: Argument) -> "Law":
@@ -149,6 +150,10 @@ class Law(LawFamily):
     def raw_moment(self, k: int) -> Number:
         """E[X**k], in arithmetic that suits Decimal and Fraction parameters alike."""
         self.unknown("moments")
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        """In floats, by formulas that do not cancel, and that serve arrays of parameters."""
+        self.unknown("formula for its variance")
 
     def finite_moments(self, order: int, upper: bool) -> int:
         """Up to `order`, how many moments one tail allows, judged by its density far out."""

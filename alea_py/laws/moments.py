@@ -35,6 +35,13 @@ def from_factorial_moments(falling: list[Number]) -> RawMoments:
     return raw
 
 
+def from_cumulants(cumulants: list[Number]) -> RawMoments:
+    raw = [cumulants[0] ** 0]
+    for k in range(len(cumulants)):
+        raw.append(sum(math.comb(k, j) * cumulants[j] * raw[k - j] for j in range(k + 1)))
+    return raw
+
+
 def moments_of_constant(x: Number, order: int, number: Convert) -> RawMoments:
     return [number(1), *(x**k for k in range(1, order + 1))]
 

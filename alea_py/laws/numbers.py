@@ -40,6 +40,13 @@ def as_fraction(value: Value) -> Fraction:
     return Fraction(repr(float(value))) if fraction is None else fraction
 
 
+def irrational(x: float, like: Number) -> Number:
+    """A constant such as π, in the arithmetic of another number."""
+    if not isinstance(like, Decimal):
+        raise NotExactError("the answer is not a fraction")
+    return Decimal(x)
+
+
 def as_decimal(value: Value) -> Decimal:
     if isinstance(value, int | float | Decimal):
         return Decimal(value)

@@ -9,7 +9,9 @@ import numpy as np
 
 from alea_py.arrays import Array, Flags, Ints
 from alea_py.errors import ParameterError
+from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.law import Law, LawFamily, at_rows
+from alea_py.laws.no_spread import WithoutSpread
 from alea_py.laws.numbers import Convert
 from alea_py.laws.rules import Rule
 from alea_py.values.columns import Argument, Value
@@ -63,11 +65,13 @@ class ParametricFamily(LawFamily):
         rules: dict[str, Rule],
         keywords: Sequence[str],
         alternatives: Sequence[str],
+        defaults: dict[str, str],
     ) -> None:
         self.kind = kind
         self.rules = rules
         self.keywords = keywords
         self.alternatives = alternatives
+        self.defaults = defaults  # as they print
         self.continuous = kind.continuous
         self._name = kind.__name__.removesuffix("Law")
 
@@ -81,7 +85,7 @@ class ParametricFamily(LawFamily):
     def name(self) -> str:
         return self._name
 
-    def law(self, *parameters: Argument) -> Parametric:
+    def law(self, *parameters: Argument) -> Law:
         rules = self.rules
         values = tuple(map(Rule.checked, rules.values(), parameters, repeat(self._name), rules))
         if Fraction in map(type, values):
@@ -91,9 +95,15 @@ class ParametricFamily(LawFamily):
         law.originals = values
         if law.constraint and not np.all(holds := law.holds()):
             row = np.argmin(holds)
-            shown = [value[row] if isinstance(value, np.ndarray) else value for value in values]
+            shown = [
+                np.broadcast_to(np.asarray(value), np.shape(holds)).flat[row] for value in values
+            ]
             got = ", ".join(f"{name}={value}" for name, value in zip(rules, shown, strict=True))
             raise ParameterError(f"{self.name}: {law.constraint}, got {got}")
+        if isinstance(law, ContinuousLaw):
+            no_spread = law.has_no_spread()
+            if no_spread is not False and np.any(no_spread):
+                return WithoutSpread(law, no_spread)
         return law
 
     def code(self, arguments: list[str]) -> str:
@@ -101,6 +111,8 @@ class ParametricFamily(LawFamily):
         unused = [name for name in self.alternatives if texts[name] == "1"]
         if unused:
             del texts[unused[-1]]
+        if all(texts[name] == text for name, text in self.defaults.items()):
+            texts = {name: text for name, text in texts.items() if name not in self.defaults}
         shown = [
             f"{name}={text}" if name in self.keywords else text for name, text in texts.items()
         ]

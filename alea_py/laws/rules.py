@@ -58,12 +58,17 @@ class Rule(NamedTuple):
             converted = column.astype(dtype, copy=False)
             if not self.whole or column.dtype.kind != "f" or (converted == column).all():
                 return converted
+        if isinstance(column, np.ndarray) and column.ndim > 1:
+            return self.column(column.ravel(), owner, name).reshape(column.shape)
         return np.array([self.checked(value, owner, name) for value in to_values(column)], dtype)
 
 
 # Ranges stop short of the largest float, so that draws cannot overflow.
 REAL = Rule("a finite number, at most 1e300 in size", -1e300, 1e300)
 POSITIVE = Rule("a positive number, from 1e-300 to 1e300", 1e-300, 1e300)
+SPREAD = Rule("a number from 0 to 1e300", 0, 1e300)
+TAIL_INDEX = Rule("a number from 0.125 to 1e300, so that draws fit in a float", 0.125, 1e300)
+TAIL_SCALE = Rule("a number from 0 to 1e150, so that draws fit in a float", 0, 1e150)
 PROBABILITY = Rule("a probability, from 0 to 1", 0, 1)
 LEVEL = Rule("a number strictly between 0 and 1", math.ulp(0), 1 - 2**-53)
 COUNT = Rule("a whole number from 0 to 2**62", 0, 2**62, whole=True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from decimal import Decimal
 
 import numpy as np
 import scipy
@@ -10,6 +11,8 @@ from alea_py.arrays import Floats, Numbers
 from alea_py.core.maths import HALF_LOG_TAU, stirling_series
 
 _NEARLY_NORMAL = 1e13  # from about 1e16, SciPy's beta functions crawl or give NaN
+_STIRLING = ((1, 12), (-1, 360), (1, 1260), (-1, 1680), (1, 1188), (-691, 360360), (1, 156))
+_SHIFT = 40
 _stirling_series: Callable[..., Numbers] = stirling_series  # it serves arrays too
 
 
@@ -81,6 +84,17 @@ def lower_gamma_inverse(a: Numbers, q: Numbers) -> Floats:
 def upper_gamma(a: Numbers, x: Numbers) -> Floats:
     below = x < a - 4 * np.sqrt(a)
     return np.where(below, 1 - lower_gamma(a, np.where(below, x, 0)), scipy.special.gammaincc(a, x))
+
+
+def decimal_factorial(x: Decimal) -> Decimal:
+    """Γ(1 + x) to 25 digits, with an error so smooth that it cancels in central moments."""
+
+    def log_gamma(z: Decimal) -> Decimal:  # less a constant
+        series = sum(top / (bottom * z ** (2 * k + 1)) for k, (top, bottom) in enumerate(_STIRLING))
+        return (z - Decimal("0.5")) * z.ln() - z + series
+
+    shifted = (log_gamma(x + _SHIFT + 1) - log_gamma(Decimal(_SHIFT + 1))).exp()
+    return shifted * math.prod(j / (x + j) for j in range(1, _SHIFT + 1))
 
 
 def digamma_error(a: float) -> float:

@@ -2,19 +2,26 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 from attrs import frozen
 
 from alea_py.errors import NotExactError
 from alea_py.exact.computation import QUICK_BUDGET
 from alea_py.exact.solver import Solver
+from alea_py.graph.forms import VectorForm
 from alea_py.graph.model import Model
+from alea_py.graph.nodes import Node
 from alea_py.methods.method import Answer, Declined, Options
 from alea_py.passes.common import for_any_method
 from alea_py.questions.question import Ask
 from alea_py.results.estimate import Quality
 
 _HANDFUL = 16
+
+
+def _is_array(node: Node) -> bool:
+    return not node.inputs and type(node.form) is VectorForm
 
 
 @frozen
@@ -31,6 +38,12 @@ class Exact:
         return Solver(model.prepared(for_any_method), self.budget, self.rational, most_calls)
 
     def answer(self, model: Model, asks: Sequence[Ask], options: Options) -> Answer | Declined:
+        if not self.rational and not model.evidence and any(map(_is_array, model.order)):
+            with suppress(NotExactError):
+                results = [
+                    q.on_arrays([model.roots[place] for place in places]) for q, places in asks
+                ]
+                return Answer(results, Quality())
         solver = self.solver(model, options)
         roots = solver.model.roots
         try:

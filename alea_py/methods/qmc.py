@@ -50,7 +50,7 @@ class _Scrambles:
     def __init__(self, model: Model, rng: Random) -> None:
         self.model = model
         self.program = Program(scored(model))
-        if len(self.program.model.inputs) > _MAX_DIMENSIONS:
+        if self.program.dimensions > _MAX_DIMENSIONS:
             raise NoQuantileError(f"it has over {_MAX_DIMENSIONS:,} sources")
         self.seeds = reserve(rng, SCRAMBLES).draw(integers(0, 2**62), 0).tolist()
         self.parts: list[Summaries] = []  # one for each scramble

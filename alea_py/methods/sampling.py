@@ -9,6 +9,8 @@ from attrs import frozen
 
 from alea_py.core.random import Random, as_random
 from alea_py.errors import EvidenceError, LimitError, NoQuantileError, UsageError, warn
+from alea_py.graph import build
+from alea_py.graph.forms import length
 from alea_py.graph.model import Model
 from alea_py.methods import exact
 from alea_py.methods.method import Answer, Declined, Options
@@ -23,6 +25,7 @@ from alea_py.runtime.reducers import Summaries, SummariseEach
 TOLERANCE_WORK, WEIGHT_WORK, SILENT_WORK = 2**37, 2**33, 2**30
 WANTED_EFFECTIVE, LEAST_EFFECTIVE = 1000, 200
 DEFAULT_SAMPLES = 100_000
+_MOST_CONSTANTS = 256  # that one query tries to prove
 _SLOW_PILOT = 100  # from which `tol` starts, where each draw calls the user's code
 
 
@@ -122,30 +125,58 @@ def _reducer(program: Program, asks: Sequence[Ask]) -> SummariseEach:
     return SummariseEach(summarisers, program.weighted)
 
 
-def _draw_until_enough(scheme: Scheme, asks: Sequence[Ask], options: Options) -> Answer:
+class _Constants:
+    """Draws that are all alike prove nothing, unless the variable is known to be constant."""
+
+    def __init__(self, model: Model, options: Options) -> None:
+        self.model = model
+        self.options = options
+        self.known: dict[tuple[int, int], bool] = {}
+
+    def _is_constant(self, place: int, element: int) -> bool:
+        if (place, element) not in self.known and len(self.known) < _MOST_CONSTANTS:
+            root = self.model.roots[place]
+            node = build.index(root, element) if length(root.form) else root
+            models = Model([node]), Model([node], self.model.evidence)
+            self.known[place, element] = any(
+                map(self._has_no_variance, models[: 1 + bool(self.model.evidence)])
+            )
+        return self.known.get((place, element), False)
+
+    def _has_no_variance(self, model: Model) -> bool:
+        variance = exact.QUICK.answer(model, [Ask(VARIANCE, (0,))], self.options)
+        return isinstance(variance, Answer) and not variance.results[0].value
+
+    def noted_in(self, result: Result, ask: Ask) -> Result:
+        if result.caveat != ALL_ALIKE:
+            return result
+        stderr = np.array(result.stderr)
+        for element in np.flatnonzero(np.isinf(stderr)).tolist():
+            if self._is_constant(ask.places[0], element):
+                stderr.flat[element] = 0.0
+        if np.isinf(stderr).any():
+            return result._replace(stderr=stderr)
+        return result._replace(stderr=stderr, caveat="", trusted=result.trusted or not stderr.any())
+
+
+def _draw_until_enough(
+    model: Model, scheme: Scheme, asks: Sequence[Ask], options: Options
+) -> Answer:
     reducer = _reducer(scheme.program, asks)
     size = options.samples
     if options.tol:
         size = min(size, _SLOW_PILOT if scheme.program.plan.slow else DEFAULT_SAMPLES)
     size = _within(scheme, size, 0, options)
+    constants = _Constants(model, options)
     while size:
         total = scheme.draw(reducer, size)
-        results = scheme.estimates(asks, total)
+        results = list(map(constants.noted_in, scheme.estimates(asks, total), asks))
         if results and total.effective >= min(LEAST_EFFECTIVE, total.draws):
-            results = with_tails_checked(asks, total, results, scheme.look)
+            results = with_tails_checked(model, asks, total, results, scheme.look)
         size = _more(scheme, results, total, options)
     if not results:
         raise too_few_effective(total.effective, total.draws)
     return Answer(results, scheme.quality(total))
-
-
-def _if_constant(model: Model, ask: Ask, result: Result, options: Options) -> Result:
-    """Draws that are all alike prove nothing, unless the variable is known to be constant."""
-    if result.caveat == ALL_ALIKE:
-        variance = exact.QUICK.answer(model, [Ask(VARIANCE, ask.places[:1])], options)
-        if isinstance(variance, Answer) and not variance.results[0].value:
-            return result._replace(stderr=0.0, caveat="")
-    return result
 
 
 @frozen
@@ -161,11 +192,9 @@ class Sampling:
             return Declined(UsageError(advice), telling=False)
         try:
             scheme = self.start(model, as_random(options.rng))
-            results, quality = _draw_until_enough(scheme, asks, options)
+            return _draw_until_enough(model, scheme, asks, options)
         except EvidenceError as reason:
             return Declined(reason)
         except NoQuantileError as reason:
             advice = f'method="{self.name}" cannot serve this model, as {reason}; use method="mc"'
             return Declined(UsageError(advice))
-        pairs = zip(asks, results, strict=True)
-        return Answer([_if_constant(model, *pair, options) for pair in pairs], quality)

@@ -10,11 +10,13 @@ from alea_py.arrays import Floats
 from alea_py.core.lanes import Lanes
 from alea_py.core.uniform import UNIT
 from alea_py.errors import warn
+from alea_py.graph.forms import element_count
+from alea_py.graph.model import Model
 from alea_py.questions.question import Ask, Result
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import Summaries
 from alea_py.runtime.weights import Weights
-from alea_py.values.columns import Column, to_floats
+from alea_py.values.columns import Column, Vector, to_floats
 
 HEAVY = "heavy tail: the error bar is not valid"
 TAIL_DRAWS = 2**17
@@ -38,8 +40,16 @@ def _is_heavy(x: Floats, needed: float, clearly: bool) -> bool:
     return index(k) < needed * (1 + margin) and index(max(8, k // 16)) < 1.4 * needed
 
 
+def _rows(columns: Sequence[Column]) -> Floats:
+    def of(column: Column) -> Floats:
+        flat, length = (column.flat, column.length) if isinstance(column, Vector) else (column, 1)
+        return to_floats(flat, "a moment").reshape(length, len(column))
+
+    return np.concatenate(list(map(of, columns)))
+
+
 class Head(NamedTuple):
-    """A summary that keeps the first draws: a row for each root, and one of log weights."""
+    """A summary that keeps the first draws: a row for each scalar, and one of log weights."""
 
     draws: int
     rows: Floats
@@ -47,16 +57,17 @@ class Head(NamedTuple):
 
     @classmethod
     def of(cls, columns: Sequence[Column], weights: Weights) -> "Head":
-        rows = [to_floats(column, "a moment") for column in columns]
+        rows = _rows(columns)
         logs = np.log(weights.shares) + weights.log_scale if weights.weighted else 0.0
-        return cls._cut(weights.draws, np.array([*rows, np.full(len(rows[0]), logs)]))
+        return cls._cut(weights.draws, np.vstack([rows, np.full(rows.shape[1], logs)]))
 
     @classmethod
     def _cut(cls, draws: int, rows: Floats) -> "Head":
         return cls(draws, rows[:, : min(TAIL_DRAWS, _MOST_KEPT // len(rows))])
 
     def merge(self, other: "Head") -> "Head":
-        return self._cut(self.draws + other.draws, np.hstack([self.rows, other.rows]))
+        parts = [head.rows for head in (self, other) if head.rows.size] or [self.rows]
+        return self._cut(self.draws + other.draws, np.hstack(parts))
 
     def is_heavy(self, places: Sequence[int], needed: float, last_word: bool = True) -> bool:
         """On a few draws many a light tail looks heavy, so the last word needs a clear case."""
@@ -76,7 +87,7 @@ class Look:
 
     def is_heavy(self, places: Sequence[int], needed: float) -> bool:
         load = self.program.load
-        short = min(self.lanes.size, TAIL_DRAWS)
+        short = min(self.lanes.size, TAIL_DRAWS, 4 * _MOST_KEPT // self.program.output_size)
         # A longer look has to agree, where one is cheap. Rejection may be far dearer than it seems.
         long = max(short, min(8 * (short if load.rejects else TAIL_DRAWS), _TAIL_WORK // load.cost))
         if not self._head(short).is_heavy(places, needed, last_word=False):
@@ -86,23 +97,33 @@ class Look:
     def _head(self, size: int) -> Head:
         if size not in self._drawn:
             lanes = Lanes(self.lanes.key, self.lanes.start, size)
-            rows = [to_floats(column, "a moment") for column in self.program.columns(lanes)]
-            rows += [] if self.program.weighted else [np.zeros(size)]
-            self._drawn[size] = Head(size, np.array(rows))
+            columns = self.program.columns(lanes)
+            columns += [] if self.program.weighted else [np.zeros(size)]
+            self._drawn[size] = Head(size, _rows(columns))
         return self._drawn[size]
 
 
 def with_tails_checked(
-    asks: Sequence[Ask], total: Summaries, results: list[Result], new_look: Callable[[], Look]
+    model: Model,
+    asks: Sequence[Ask],
+    total: Summaries,
+    results: list[Result],
+    new_look: Callable[[], Look],
 ) -> list[Result]:
     """It looks at the head that ends the summaries, if one does, and otherwise draws again."""
     look: Head | Look | None = total.parts[-1] if isinstance(total.parts[-1], Head) else None
     checked = []
     for (question, places), summary, result in zip(asks, total.parts, results, strict=False):
-        if not result.caveat and (needed := question.tail_index_needed(summary)):
+        if (needed := question.tail_index_needed(summary)) is not None:
             look = look or new_look()
-            if look.is_heavy(places, needed):
+            first_rows = np.cumsum([0, *(element_count(root.form) for root in model.roots)])
+            is_heavy = np.zeros(len(needed), bool)
+            for element in np.flatnonzero(needed * np.isfinite(result.stderr)):
+                rows = [first_rows[place] + element for place in places]
+                is_heavy[element] = look.is_heavy(rows, needed[element])
+            if is_heavy.any():
                 warn(f"{HEAVY}, and the moment may not exist; quantiles are safe")
-                result = result._replace(stderr=math.inf, caveat=HEAVY)
+                stderr = np.where(is_heavy.reshape(np.shape(result.stderr)), np.inf, result.stderr)
+                result = result._replace(stderr=stderr, caveat=HEAVY)
         checked.append(result)
     return checked

@@ -13,15 +13,18 @@ from typing import NamedTuple, TypeAlias
 
 from attrs import frozen
 
+from alea_py.arrays import Array
 from alea_py.graph import build
-from alea_py.graph.forms import length
+from alea_py.graph.algebra import real_constant
+from alea_py.graph.forms import VectorForm, length
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Input, Node, Observation, Op, Source, constant_of, is_op
 from alea_py.graph.scopes import Bind, Branches, Loop, Mixture, Repeat
-from alea_py.graph.walks import rebuilt, walk
+from alea_py.graph.walks import rebuilt
 from alea_py.values import operations as ops
-from alea_py.values.columns import EXACT_IN_FLOAT, Value
-from alea_py.values.decimals import FROM_VALUES, Denominators, fraction_of, meant_by
+from alea_py.values.columns import EXACT_IN_FLOAT, ConstantVector, Value, is_numeric
+from alea_py.values.decimals import FROM_VALUES, Denominators, denominator_of, fraction_of, meant_by
+from alea_py.values.lookups import Lookup
 from alea_py.values.operation import Mark, Operation
 
 
@@ -75,9 +78,16 @@ def _is_binary(grid: Grid) -> bool:
 
 
 def _of_value(value: Value) -> Grid | None:
+    if type(value) is ConstantVector:
+        return _of_array(value.values)
     if type(value) is not float:
         return WHOLE if type(value) in (int, bool) else None
     return _of_float(value)
+
+
+def _of_array(values: Array) -> Grid | None:
+    denominator = denominator_of(values.ravel())
+    return None if denominator is None else Grid(denominator)
 
 
 @lru_cache(maxsize=1024)
@@ -95,7 +105,7 @@ def _result_denominator(node: Op, a: int, b: int) -> int:
     if operation not in (ops.DIVIDE, ops.POWER):
         return math.lcm(a, b)
     last = node.inputs[1]
-    if not isinstance(last, Const) or not (fraction := fraction_of(last.value)):
+    if (value := real_constant(last)) is None or not (fraction := fraction_of(value)):
         return FROM_VALUES
     if operation is ops.DIVIDE:
         return a * abs(fraction.numerator)
@@ -200,9 +210,16 @@ def _product(node: Op, grids: list[Spacing]) -> Marked:
 
 def _index(node: Op, grids: list[Spacing]) -> Marked:
     key = constant_of(node.inputs[1], int)
-    if isinstance(grids[0], Fields) and key is not None and key < len(grids[0].grids):
+    is_field = node.operation is ops.INDEX_EACH or not isinstance(node.inputs[0].form, VectorForm)
+    if is_field and isinstance(grids[0], Fields) and key is not None and key < len(grids[0].grids):
         return node, grids[0].grids[key]
-    return _one_of_its_elements(node, grids)
+    return (node, grids[0]) if not is_field else _one_of_its_elements(node, grids)
+
+
+def _lookup(node: Op, grids: list[Spacing]) -> Marked:
+    assert isinstance(node.detail, Lookup)
+    values = node.detail.values
+    return node, _of_array(values) if is_numeric(values) else UNREAD
 
 
 def _round(node: Op, grids: list[Spacing]) -> Marked:
@@ -238,10 +255,14 @@ Rule: TypeAlias = Callable[[Op, list[Spacing]], Marked]
 _RULES: dict[Operation, Rule] = {
     **dict.fromkeys([ops.SUM, ops.CUMSUM], _sum),
     **dict.fromkeys([ops.MIN, ops.MAX, ops.SORT, ops.AS_VECTOR], _one_of_its_elements),
+    **dict.fromkeys([ops.AT_PLACES, ops.NO_VECTOR, ops.UNPACK], _one_of_its_elements),
+    **dict.fromkeys([ops.LOOKUP, ops.LOOKUP_ROW], _lookup),
+    **dict.fromkeys([ops.PROD, ops.CUMPROD], _product),
+    ops.CONCATENATE: _one_of_its_operands,
+    ops.INDEX_EACH: _index,
     **dict.fromkeys([ops.NEGATIVE, ops.POSITIVE, ops.ABSOLUTE], _one_of_its_operands),
     **dict.fromkeys([ops.MINIMUM, ops.MAXIMUM, ops.WHERE, ops.STACK], _one_of_its_operands),
     ops.JOINT: lambda node, grids: (node, Fields(tuple(grids))),
-    ops.PROD: _product,
     ops.ISIN: _isin,
     ops.INDEX: _index,
     ops.ROUND: _round,
@@ -283,16 +304,16 @@ def _loop(node: Loop, grids: list[Spacing]) -> Marked:
     state, _, *shared = grids
     passes = constant_of(node.inputs[1], int)
     for done in count(1):  # a grid that goes on changing soon passes 2**53, or is settled
-        step, (result,) = _marked(node.step, [state, *shared])
+        step, (result,) = _marked(node.step, [state, WHOLE, *shared])
         before, state = state, _either(state, result)
         if state == before or done == passes:
             break
         if passes is None and done > 2:
             state = _settled(before, state)
-    until = _marked(node.until, [state, *shared])[0] if node.until else None
+    until = _marked(node.until, [state, WHOLE, *shared])[0] if node.until else None
     if step is not node.step or until is not node.until:
-        node = Loop(node.inputs, step, until, node.limit, node.state)
-    return node, Fields((state, WHOLE))
+        node = node.changed(node.inputs, step, until)
+    return node, Fields((state, WHOLE, state))
 
 
 @frozen
@@ -344,7 +365,7 @@ def _marked(model: Model, inputs: Sequence[Spacing]) -> tuple[Model, list[Spacin
     """The model, and the spacing of each root."""
     spacing = dict(zip(model.inputs, inputs, strict=True))
     new: dict[Node, Node] = {}  # only those that change
-    for node in walk(model.nodes):
+    for node in model.order:
         if node not in spacing:
             same = rebuilt(node, [new.get(n, n) for n in node.inputs]) if new else node
             marked, spacing[node] = _HANDLERS[type(node)](same, [spacing[n] for n in node.inputs])

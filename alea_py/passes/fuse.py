@@ -6,7 +6,7 @@ from alea_py.graph.build import elementwise
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op
 from alea_py.graph.scopes import Repeat
-from alea_py.graph.walks import rewrite, users_of, walk
+from alea_py.graph.walks import rewrite, users_of
 from alea_py.values.operations import SUM
 
 
@@ -21,7 +21,7 @@ def absorb(model: Model, merge: Callable[[Node, Op, int], Node | None]) -> Model
 
     `merge(operand, operation node, place of the operand)` gives the joined node, or None.
     """
-    users = users_of(walk(model.nodes))
+    users = users_of(model.order)
     kept = set(model.nodes)
 
     def rule(node: Node, inputs: list[Node]) -> Node | None:

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 
-from alea_py.graph.forms import SCALAR
+from alea_py.graph.batches import batch_of, is_batch, unbatched
+from alea_py.graph.forms import SCALAR, UNKNOWN, VectorForm
 from alea_py.graph.inversion import is_invertible
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Source, is_op
@@ -62,15 +63,15 @@ class _Search:
             raise _NoLawError
         if not (own := self.own(node)):
             return Source((node,), PointFamily())
-        if isinstance(node, Source) and own == [node] and node.form == SCALAR:
-            return node
+        if isinstance(node, Source) and own == [node] and (node.form == SCALAR or is_batch(node)):
+            return unbatched(node)
         options = _options(node)
         if options and set(self.own(node.inputs[0])).isdisjoint(self.own(*options.values())):
             laws = {key: self.law(option, cases, depth + 1) for key, option in options.items()}
             return _mixed(self.law(node.inputs[0], cases, depth + 1), laws)
         for source in own:
             if isinstance(source, Source) and self.own(source) == [source]:
-                values = _few_values(source)
+                values = _few_values(unbatched(source))
                 if values and len(values) * cases <= _MOST_CASES:
                     return self._by_cases(node, source, values, cases * len(values), depth + 1)
         raise _NoLawError
@@ -82,11 +83,20 @@ class _Search:
         for value in values:
             (case,) = substitute([node], {source: Const(value)})
             laws[value] = self.law(case, cases, depth)
-        return _mixed(source, laws)
+        return _mixed(unbatched(source), laws)
 
 
 def as_law(node: Node, shared: Container[Node]) -> Source | None:
-    """One source with the node's law, whose parameters draw nothing but what is shared."""
+    """One source with the node's law, whose parameters draw nothing but what is shared.
+
+    For a vector it is the law of each element, and its parameters may be vectors.
+    """
+    if (
+        node.form != SCALAR
+        and node.form != UNKNOWN
+        and not all(map(is_batch, own_draws([node], shared)))
+    ):
+        return None
     try:
         return _Search(shared).law(node, 1, 0)
     except _NoLawError:
@@ -105,12 +115,26 @@ def _read_by_others(node: Node, reads: Counter[Node]) -> set[Node]:
     return set(own_reads).difference(private)
 
 
+def _common_to_members(vector: Node) -> set[Node]:
+    """The scalars under a vector, and the parameters of its batches."""
+    order = walk([vector], lambda node: is_batch(node) or node.form == SCALAR)
+    parameters = [parent for node in order if is_batch(node) for parent in node.inputs]
+    return {*parameters, *(node for node in order if node.form == SCALAR)}
+
+
 def with_mixture_laws(model: Model) -> Model:
-    """Each observed choice between laws with a density becomes one source."""
+    """Each observed choice between laws with a density, or between batches, becomes one source."""
     observed = [item.inputs[0] for item in model.observations if item.data is None]
     choices = list(filter(is_choice, walk(observed, lambda node: not is_invertible(node))))
     if not choices:
         return model
     reads = Counter([*model.nodes, *(n for user in walk(model.nodes) for n in user.inputs)])
-    laws = {node: as_law(node, _read_by_others(node, reads)) for node in choices}
-    return model.swapped({n: law for n, law in laws.items() if law and law.family.has_density})
+    swaps = {}
+    for node in choices:
+        shared = _read_by_others(node, reads)
+        if isinstance(node.form, VectorForm):
+            if law := as_law(node, shared | _common_to_members(node)):
+                swaps[node] = batch_of(law.family, law.inputs, node.form)
+        elif (law := as_law(node, shared)) and law.family.has_density:
+            swaps[node] = law
+    return model.swapped(swaps)

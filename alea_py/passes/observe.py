@@ -1,57 +1,25 @@
 """Turning observations into log weights."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-import numpy as np
-
-from alea_py.arrays import Array, Floats
-from alea_py.errors import EvidenceError, UndefinedError
+from alea_py.arrays import Array
+from alea_py.errors import EvidenceError
 from alea_py.graph.build import elementwise
+from alea_py.graph.forms import VectorForm, length
 from alea_py.graph.inversion import route_to_noise, solve
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Observation, Op, Source, is_continuous, is_op
-from alea_py.graph.observing import has_likelihood
+from alea_py.graph.observing import has_likelihood, is_scored_whole
 from alea_py.graph.walks import walk
-from alea_py.laws.law import LawFamily
+from alea_py.passes.likelihood import Likelihood, LogJacobian
 from alea_py.passes.marginal import with_mixture_laws
 from alea_py.passes.unroll import unrolled
-from alea_py.values.columns import Argument, row_count
-from alea_py.values.operations import EQUAL, INDEX, LIKELIHOOD
-
-
-class Likelihood(NamedTuple):
-    """The log density of `data`, or else of its first argument. The others are parameters."""
-
-    family: LawFamily
-    data: Array | None
-
-    @property
-    def cost(self) -> int:
-        return 1 if self.data is None else self.family.likelihood_cost(self.data)
-
-    def __call__(self, *arguments: Argument) -> Floats:
-        law = self.family.law(*arguments[1:])
-        with np.errstate(all="ignore"):
-            if self.data is None:
-                weight = np.asarray(law.log_density(np.asarray(arguments[0])))
-            else:
-                weight = np.asarray(law.log_likelihood(self.data))
-        if not weight.max() < np.inf:
-            raise UndefinedError(
-                f"observe: the density of {law.name} is infinite or undefined at the data"
-            )
-        size = row_count(arguments)
-        return weight if weight.shape == (size,) else np.full(size, weight)
+from alea_py.values.operations import ALL, EQUAL, INDEX, LIKELIHOOD
 
 
 def _log_weight(source: Node, value: Node, data: Array | None = None) -> Op:
     assert isinstance(source, Source)
     return Op((value, *source.inputs), LIKELIHOOD, detail=Likelihood(source.family, data))
-
-
-def _log_jacobian(slope: Floats) -> Floats:
-    return np.log(np.abs(slope))
 
 
 def _lowered(item: Observation, pins: dict[Node, Node]) -> list[Node] | None:
@@ -63,9 +31,10 @@ def _lowered(item: Observation, pins: dict[Node, Node]) -> list[Node] | None:
         return [_log_weight(item.inputs[0], Const(0), item.data)]
     node, value = item.inputs
     if not has_likelihood(node) and not route_to_noise(node):
-        return [elementwise(EQUAL, node, value)]
+        equal = elementwise(EQUAL, node, value)
+        return [Op((equal,), ALL) if isinstance(equal.form, VectorForm) else equal]
     route = [node] if node.random else route_to_noise(node, taken=pins)
-    if route is None or node in pins:
+    if route is None or node in pins or length(route[-1].form) != length(node.form):
         return None
     solved, slope = solve(route, value)
     pins |= {node: value, route[-1]: solved}
@@ -73,7 +42,7 @@ def _lowered(item: Observation, pins: dict[Node, Node]) -> list[Node] | None:
         return [_log_weight(node, solved, node.family.data([solved.value]))]
     weights: list[Node] = [_log_weight(route[-1], solved)]
     if slope.varies:
-        weights.append(Op((slope,), LIKELIHOOD, detail=_log_jacobian))
+        weights.append(Op((slope,), LIKELIHOOD, detail=LogJacobian(length(node.form) or 1)))
     return weights
 
 
@@ -103,14 +72,20 @@ def _fewest_noises_first(items: Sequence[Observation]) -> list[Observation]:
     return order
 
 
+def _needs_elements(observations: Sequence[Observation]) -> bool:
+    observed = [item.inputs[0] for item in observations]
+    vectors = [node for node in observed if isinstance(node.form, VectorForm)]
+    return any(is_op(node, INDEX) for node in observed) or not all(map(is_scored_whole, vectors))
+
+
 def weighted(model: Model) -> Model:
     """The model with each observed source fixed at its value, and a log weight in its place."""
     observations = model.observations
     if not observations:
         return model
-    if any(is_op(item.inputs[0], INDEX) for item in observations):
-        model = unrolled(model)
     model = with_mixture_laws(model)
+    if _needs_elements(model.observations):
+        model = with_mixture_laws(unrolled(model))
     items = model.observations
     if result := _in_order(model, items) or _in_order(model, _fewest_noises_first(items)):
         return result

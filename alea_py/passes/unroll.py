@@ -7,12 +7,15 @@ from itertools import accumulate
 import numpy as np
 
 from alea_py.graph import build
-from alea_py.graph.forms import VectorForm
-from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node, Op, constant_of, is_op
-from alea_py.graph.scopes import Repeat
+from alea_py.graph.batches import is_batch, members
+from alea_py.graph.forms import VectorForm, element_count, length
+from alea_py.graph.model import Model, is_log_weight
+from alea_py.graph.nodes import Const, Evidence, Node, Observation, Op, constant_of, is_op
+from alea_py.graph.observing import observation
+from alea_py.graph.scopes import Mixture, Repeat
 from alea_py.graph.walks import fresh_copy, rewrite, walk
-from alea_py.values.operations import ADD, CUMSUM, INDEX, MULTIPLY, STACK, TRANSFORM
+from alea_py.passes.likelihood import Likelihood
+from alea_py.values import operations as ops
 
 MAX_UNROLLED = 20_000
 
@@ -28,35 +31,71 @@ def _copies(repeat: Repeat, inputs: list[Node]) -> list[list[Node]]:
 
 def _linear_combination(coefficients: Sequence[float], terms: Sequence[Node]) -> Node:
     pairs = zip(coefficients, terms, strict=True)
-    return build.total([build.elementwise(MULTIPLY, Const(c), term) for c, term in pairs if c])
+    return build.total([build.elementwise(ops.MULTIPLY, Const(c), term) for c, term in pairs if c])
 
 
-def _on_elements(node: Op, inputs: list[Node]) -> Node | None:
-    vectors = [parent for parent in inputs if isinstance(parent.form, VectorForm)]
-    if not vectors or not all(is_op(vector, STACK) for vector in vectors):
-        return None
-    operation, detail, elements = node.operation, node.detail, vectors[0].inputs
+def _is_short(node: Node) -> bool:
+    return bool(length(node.form)) and element_count(node.form) <= MAX_UNROLLED
+
+
+def _is_apart(vector: Node) -> bool:
+    return is_op(vector, ops.STACK) or (type(vector) is Const and _is_short(vector))
+
+
+def _on_elements(node: Op, inputs: list[Node], vectors: list[Node]) -> Node | None:
+    operation, detail, elements = node.operation, node.detail, build.parts(vectors[0])
     if operation.elementwise:
-        rows = [[p.inputs[j] if p in vectors else p for p in inputs] for j in range(len(elements))]
+        rows = [build.elements_at(inputs, place) for place in range(len(elements))]
         return build.stack([build.elementwise(operation, *row, detail=detail) for row in rows])
     if operation.reduction:
         step, empty = operation.reduction
         return build.fold(step, elements if empty is None else [Const(empty), *elements], detail)
-    if operation is CUMSUM:
-        sums = accumulate([Const(0), *elements], partial(build.elementwise, ADD, detail=detail))
-        return build.stack(list(sums)[1:])
-    if operation is TRANSFORM and isinstance(detail, np.ndarray) and detail.size <= MAX_UNROLLED:
-        return build.stack([_linear_combination(row, elements) for row in detail.tolist()])
-    if operation is INDEX and isinstance(key := inputs[1], Const):
+    if operation.scan:
+        step = operation.scan
+        first = Const(0 if step is ops.ADD else 1)
+        results = accumulate([first, *elements], partial(build.elementwise, step, detail=detail))
+        return build.stack(list(results)[1:])
+    if operation is ops.CONCATENATE and vectors == inputs:
+        return build.stack([element for vector in vectors for element in build.parts(vector)])
+    if operation is ops.INDEX_EACH and isinstance(key := inputs[1], Const):
+        return build.stack([build.index(element, key.value) for element in elements])
+    if operation is ops.INDEX and isinstance(key := inputs[1], Const) and len(vectors) == 1:
         return build.index(inputs[0], key.value)
+    if isinstance(detail, Likelihood) and (weights := detail.of_members(inputs)):
+        return Evidence(tuple(weights))
+    if not isinstance(detail, np.ndarray) or not 0 < detail.size <= MAX_UNROLLED:
+        return None
+    if operation is ops.TRANSFORM:
+        return build.stack([_linear_combination(row, elements) for row in detail.tolist()])
+    return build.stack([elements[place] for place in detail.tolist()])
+
+
+def _of_members(node: Node, inputs: list[Node]) -> Node | None:
+    """A batch, a mixture of batches or an observed vector, one element at a time."""
+    if is_batch(node) and _is_short(node):
+        return build.stack(members(node.with_inputs(inputs)))
+    if type(node) not in (Mixture, Observation) or not is_op(inputs[0], ops.STACK):
+        return None
+    places = range(len(inputs[0].inputs))
+    if isinstance(node, Mixture):
+        whole = [inputs[0], *node.with_inputs(inputs).options]
+        return build.stack([Mixture.of(*build.elements_at(whole, place)) for place in places])
+    return Evidence(tuple(observation(*build.elements_at(inputs, place)) for place in places))
+
+
+def _nothing(node: Node, inputs: list[Node]) -> None:
     return None
 
 
 def unrolled(
-    model: Model, whole: Callable[[Node, list[Node]], Node | None] = lambda *_: None
+    model: Model, whole: Callable[[Node, list[Node]], Node | None] = _nothing, batches: bool = True
 ) -> Model:
-    """Vectors are taken apart, unless `whole` has a better form. Their events join the evidence."""
+    """Vectors are taken apart, unless `whole` has a better form. Their events join the evidence.
+
+    Arrays of data stay whole where only a likelihood reads them, or if `batches` do.
+    """
     events: list[Node] = []
+    read_apart = set(walk(model.nodes, is_log_weight)) if batches else set()
 
     def rule(node: Node, inputs: list[Node]) -> Node | None:
         if better := whole(node, inputs):
@@ -65,7 +104,16 @@ def unrolled(
             events.extend(event for copy in copies for event in copy[1:])
             elements = [copy[0] for copy in copies]
             return build.total(elements, node.adding) if node.total else build.stack(elements)
-        return _on_elements(node, inputs) if type(node) is Op else None
+        if type(node) is not Op:
+            return _of_members(node, inputs) if batches else None
+        vectors = [parent for parent in inputs if isinstance(parent.form, VectorForm)]
+        if not vectors or not all(map(_is_apart, vectors)):
+            return None
+        is_data = all(type(vector) is Const for vector in vectors)
+        if is_log_weight(node):
+            return _on_elements(node, inputs, vectors) if batches and not is_data else None
+        return _on_elements(node, inputs, vectors) if node in read_apart or not is_data else None
 
     model = model.with_nodes(rewrite(model.nodes, rule))
-    return model.with_evidence([*events, *model.evidence])
+    items = [item.inputs if type(item) is Evidence else [item] for item in model.evidence]
+    return model.with_evidence([*events, *(part for item in items for part in item)])

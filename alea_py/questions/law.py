@@ -11,14 +11,17 @@ from alea_py.arrays import Array, Floats, Ints
 from alea_py.errors import LimitError, NotExactError, UsageError
 from alea_py.exact.bounds import bounds
 from alea_py.exact.solver import Solver
-from alea_py.graph.nodes import Node
+from alea_py.graph.forms import length
+from alea_py.graph.nodes import Node, fixed_law
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Law
+from alea_py.laws.vector import VectorLaw
 from alea_py.questions.question import Question, Result
 from alea_py.runtime.reducers import Summariser
-from alea_py.runtime.tally import CountInCells, Sample, Tally, count_values, keep_draws
+from alea_py.runtime.sample import KeepDraws, Sample, at, ranks
+from alea_py.runtime.tally import CountInCells, Tally, count_values
 from alea_py.values.arithmetic import is_float
-from alea_py.values.columns import check_numbers, is_numeric, to_floats
+from alea_py.values.columns import check_numbers, from_values, is_numeric, to_floats
 
 Measure: TypeAlias = Callable[[Law, Array], Array | float]
 
@@ -27,6 +30,7 @@ _CHANCES: dict[str, Measure] = {
     "cdf": lambda law, x: law.cdf(x),
     "sf": lambda law, x: law.sf(x),
 }
+_NO_PMF = "a continuous variable has no pmf: use X.pdf(x), or prob(X < x)"
 _CONTINUOUS = (
     "this variable has too many values for a table, and may be continuous. "
     "Use X.summary() or X.plot(), or round it first: round(X, 1).table()"
@@ -42,6 +46,29 @@ def _exactly(solver: Solver, node: Node, measure: Measure, points: Array) -> Res
     if np.isnan(value).any():
         raise NotExactError(f"the formulas of {law!r} fail at these parameters")
     return Result(value)
+
+
+def _vector_law(node: Node) -> VectorLaw:
+    if not isinstance(law := fixed_law(node), VectorLaw):
+        raise NotExactError("it is not a vector law")
+    return law
+
+
+@np.errstate(all="ignore")
+def _of_each_element(node: Node, measure: Measure, points: Array) -> Result:
+    value = measure(_vector_law(node).marginals(), to_floats(points, "this law"))
+    if np.isnan(value).any():
+        raise NotExactError("the formulas fail at these parameters")
+    return Result(np.broadcast_to(value, (length(node.form) or 1, len(points))))
+
+
+@np.errstate(all="ignore")
+def _of_whole_vectors(node: Node, rows: Sequence[Sequence[object]]) -> Result:
+    law = _vector_law(node)
+    values = from_values([value for row in rows for value in row])
+    if {len(row) for row in rows} != {length(node.form)} or not is_numeric(values):
+        raise NotExactError("these are not values of the law")
+    return Result(np.exp(law.log_joint(values.reshape(len(rows), -1).T)))
 
 
 def _is_continuous(solver: Solver, node: Node) -> bool:
@@ -65,9 +92,16 @@ class Chances(Question[Tally]):
     name: str
     points: Array
 
+    def on_arrays(self, nodes: Sequence[Node]) -> Result:
+        if self.name != "pmf":
+            return _of_each_element(nodes[0], _CHANCES[self.name], self.points)
+        if _vector_law(nodes[0]).has_density:
+            raise UsageError(_NO_PMF)
+        return _of_whole_vectors(nodes[0], self.points.tolist())
+
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
         if self.name == "pmf" and _is_continuous(solver, nodes[0]):
-            raise UsageError("a continuous variable has no pmf: use X.pdf(x), or prob(X < x)")
+            raise UsageError(_NO_PMF)
         return _exactly(solver, nodes[0], _CHANCES[self.name], self.points)
 
     def summariser(self) -> CountInCells:
@@ -89,6 +123,11 @@ class Density(Question[Tally]):
     points: Array
     estimable = False
 
+    def on_arrays(self, nodes: Sequence[Node]) -> Result:
+        if self.points.ndim == 1 or not _vector_law(nodes[0]).continuous:
+            return super().on_arrays(nodes)
+        return _of_whole_vectors(nodes[0], self.points.tolist())
+
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
         if not _is_continuous(solver, nodes[0]):
             raise UsageError(
@@ -101,6 +140,12 @@ class Density(Question[Tally]):
 @frozen(eq=False)
 class Quantiles(Question[Sample]):
     levels: Floats
+    takes_vectors = True
+
+    def on_arrays(self, nodes: Sequence[Node]) -> Result:
+        if not _vector_law(nodes[0]).continuous and np.isin(self.levels, (0, 1)).any():
+            return super().on_arrays(nodes)
+        return _of_each_element(nodes[0], lambda law, q: law.quantile(q), self.levels)
 
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
         node, q = nodes[0], self.levels
@@ -120,27 +165,27 @@ class Quantiles(Question[Sample]):
         return Result(np.where(is_end, ends, inner))
 
     def summariser(self) -> Summariser[Sample]:
-        return keep_draws
+        return KeepDraws(self.levels)
 
     def estimate(self, summary: Sample, independent: bool) -> Result:
         """Sample quantiles, with errors from the quantiles two standard errors of rank away."""
-        q = self.levels
         values, running = summary.in_order()
+        count = values.shape[1]
+        q = np.tile(self.levels, (len(values), 1))
 
         def rank(level: Floats) -> Ints:
-            if running is None:
-                found = np.ceil(level * len(values)) - 1
-            else:
-                found = running.weights.searchsorted(level * running.weights[-1])
-            return np.asarray(np.clip(found, 0, len(values) - 1).astype(np.int64))
+            if running is not None:
+                return ranks(running.weights, level * running.weights[:, -1:])
+            return np.asarray(np.clip(np.ceil(level * count) - 1, 0, count - 1).astype(np.int64))
 
-        at = rank(q)
+        middle = rank(q)
         if running is None:
-            reach = 2 * np.sqrt(q * (1 - q) / len(values))
+            reach = 2 * np.sqrt(q * (1 - q) / count)
         else:
-            below, above = running.squares[at], running.squares[-1] - running.squares[at]
-            reach = 2 * np.sqrt(below * (1 - q) ** 2 + above * q * q) / running.weights[-1]
-        low, value, high = values[rank(q - reach)], values[at], values[rank(q + reach)]
+            below = at(running.squares, middle)
+            above = running.squares[:, -1:] - below
+            reach = 2 * np.sqrt(below * (1 - q) ** 2 + above * q * q) / running.weights[:, -1:]
+        low, value, high = (at(values, own) for own in (rank(q - reach), middle, rank(q + reach)))
         with np.errstate(invalid="ignore"):
             # Across the jump of a discrete law, the error has to span the whole jump.
             jump = np.maximum(high - value, value - low)
@@ -178,6 +223,9 @@ class Tabulation(Question[Tally]):
 
 
 class Entropy(Tabulation):
+    def on_arrays(self, nodes: Sequence[Node]) -> Result:
+        return Result(_vector_law(nodes[0]).entropy())
+
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
         return _exactly(solver, nodes[0], lambda law, _: law.entropy(), np.empty(0))
 

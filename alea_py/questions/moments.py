@@ -12,6 +12,7 @@ from attrs import frozen
 
 from alea_py.arrays import Floats
 from alea_py.errors import NotExactError
+from alea_py.exact import arrays
 from alea_py.exact.moments import MomentSolver
 from alea_py.exact.solver import Solver
 from alea_py.graph.nodes import Node
@@ -41,12 +42,15 @@ def _root(x: Number) -> Number:
 
 
 def _ratio(a: Number, b: Number) -> Number:
-    return a / b if b else math.nan
+    return a / b if isinstance(b, np.ndarray) or b else math.nan
 
 
 def _central(m: MomentTable, k: int) -> Number:
     terms = [math.comb(k, j) * m[j][0] * product([-m[1][0]] * (k - j)) for j in range(k + 1)]
-    if k > 2 and m[k][0] == math.inf:  # it outweighs a lower moment that does not exist
+    is_infinite = isinstance(m[k][0], Decimal | float) and m[k][0] == math.inf
+    if is_infinite and k == 2 and m[1][0] in (math.inf, -math.inf):
+        return m[k][0]
+    if is_infinite and k > 2:  # it outweighs a lower moment that does not exist
         terms = [term for term in terms if term == term]
     return sum(terms)
 
@@ -87,6 +91,19 @@ class Statistic(Question[Moments]):
     power: int = 1
     probability: bool = False
 
+    takes_vectors = True
+
+    @np.errstate(all="ignore")
+    def on_arrays(self, nodes: Sequence[Node]) -> Result:
+        if self.order > 2 or self.power > 1:
+            raise NotExactError("no formula on arrays is known")
+        if self.order == 1:
+            return Result(arrays.mean(nodes[0]))
+        x, y = arrays.linear(nodes[0]), arrays.linear(nodes[-1])
+        xx, xy, yy = (arrays.covariance(nodes[0], *pair) for pair in ((x, x), (x, y), (y, y)))
+        zero = np.zeros_like(xx)
+        return Result(self.formula([[zero + 1, zero, yy], [zero, xy], [xx]]))
+
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
         moments = MomentSolver(solver)
         if self.arity == 2:
@@ -118,59 +135,80 @@ class Statistic(Question[Moments]):
         # The standard error needs twice the order, and the check on tails needs four.
         return PowerSums(self.name, max(4, 2 * self.order), self.power)
 
+    @np.errstate(all="ignore")
     def estimate(self, summary: Moments, independent: bool) -> Result:
         n = summary.effective
-        (centre, scale), (_, other_scale) = summary.frame.tolist()
-        if not scale or (self.arity == 2 and not other_scale) or n <= 1:
+        ((centre, scale), (_, other_scale)), sums = summary.with_elements_last()
+        is_flat = (scale == 0) | ((other_scale == 0) & (self.arity == 2)) | (n <= 1)
+        if is_flat.all():
             return self._without_spread(centre, n)
-        m = summary.sums[0] / summary.sums[0, 0, 0]
-        value = float(self.formula(list(m)))
-        variance = self._delta_variance(m, summary)
+        m = sums[0] / sums[0, 0, 0]
+        value = np.asarray(self.formula(list(m)))[()]
+        variance = self._delta_variance(m, sums)
         bessel = n / (n - 1)
         if self.order > 1:
             # The next term of the expansion, which is all there is for a fair coin.
             variance += (2 if self.degrees[0] else 8) * (value / n) ** 2
             if independent:
                 value *= bessel ** (sum(self.degrees) / 2)
-        unit = np.prod(summary.frame[:, 1] ** self.degrees)
+        unit = scale ** self.degrees[0] * other_scale ** self.degrees[1]
         value = value * unit + (centre if self.order == 1 else 0)
-        stderr = math.sqrt(variance * bessel) * unit
+        stderr = np.sqrt(variance * bessel) * unit
         carriers = n * m[2, 0] ** 2 / m[4, 0]  # about how many draws carry the variance
-        return Result(value, stderr, self.probability, trusted=carriers >= 10)
+        result = Result(
+            value, stderr, self.probability, trusted=bool(((carriers >= 10) | is_flat).all())
+        )
+        if not is_flat.any():
+            return result
+        flat = self._without_spread(centre, n)
+        value, stderr = (
+            np.where(is_flat, np.asarray(flat.value), value),
+            np.where(is_flat, flat.stderr, stderr),
+        )
+        return flat._replace(
+            value=value, stderr=stderr, trusted=result.trusted and not self.probability
+        )
 
-    def _without_spread(self, centre: float, n: float) -> Result:
+    def _without_spread(self, centre: Floats, n: float) -> Result:
+        ones = np.ones_like(centre)[()]
         if self.probability:
-            return Result(centre, 1 / n, probability=True, trusted=False)
-        value = 0.0 if self.degrees[0] else math.nan
-        return Result(centre if self.order == 1 else value, math.inf, False, ALL_ALIKE, False)
+            return Result(centre, ones / n, probability=True, trusted=False)
+        value = ones * (0.0 if self.degrees[0] else math.nan)
+        return Result(
+            centre if self.order == 1 else value, ones * math.inf, False, ALL_ALIKE, False
+        )
 
-    def _delta_variance(self, m: Floats, summary: Moments) -> float:
+    def _delta_variance(self, m: Floats, sums: Floats) -> Floats:
         """The variance of the formula's linear part, whose gradient comes from complex steps."""
         powers = [(a, b) for b in range(m.shape[1]) for a in range(self.order + 1 - b)]
-        gradient = np.zeros(len(powers))
+        gradient = np.zeros((len(powers), *m.shape[2:]))
         for place, power in enumerate(powers[1:], 1):
             nudged = m.astype(complex)
             nudged[power] += _COMPLEX_STEP * 1j
             gradient[place] = np.asarray(self.formula(list(nudged))).imag / _COMPLEX_STEP
         a, b = np.array(powers).T
-        gradient[0] = -(gradient * m[a, b]).sum()  # the sum of the weights varies too
-        products = summary.sums[-1][a[:, None] + a, b[:, None] + b]
-        spread = max(0, (gradient[:, None] * products * gradient).sum())
-        return float(spread / summary.sums[0, 0, 0] ** 2)
+        gradient[0] = -(gradient * m[a, b]).sum(0)  # the sum of the weights varies too
+        products = sums[-1][a[:, None] + a, b[:, None] + b]
+        spread: Floats = np.fmax(0, (gradient[:, None] * products * gradient).sum((0, 1)))
+        return np.asarray(spread / sums[0, 0, 0] ** 2)
 
     @property
     def feels_tails(self) -> bool:
         return not self.probability
 
-    def tail_index_needed(self, summary: Moments) -> float | None:
+    @np.errstate(all="ignore")
+    def tail_index_needed(self, summary: Moments) -> Floats | None:
         if not self.feels_tails:
             return None
-        sums = summary.sums[0]
-        kurtosis = max(s[4] * s[0] / s[2] ** 2 for s in (sums[:, 0], sums[0])[: self.arity])
-        if not kurtosis > max(10, math.sqrt(summary.effective) / 4 if self.order == 1 else 0):
+        sums = summary.with_elements_last()[1][0]
+        x, y = sums[:, 0], sums[0] if self.arity == 2 else sums[:, 0]
+        kurtosis = np.fmax(x[4] * x[0] / x[2] ** 2, y[4] * y[0] / y[2] ** 2)
+        is_suspect = kurtosis > max(10, math.sqrt(summary.effective) / 4 if self.order == 1 else 0)
+        if not is_suspect.any():
             return None
         # With a tail index near 2·order the bar is only somewhat short; well below, it is void.
-        return 2 * self.power if self.order == 1 or self.arity == 2 else 1.5 * self.order
+        needed = 2 * self.power if self.order == 1 or self.arity == 2 else 1.5 * self.order
+        return np.atleast_1d(is_suspect * float(needed))
 
 
 MEAN = Statistic("mean", 1, _mean, (1, 0))

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from alea_py.arrays import Array, Numbers
+from alea_py.arrays import Array, Floats, Numbers
+from alea_py.errors import NotExactError
 from alea_py.exact.solver import Solver
 from alea_py.graph.nodes import Node
 from alea_py.laws.numbers import Number
@@ -27,10 +28,15 @@ class Question(Generic[S]):
     """Asked of one node, or of two."""
 
     estimable = True  # from draws
+    takes_vectors = False  # its summary can hold all the elements of one
 
     @property
     def feels_tails(self) -> bool:
         return False
+
+    def on_arrays(self, nodes: Sequence[Node]) -> Result:
+        """Exactly, by formulas on whole arrays. The nodes have no evidence, and may be vectors."""
+        raise NotExactError("no formula on arrays is known")
 
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
         raise NotImplementedError
@@ -42,8 +48,11 @@ class Question(Generic[S]):
         """`independent` says whether the points were, as random draws are."""
         raise NotImplementedError
 
-    def tail_index_needed(self, summary: S) -> float | None:
-        """If the summary hints at a heavy tail, the least index at which the error bar is valid."""
+    def tail_index_needed(self, summary: S) -> Floats | None:
+        """If the summary hints at a heavy tail, the least index at which the error bar is valid.
+
+        It has an entry for each element, which is 0 where there is no such hint.
+        """
         return None
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from alea_py.arrays import Ints
 from alea_py.core.lanes import Lanes
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op
@@ -13,6 +14,7 @@ from alea_py.values.columns import (
     Argument,
     Column,
     Value,
+    Vector,
     assemble,
     filled,
     pick,
@@ -20,24 +22,31 @@ from alea_py.values.columns import (
     to_values,
 )
 from alea_py.values.grouping import group, split
+from alea_py.values.operation import for_each_element
 
 
 def draw_mixture(node: Mixture, inputs: list[Argument], lanes: Lanes) -> Column:
-    numbers = np.asarray(inputs[0])
     columns = dict(zip(node.inputs, inputs, strict=True))
-    options = node.options
+    options = [columns[n] if n.varies else _value(n, lanes.size) for n in node.options]
+    selector = inputs[0]
+    if not isinstance(selector, Vector):
+        return _chosen(np.asarray(selector), options)
+    elements = [for_each_element(option, selector) for option in options]
+    return Vector(_chosen(np.asarray(selector.flat), elements), selector.lengths, lanes.size)
+
+
+def _chosen(numbers: Ints, options: list[Argument]) -> Column:
     parts = []
     for option, rows in zip(options, split(numbers, len(options)), strict=True):
         if len(rows):
-            chosen = pick(columns[option], rows) if option.varies else _value(option, len(rows))
-            parts.append((rows, filled(chosen, len(rows))))
-    return assemble(parts, lanes.size)
+            parts.append((rows, filled(pick(option, rows), len(rows))))
+    return assemble(parts, len(numbers))
 
 
-def _value(node: Node, size: int) -> Column:
+def _value(node: Node, size: int) -> Value:
     """Of a constant, or of a vector of them."""
     if isinstance(node, Const):
-        return filled(node.value, size)
+        return node.value
     assert isinstance(node, Op)
     return node.run([_value(parent, size) for parent in node.inputs], size)
 

@@ -7,22 +7,26 @@ import numpy as np
 
 from alea_py.arrays import Array, Flags, Ints
 from alea_py.core.lanes import Lanes
-from alea_py.graph.scopes import Loop, unfinished
+from alea_py.graph.nodes import Const
+from alea_py.graph.scopes import DEFAULT_LOOP_LIMIT, Loop, Part, unfinished
 from alea_py.laws.rules import checked_counts
+from alea_py.runtime.long_run import draw_long_run
 from alea_py.runtime.running import Plans, Runnable, check_cancelled, worker
 from alea_py.values.columns import (
     Argument,
     Column,
     Record,
+    Vector,
     assemble,
+    concatenate,
     filled,
     is_column,
     pick,
     settled,
+    starts,
 )
 from alea_py.values.logic import truth
 
-DEFAULT_LOOP_LIMIT = 100_000
 _RUN_ELEMENTS = 2**28  # that the repeats of one run may draw
 _PROBE_ELEMENTS = 2**24
 
@@ -61,7 +65,7 @@ class _Runs:
         self.most = None if most is None else checked_counts(most, "loop", "steps")
 
     def run(self, body: Runnable, slot: int, scope: int) -> Column:
-        return body.run(self.lanes.enter(slot, scope), [self.state, *self.shared])[0]
+        return body.run(self.lanes.enter(slot, scope), [self.state, scope // 2, *self.shared])[0]
 
     def stopping(self, until: Runnable | None, slot: int, passes: int) -> Flags | None:
         """Which runs stop after this many passes, or None if it is plain that none does."""
@@ -89,7 +93,37 @@ class _Runs:
             self.most = compact.of(self.most)
 
 
+class _Path:
+    """The states of all the runs, pass after pass."""
+
+    def __init__(self, node: Loop, lanes: Lanes) -> None:
+        self.is_fixed = node.until is None and isinstance(node.inputs[1], Const)
+        self.lanes = lanes
+        self.rows: list[Ints] = []
+        self.states: list[Column] = []
+        self.elements = 0
+
+    def add(self, runs: _Runs) -> None:
+        if self.is_fixed:
+            self.states.append(runs.state)
+            return
+        self.elements += len(runs.rows)
+        self.lanes.check_room(self.elements)
+        self.rows.append(runs.rows.copy())  # both are compacted in place
+        self.states.append(pick(runs.state, np.arange(len(runs.rows))))
+
+    def vector(self, lengths: Ints) -> Vector:
+        if self.is_fixed:
+            return Vector(concatenate(self.states), len(self.states), len(lengths))
+        offsets = starts(lengths)
+        entries = [offsets[rows] + passes for passes, rows in enumerate(self.rows)]
+        flat = assemble(list(zip(entries, self.states, strict=True)), self.elements)
+        return Vector(flat, lengths, len(lengths))
+
+
 def draw_loop(node: Loop, plans: Plans, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
+    if node.is_endless:
+        return draw_long_run(node, slot, inputs, lanes)
     outer_budget = worker.most_elements
     if lanes.size == 1:
         worker.most_elements = min(outer_budget, worker.elements + _RUN_ELEMENTS)
@@ -105,10 +139,13 @@ def _draw_runs(node: Loop, plans: Plans, slot: int, inputs: list[Argument], lane
     runs = _Runs(inputs, lanes)
     limit = DEFAULT_LOOP_LIMIT if node.limit is None and runs.most is None else node.limit
     final_states = []
+    path = _Path(node, lanes) if Part.PATH in node.read else None
     final_passes = np.empty(lanes.size, np.int64)
     began = worker.elements
     probe_at = _PROBE_ELEMENTS
     for passes in count():
+        if path:
+            path.add(runs)
         stopping = runs.stopping(until, slot, passes)
         if stopping is not None and len(stopped := stopping.nonzero()[0]):
             rows = runs.rows[stopped]
@@ -126,4 +163,5 @@ def _draw_runs(node: Loop, plans: Plans, slot: int, inputs: list[Argument], lane
             probe_at = 2 * (worker.elements - began)
         check_cancelled()
         runs.state = settled(runs.run(step, slot, 2 * passes))
-    return Record((assemble(final_states, lanes.size), final_passes))
+    final = assemble(final_states, lanes.size)
+    return Record((final, final_passes, *([path.vector(final_passes + 1)] if path else [])))

@@ -2,21 +2,33 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from alea_py.arrays import Floats
-from alea_py.core.jit import kernel
+from alea_py.core.jit import kernel, part_of_kernel
 from alea_py.errors import UndefinedError
 from alea_py.runtime.weights import Weights, effective_size
-from alea_py.values.columns import Column, check_numbers, recentred, to_floats
+from alea_py.values.arithmetic import is_float
+from alea_py.values.columns import (
+    EXACT_IN_FLOAT,
+    Column,
+    Vector,
+    check_numbers,
+    is_numeric,
+    magnitude,
+    recentred,
+    to_floats,
+)
 
 INFINITE = "the model gives infinite or overflowing values, which have no moments"
 _NOTHING = np.empty(0)
 _TILE = 512
 
 
+@part_of_kernel(fastmath={"reassoc"})
 def _power_sums(x: Floats, y: Floats, w: Floats, frame: Floats, sums: Floats) -> None:
     """Give `frame` each axis's (centre, scale), and sums[p, a, b] Σ w**(p+1) u**a v**b."""
     n = x.size
@@ -67,10 +79,13 @@ def _power_sums(x: Floats, y: Floats, w: Floats, frame: Floats, sums: Floats) ->
                     left[i] *= v[i]
 
 
-_power_sums = kernel(_power_sums, fastmath={"reassoc"})
+@partial(kernel, fastmath={"reassoc"})
+def _power_sums_of_each(xs: Floats, y: Floats, w: Floats, frames: Floats, sums: Floats) -> None:
+    for element in range(len(xs)):
+        _power_sums(xs[element], y, w, frames[element], sums[element])
 
 
-@kernel
+@part_of_kernel()
 def _add_moved(total: Floats, sums: Floats, old: Floats, new: Floats, factor: float) -> None:
     """Add `sums`, moved from frame `old` to frame `new`, with weights times `factor`."""
     size = sums.shape[1]
@@ -93,20 +108,41 @@ def _add_moved(total: Floats, sums: Floats, old: Floats, new: Floats, factor: fl
                         )
 
 
-def _shifted(frame: Floats, sums: Floats, offsets: Floats) -> tuple[Floats, Floats]:
+@kernel
+def _add_each_moved(total: Floats, sums: Floats, old: Floats, new: Floats, factor: float) -> None:
+    for element in range(len(total)):
+        _add_moved(total[element], sums[element], old[element], new[element], factor)
+
+
+@kernel
+def _common_frames(first: Floats, second: Floats, share: float) -> Floats:
+    """`share` is that of the second in the total weight."""
+    frames = np.empty_like(first)
+    for element in range(len(first)):
+        for axis in range(2):
+            (c, s), (d, t) = first[element, axis], second[element, axis]
+            frames[element, axis, 0] = c + (d - c) * share
+            frames[element, axis, 1] = max(s, t, abs(d - c))
+    return frames
+
+
+def _shifted(frames: Floats, sums: Floats, offsets: Floats) -> tuple[Floats, Floats]:
     """With the offsets added. That rounds the centres, so the sums move to the rounded ones."""
-    shifted, rounded, moved = frame.copy(), frame.copy(), np.zeros(sums.shape)
-    shifted[:, 0] += offsets
-    rounded[:, 0] = shifted[:, 0] - offsets
-    shifted[:, 1] = rounded[:, 1] = np.maximum(frame[:, 1], np.abs(frame[:, 0] - rounded[:, 0]))
-    _add_moved(moved, sums, frame, rounded, 1.0)
+    shifted, rounded, moved = frames.copy(), frames.copy(), np.zeros(sums.shape)
+    shifted[..., 0] += offsets
+    rounded[..., 0] = shifted[..., 0] - offsets
+    gaps = np.abs(frames[..., 0] - rounded[..., 0])
+    shifted[..., 1] = rounded[..., 1] = np.maximum(frames[..., 1], gaps)
+    _add_each_moved(moved, sums, frames, rounded, 1.0)
     return shifted, moved
 
 
 class Moments(NamedTuple):
+    """The first axis of each array runs over the elements of a vector. A scalar has one."""
+
     draws: int
     log_scale: float
-    frame: Floats  # the centre and the scale of each variable
+    frames: Floats  # the centre and the scale of each variable
     sums: Floats  # of powers in that frame; with weights, a second layer has them squared
 
     def merge(self, other: "Moments") -> "Moments":
@@ -114,21 +150,22 @@ class Moments(NamedTuple):
         if min(self.log_scale, other.log_scale) < top - 300 or top == -np.inf:
             return (self if self.log_scale == top else other)._replace(draws=draws)
         factors = [math.exp(part.log_scale - top) for part in (self, other)]
-        a, b = factors[0] * self.sums[0, 0, 0], factors[1] * other.sums[0, 0, 0]
-        frame = np.array(
-            [
-                (c + (d - c) * (b / (a + b)), max(s, t, abs(d - c)))
-                for (c, s), (d, t) in zip(self.frame.tolist(), other.frame.tolist(), strict=True)
-            ]
-        )
+        a, b = factors[0] * self.sums[0, 0, 0, 0], factors[1] * other.sums[0, 0, 0, 0]
+        frames = _common_frames(self.frames, other.frames, b / (a + b))
         sums = np.zeros(self.sums.shape)
         for part, factor in zip((self, other), factors, strict=True):
-            _add_moved(sums, part.sums, part.frame, frame, factor)
-        return Moments(draws, top, frame, sums)
+            _add_each_moved(sums, part.sums, part.frames, frames, factor)
+        return Moments(draws, top, frames, sums)
 
     @property
     def effective(self) -> float:
-        return effective_size(self.sums[0, 0, 0], self.sums[-1, 0, 0])
+        return effective_size(self.sums[0, 0, 0, 0], self.sums[0, -1, 0, 0])
+
+    def with_elements_last(self) -> tuple[Floats, Floats]:
+        """The frames and the sums. Those of a scalar lose that axis."""
+        if len(self.sums) == 1:
+            return self.frames[0], self.sums[0]
+        return np.moveaxis(self.frames, 0, -1), np.moveaxis(self.sums, 0, -1)
 
 
 class PowerSums(NamedTuple):
@@ -139,20 +176,38 @@ class PowerSums(NamedTuple):
     power: int = 1
 
     def __call__(self, columns: Sequence[Column], weights: Weights) -> Moments:
+        first = columns[0]
+        if not isinstance(first, Vector):
+            return self._of_scalars(columns, weights)
+        flat = first.flat
+        if is_numeric(flat) and (is_float(flat) or magnitude(flat) <= EXACT_IN_FLOAT):
+            grid = np.ascontiguousarray(flat, float).reshape(first.length, first.rows)
+            return self._of_rows(grid, None, weights)
+        parts = [self._of_scalars([first.element(j)], weights) for j in range(first.length)]
+        frames = np.concatenate([part.frames for part in parts])
+        return parts[0]._replace(frames=frames, sums=np.concatenate([part.sums for part in parts]))
+
+    def _of_scalars(self, columns: Sequence[Column], weights: Weights) -> Moments:
         numbers = [check_numbers(column, self.purpose) for column in columns]
         offsets = [0, 0]
         for axis, column in enumerate(numbers if self.power == 1 and len(numbers[0]) else ()):
             numbers[axis], offsets[axis] = recentred(column, 0)
         x, *others = (np.ascontiguousarray(to_floats(n, self.purpose)) for n in numbers)
+        found = self._of_rows(x[None], others[0] if others else None, weights)
+        if not any(offsets):
+            return found
+        frames, sums = _shifted(found.frames, found.sums, np.array(offsets, float))
+        return found._replace(frames=frames, sums=sums)
+
+    def _of_rows(self, xs: Floats, y: Floats | None, weights: Weights) -> Moments:
         if self.power > 1:
             with np.errstate(over="ignore"):
-                x = x**self.power
-        frame = np.zeros((2, 2))
-        sums = np.zeros((1 + weights.weighted, self.order + 1, self.order + 1 if others else 1))
-        if len(x):
-            _power_sums(x, others[0] if others else _NOTHING, weights.shares, frame, sums)
-        if not frame[0, 1] + frame[1, 1] < np.inf:
+                xs = xs**self.power
+        frames = np.zeros((len(xs), 2, 2))
+        powers = self.order + 1
+        sums = np.zeros((len(xs), 1 + weights.weighted, powers, 1 if y is None else powers))
+        if xs.size:
+            _power_sums_of_each(xs, _NOTHING if y is None else y, weights.shares, frames, sums)
+        if not frames[..., 1].max() < np.inf:
             raise UndefinedError(INFINITE)
-        if any(offsets):
-            frame, sums = _shifted(frame, sums, np.array(offsets, float))
-        return Moments(weights.draws, weights.log_scale, frame, sums)
+        return Moments(weights.draws, weights.log_scale, frames, sums)

@@ -10,17 +10,17 @@ import numpy as np
 from alea_py.arrays import Ints
 from alea_py.core.lanes import SLOTS_PER_SOURCE, Lanes, Stream
 from alea_py.errors import UsageError
-from alea_py.graph.forms import VectorForm
+from alea_py.graph.forms import VectorForm, element_count
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Input, Node, Op, Source, constant_of, fixed_law
-from alea_py.graph.scopes import Bind, Loop, Mixture, Rejection, Repeat
+from alea_py.graph.scopes import DEFAULT_LOOP_LIMIT, Bind, Loop, Mixture, Rejection, Repeat
 from alea_py.graph.typed import typed_nodes
 from alea_py.graph.walks import walk
 from alea_py.passes.fuse import fused
-from alea_py.passes.observe import Likelihood
+from alea_py.passes.likelihood import Likelihood
 from alea_py.runtime.binds import draw_bind, draw_mixture
 from alea_py.runtime.conditions import resolved
-from alea_py.runtime.loops import DEFAULT_LOOP_LIMIT, draw_loop
+from alea_py.runtime.loops import draw_loop
 from alea_py.runtime.rejection import draw_accepted
 from alea_py.runtime.repeats import draw_repeat
 from alea_py.runtime.running import Load
@@ -30,6 +30,7 @@ from alea_py.values.logic import truth
 Action: TypeAlias = Callable[[list[Argument], Lanes], Column]
 
 _PYTHON_COST = 100  # of a call of the user's code
+_VECTORIZED_COST = 20
 _TYPICAL_PASSES = 16  # of a loop, or of a repeat whose count is random
 _FEW_VALUES = 4096
 
@@ -60,10 +61,10 @@ class Plan:
         self._bind_inputs()
         self._outputs = [self._places[root] for root in model.roots]
         self._blank = [node.value if type(node) is Const else None for node in self.order] + [None]
-        self.load = _total_load(computed, len(self.order))
+        self.load = _total_load(self.order)
         # Python code is called for every draw, and not just once for each of a few values.
         values = map(_value_count, [*drawn, *model.inputs])
-        self.slow = self.load.python and math.prod(values) > _FEW_VALUES
+        self.slow = self.load.slow and math.prod(values) > _FEW_VALUES
         self.typed = typed_nodes(self.order) if self.load.python else set()
         self._steps = self._schedule(set(computed))
         self.live = self._free_after_last_reads()
@@ -166,13 +167,15 @@ def _draw(node: Source, slot: int, inputs: list[Argument], lanes: Lanes) -> Colu
 
 # The load of a node apart from its own values, or None if it is no more than that.
 def _load_of_operation(node: Op) -> Load | None:
+    if getattr(node.detail, "vectorized", False):
+        return Load(_VECTORIZED_COST, python=True)
     if node.python:
-        return Load(_PYTHON_COST, python=True)
+        return Load(_PYTHON_COST, python=True, slow=True)
     return Load(node.detail.cost) if isinstance(node.detail, Likelihood) else None
 
 
 def _load_of_source(node: Source) -> Load | None:
-    return Load(_PYTHON_COST, python=True, custom=True) if node.family.python else None
+    return Load(_PYTHON_COST, python=True, slow=True, custom=True) if node.family.python else None
 
 
 def _load_of_repeat(node: Repeat) -> Load:
@@ -181,22 +184,24 @@ def _load_of_repeat(node: Repeat) -> Load:
 
 
 def _load_of_loop(node: Loop) -> Load:
+    if node.is_endless:
+        return Load(_TYPICAL_PASSES, python=body_plan(node.step).load.python)
     one_pass = _together([body_plan(body).load for body in (node.step, node.until) if body])
     passes = max(one_pass.passes, node.limit or DEFAULT_LOOP_LIMIT)
     return one_pass._replace(cost=one_pass.cost * _TYPICAL_PASSES, passes=passes)
 
 
 def _together(loads: Sequence[Load]) -> Load:
-    costs, widths, passes, python, custom, rejects = zip(*loads, strict=True)
-    return Load(sum(costs), max(widths), max(passes), any(python), any(custom), any(rejects))
+    costs, widths, passes, *flags = zip(*loads, strict=True)
+    return Load(sum(costs), max(widths), max(passes), *map(any, flags))
 
 
-def _total_load(computed: Sequence[Node], node_count: int) -> Load:
-    loads = [Load(1 + node_count)]
-    for node in computed:
-        inner = _HANDLERS[type(node)].load(node)
-        elements = node.form.length if isinstance(node.form, VectorForm) else None
-        if elements:
+def _total_load(order: Sequence[Node]) -> Load:
+    loads = [Load(1 + len(order))]
+    for node in order:
+        inner = _HANDLERS[type(node)].load(node) if type(node) in _HANDLERS else None
+        if isinstance(node.form, VectorForm) and (elements := node.form.length):
+            elements = elements if type(node) is Repeat else element_count(node.form)
             inner = inner or Load(0)
             inner = inner._replace(cost=inner.cost + elements - 1, width=inner.width * elements)
         if inner:
@@ -218,7 +223,7 @@ _HANDLERS: dict[type[Node], _Handler] = {
     Loop: _Handler(lambda node, slot: partial(draw_loop, node, body_plan, slot), _load_of_loop),
     Bind: _Handler(
         lambda node, slot: partial(draw_bind, node, body_plan, slot),
-        lambda node: Load(_PYTHON_COST, python=True),
+        lambda node: Load(_PYTHON_COST, python=True, slow=True),
     ),
     Mixture: _Handler(lambda node, slot: partial(draw_mixture, node), lambda node: None),
     Rejection: _Handler(

@@ -5,10 +5,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from alea_py.arrays import Floats
 from alea_py.core.lanes import Lanes
+from alea_py.graph.forms import length
+from alea_py.laws.vector import as_vector
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import M, Reducer, merge_in_pairs
 from alea_py.runtime.running import BLOCK
+from alea_py.values.columns import Column
 
 _CHUNK_WORK = 2**22
 
@@ -37,7 +41,7 @@ class RandomPoints(NamedTuple):
         most = min(BLOCK, max(BLOCK // 8, _CHUNK_WORK // program.load.cost, draws // 16))
         if program.plan.slow:  # even a short run of slow Python code can then be shared out
             most = min(most, max(16, draws // 32))
-        most = max(1, min(most, 2**22 // len(program.plan.model.roots)))
+        most = max(1, min(most, 2**22 // program.output_size))
         chunks = 1 << ((draws - 1) // most).bit_length()
         return cls(lanes, -(-draws // chunks) if chunks <= 64 else most)
 
@@ -54,6 +58,16 @@ class RandomPoints(NamedTuple):
     def reduce(self, program: Program, reducer: Reducer[M]) -> M:
         chunks = self.lanes.split(self.chunk)
         return merge_in_pairs(reducer(program.columns(chunk), chunk) for chunk in chunks)
+
+
+def _as_inputs(program: Program, uniforms: Floats) -> list[Column]:
+    inputs: list[Column] = []
+    used = 0
+    for node in program.model.inputs:
+        size = length(node.form)
+        inputs.append(as_vector(uniforms[used : used + size]) if size else uniforms[used])
+        used += size or 1
+    return inputs
 
 
 class SobolPoints(NamedTuple):
@@ -77,7 +91,7 @@ class SobolPoints(NamedTuple):
         from scipy.stats import qmc
 
         (seed,) = self.seeds
-        dimensions = len(program.model.inputs)
+        dimensions = program.dimensions
         sobol = qmc.Sobol(max(1, dimensions), rng=seed)
         if self.first:
             sobol.fast_forward(self.first)
@@ -87,6 +101,6 @@ class SobolPoints(NamedTuple):
         def block() -> M:
             corners = sobol.random(lanes.size).T
             middles = np.add(corners, 2.0**-31, order="C")
-            return reducer(program.columns(lanes, list(middles[:dimensions])), lanes)
+            return reducer(program.columns(lanes, _as_inputs(program, middles)), lanes)
 
         return merge_in_pairs(block() for _ in range(self.each // lanes.size))

@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from alea_py.arrays import Floats
 from alea_py.core.allocator import keep_freed_memory
 from alea_py.core.lanes import BLOCK_ELEMENTS, Lanes, Stream, TooWideError
 from alea_py.errors import LimitError
 from alea_py.graph import build
+from alea_py.graph.forms import element_count
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, fixed_law
 from alea_py.laws.finite import FiniteLaw
 from alea_py.runtime.plan import Plan
 from alea_py.runtime.running import BLOCK, check_cancelled
 from alea_py.values.arithmetic import float_errors
-from alea_py.values.columns import Column, concatenate, promoted, settled
+from alea_py.values.columns import Column, concatenate, promoted, settled, window
 
 _PILOT = 256
 _MOST_AHEAD = 2**16
@@ -43,11 +43,20 @@ class Program:
         self.law = fixed_law(model.root) if len(model.roots) == 1 else None
         self.recipe = self.law.recipe() if self.law else None  # if that is the whole program
 
+    @property
+    def dimensions(self) -> int:
+        """The scalars in its inputs."""
+        return sum(element_count(node.form) for node in self.model.inputs)
+
+    @property
+    def output_size(self) -> int:
+        return sum(element_count(root.form) for root in self.plan.model.roots)
+
     def __reduce__(self) -> tuple[type, tuple[Model]]:
         return Program, (self.model,)
 
     def blocks(
-        self, lanes: Lanes, given: Sequence[Floats] = ()
+        self, lanes: Lanes, given: Sequence[Column] = ()
     ) -> Iterator[tuple[int, list[Column]]]:
         """(offset, columns) for one block after another."""
         offset = 0
@@ -56,7 +65,9 @@ class Program:
             part = lanes.part(offset, self.block if self._proven else min(_PILOT, self.block))
             try:
                 with float_errors():
-                    columns = self.plan.run(part, [c[offset : offset + part.size] for c in given])
+                    columns = self.plan.run(
+                        part, [window(c, offset, offset + part.size) for c in given]
+                    )
             except TooWideError as error:
                 self.block = max(1, int(part.size * error.share))
                 continue
@@ -69,7 +80,7 @@ class Program:
             yield offset, list(map(promoted, columns)) if self.plan.typed else columns
             offset += part.size
 
-    def columns(self, lanes: Lanes, given: Sequence[Floats] = ()) -> list[Column]:
+    def columns(self, lanes: Lanes, given: Sequence[Column] = ()) -> list[Column]:
         parts = [columns for _, columns in self.blocks(lanes, given)]
         return parts[0] if len(parts) == 1 else [concatenate(c) for c in zip(*parts, strict=True)]
 

@@ -22,6 +22,7 @@ class Load(NamedTuple):
     width: int = 1  # the elements in its longest vector
     passes: int = 0  # the most that one of its loops may make
     python: bool = False  # it calls the user's code
+    slow: bool = False  # once for each draw
     custom: bool = False  # it calls a sampler of the user's
     rejects: bool = False  # it draws until a condition holds, so its cost is not known
 

@@ -1,4 +1,4 @@
-"""Mergeable weighted samples: a count of each value, or the draws themselves."""
+"""Mergeable weighted counts of values."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats, Ints
+from alea_py.arrays import Array, Floats
 from alea_py.errors import LimitError
 from alea_py.runtime.weights import Weights, effective_size
 from alea_py.values.columns import (
@@ -17,16 +17,22 @@ from alea_py.values.columns import (
     is_numeric,
     magnitude,
     pick,
-    to_floats,
 )
 from alea_py.values.grouping import group, total_by
 
 MAX_VALUES = 2**21
-_SQUEEZED = 2**17
+
+
+def _end_to_end(a: Floats, b: Floats) -> Floats:
+    rows = np.broadcast_shapes(a.shape[:-1], b.shape[:-1])
+    return np.concatenate([np.broadcast_to(own, (*rows, own.shape[-1])) for own in (a, b)], axis=-1)
 
 
 class WeightSums(NamedTuple):
-    """For each of some values, the sums of its draws' weights and of their squares."""
+    """For each of some values, the sums of its draws' weights and of their squares.
+
+    There may be a row of them for each element of a vector.
+    """
 
     log_scale: float
     weights: Floats
@@ -40,13 +46,13 @@ class WeightSums(NamedTuple):
     def followed_by(self, other: "WeightSums") -> "WeightSums":
         top = max(self.log_scale, other.log_scale)
         a, b = (1.0 if s.log_scale == top else math.exp(s.log_scale - top) for s in (self, other))
-        weights = np.concatenate([self.weights * a, other.weights * b])
-        squares = np.concatenate([self.squares * a**2, other.squares * b**2])
+        weights = _end_to_end(self.weights * a, other.weights * b)
+        squares = _end_to_end(self.squares * a**2, other.squares * b**2)
         return WeightSums(top, weights, squares)
 
     @property
     def effective(self) -> float:
-        return effective_size(self.weights.sum(), self.squares.sum())
+        return effective_size(*(np.atleast_2d(sums)[0].sum() for sums in self[1:]))
 
 
 class Tally(NamedTuple):
@@ -107,54 +113,3 @@ class CountInCells(NamedTuple):
         parts = (weights.shares, weights.shares**2) if weights.weighted else (None,)
         sums = [np.bincount(cells, part, len(grid)).astype(float) for part in parts]
         return Tally(weights.draws, grid, WeightSums(weights.log_scale, sums[0], sums[-1]))
-
-
-class Sample(NamedTuple):
-    """Numeric draws for quantiles. Past MAX_VALUES, neighbours merge, least so in the tails."""
-
-    draws: int
-    parts: tuple[Floats, ...]
-    sums: WeightSums | None = None  # None while every draw counts once
-
-    def _sums(self) -> WeightSums:
-        return self.sums or WeightSums.of(Weights(self.draws), self.draws)
-
-    def merge(self, other: "Sample") -> "Sample":
-        sums = self._sums().followed_by(other._sums()) if self.sums or other.sums else None
-        merged = Sample(self.draws + other.draws, self.parts + other.parts, sums)
-        return merged._squeezed() if sum(map(len, merged.parts)) > MAX_VALUES else merged
-
-    def in_order(self) -> tuple[Floats, WeightSums | None]:
-        """The sorted values, and the running sums of their weights."""
-        values = np.concatenate(self.parts)
-        if self.sums is None:
-            values.sort()
-            return values, None
-        order = values.argsort(kind="stable" if len(self.parts) == 2 else None)
-        log_scale, weights, squares = self.sums
-        return values[order], WeightSums(
-            log_scale, weights[order].cumsum(), squares[order].cumsum()
-        )
-
-    def _squeezed(self) -> "Sample":
-        values, running = self.in_order()
-        if running is None:
-            counts = np.arange(1, len(values) + 1, dtype=np.float64)
-            running = WeightSums(0.0, counts, counts)
-        below = running.weights
-        marks = np.sin(np.linspace(0, np.pi / 2, _SQUEEZED)) ** 2 * below[-1]
-        ends: Ints = np.unique(np.minimum(below.searchsorted(marks), len(below) - 1))
-        weights = np.diff(below[ends], prepend=0)
-        squares = np.diff(running.squares[ends], prepend=0)
-        middles = values[below.searchsorted(below[ends] - weights / 2)]
-        return Sample(self.draws, (middles,), WeightSums(running.log_scale, weights, squares))
-
-    @property
-    def effective(self) -> float:
-        return self.sums.effective if self.sums else self.draws
-
-
-def keep_draws(columns: Sequence[Column], weights: Weights) -> Sample:
-    values = to_floats(columns[0], "quantile")
-    sums = WeightSums.of(weights, len(values)) if weights.weighted else None
-    return Sample(weights.draws, (values,), sums)

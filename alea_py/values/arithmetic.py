@@ -126,6 +126,16 @@ class UfuncCall:
                 refine(self.on_fractions, a, b, detail, values)
         return result
 
+    def on_grids(self, grids: Sequence[Numeric]) -> Array | None:
+        """The result on arrays that broadcast, unless it needs more than the ufunc."""
+        if not self.flags_nan or not self._numpy_is_right(grids):
+            return None
+        try:
+            result: Array = self.ufunc(*(grids if self.keeps_booleans else map(_counted, grids)))
+        except FloatingPointError:
+            return None
+        return result
+
     def _on_floats(self, arguments: Sequence[Argument]) -> Column:
         name = self.ufunc.__name__
         numbers = [argument for argument in arguments if is_number_or_numeric(argument)]

@@ -112,6 +112,22 @@ class Faulty:
         return len(self.bad)
 
 
+@final
+@define(eq=False, repr=False)
+class ConstantVector:
+    """A constant that is a vector. With further axes, its elements are vectors too."""
+
+    values: Array
+
+    def __getitem__(self, place: int) -> Value:
+        element = self.values[place]
+        return ConstantVector(element) if self.values.ndim > 1 else plain(element)
+
+    def __repr__(self) -> str:
+        shown = [repr(self[place]).removesuffix(".0") for place in range(min(len(self.values), 6))]
+        return f"[{', '.join(shown)}{', …' * (len(self.values) > 6)}]"
+
+
 Column: TypeAlias = Array | Record | Vector | Faulty
 Argument: TypeAlias = Column | object  # a column or a constant
 COLUMN_TYPES = frozenset({np.ndarray, Record, Vector, Faulty})
@@ -151,6 +167,9 @@ def pick(column: Argument, rows: Ints) -> Argument:
         return faulty(pick(column.values, rows), column.bad.take(rows), column.error)
     if type(column) is not Vector:
         return column
+    if isinstance(column.lengths, int) and type(column.flat) is np.ndarray:
+        grid = column.flat.reshape(column.lengths, column.rows)
+        return Vector(grid.take(rows, 1).ravel(), column.lengths, len(rows))
     if isinstance(column.lengths, int):
         entries = (np.arange(column.lengths)[:, None] * column.rows + rows).ravel()
         return Vector(pick(column.flat, entries), column.lengths, len(rows))
@@ -167,6 +186,8 @@ def window(column: Argument, start: int, stop: int) -> Argument:
     """A run of rows, with no copy where that is possible."""
     if type(column) is np.ndarray:
         return column[start:stop]
+    if type(column) is Vector and (start, stop) == (0, column.rows):
+        return column
     return pick(column, np.arange(start, stop)) if is_column(column) else column
 
 
@@ -185,7 +206,27 @@ def settled(column: T) -> T:
 
 def filled(argument: Argument, size: int) -> Column:
     """A constant as a column of `size` rows."""
-    return argument if is_column(argument) else from_values([argument]).repeat(size)
+    if is_column(argument):
+        return argument
+    if type(argument) is ConstantVector:
+        return Vector(from_array(argument.values.repeat(size, 0)), len(argument.values), size)
+    return from_values([argument]).repeat(size)
+
+
+def from_array(array: Array) -> Column:
+    """The column whose rows lie along the first axis. Further axes make it one of vectors."""
+    if array.ndim == 1:
+        return array
+    rows, length, *inner = array.shape
+    return Vector(from_array(array.swapaxes(0, 1).reshape(rows * length, *inner)), length, rows)
+
+
+def in_own_types(array: Array) -> Array:
+    """Any NumPy array as one of bool, int64, float64 or object, with the same values."""
+    kind = array.dtype.kind
+    if kind in "bif" or (kind == "u" and array.max(initial=0) < 2**63):
+        return array.astype({"b": bool, "f": np.float64}.get(kind, np.int64), copy=False)
+    return from_values(list(array.ravel())).reshape(array.shape)
 
 
 def objects(values: Sequence[object]) -> Array:
@@ -336,7 +377,7 @@ def magnitude(integers: Array | float) -> int:
         return abs(int(integers))
     if integers.dtype.kind == "b":
         return 1
-    return _magnitude(np.ascontiguousarray(integers)) + 1
+    return _magnitude(np.ascontiguousarray(integers).ravel()) + 1
 
 
 def recentred(numbers: Array, row: int) -> tuple[Array, int]:

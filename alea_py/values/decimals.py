@@ -48,6 +48,8 @@ def read(x: float) -> tuple[float, float]:
     size = abs(x)
     if not size <= _EXACT or size == floor(size):
         return x, 1.0 if size <= _EXACT else 0.0
+    if size < 0.1 / _DIGITS:
+        return x, 0.0
     digits, power = _DIGITS, 0.0
     scale = 10.0
     while size * scale < _DIGITS and scale <= _DIGITS:

@@ -7,18 +7,21 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from attrs import frozen
 
+from alea_py.arrays import Array
 from alea_py.errors import ParameterError
 from alea_py.values.columns import (
     COLUMN_TYPES,
     Argument,
     Column,
+    ConstantVector,
     Faulty,
     Vector,
     filled,
     is_column,
+    is_number_or_numeric,
     pick,
 )
-from alea_py.values.decimals import OnFractions
+from alea_py.values.decimals import Denominators, OnFractions
 
 # From the result y and any other operand: the operand x that gives y, and |dx/dy| up to its sign.
 Inverse: TypeAlias = Callable[..., tuple[Any, Any]]
@@ -78,7 +81,10 @@ class Operation:
     inverses: tuple[Inverse, ...] = ()  # one for each operand
     reduction: Reduction | None = None
     on_fractions: OnFractions | None = None  # how it is done as written
+    takes_parameters: bool = False  # of a law, so a constant vector is not copied for each row
     whole: bool = False  # it gives whole numbers
+    on_grids: Callable[[Sequence[Array | float]], Array | None] | None = None  # a short cut
+    scan: "Operation | None" = None  # it gives the running results of this along a vector
 
     def __attrs_post_init__(self) -> None:
         TABLE.setdefault(self.name, self)
@@ -101,6 +107,12 @@ def apply(
     operation: Operation, arguments: Sequence[Argument], size: int, detail: object = None
 ) -> Column:
     kinds = set(map(type, arguments))
+    if Vector in kinds or ConstantVector in kinds:
+        if (result := _by_broadcasting(operation, arguments, size, detail)) is not None:
+            return result
+        if ConstantVector in kinds and not operation.takes_parameters:
+            arguments = [filled(a, size) if type(a) is ConstantVector else a for a in arguments]
+            kinds.add(Vector)
     if kinds.isdisjoint(COLUMN_TYPES):
         arguments = [filled(arguments[0], size), *arguments[1:]]
     if Faulty in kinds and (not operation.guards or Vector in kinds):
@@ -113,6 +125,41 @@ def apply(
     if detail is None:
         return operation.run(*arguments)
     return operation.run(*arguments, detail=detail)
+
+
+def _by_broadcasting(
+    operation: Operation, arguments: Sequence[Argument], size: int, detail: object
+) -> Vector | None:
+    """Plain arithmetic on vectors needs no copy of a scalar for each element."""
+    if operation.on_grids is None or type(detail) is Denominators:
+        return None
+    grids: list[Array | float] = []
+    for argument in arguments:
+        grid = argument
+        if type(argument) is ConstantVector and argument.values.ndim == 1:
+            grid = argument.values[:, None]
+        elif type(argument) is Vector and argument.fixed and type(argument.flat) is np.ndarray:
+            grid = argument.flat.reshape(argument.length, size)
+        if not is_number_or_numeric(grid):
+            return None
+        grids.append(grid)
+    lengths = {len(grid) for grid in grids if isinstance(grid, np.ndarray) and grid.ndim == 2}
+    if len(lengths) > 1 or 0 in lengths or (result := operation.on_grids(grids)) is None:
+        return None
+    return Vector(
+        result.ravel() if result.shape[1] == size else result.repeat(size), len(result), size
+    )
+
+
+def for_each_element(argument: Argument, vector: Vector) -> Argument:
+    """A vector's elements, or a scalar once for each element of `vector`."""
+    if type(argument) is ConstantVector:
+        argument = filled(argument, vector.rows)
+    if type(argument) is Vector:
+        return argument.flat
+    if type(argument) is np.ndarray and vector.fixed:
+        return np.tile(argument, vector.length)
+    return pick(argument, vector.owners()) if is_column(argument) else argument
 
 
 def _fault_by_row(argument: Argument) -> Argument:
@@ -153,10 +200,6 @@ def _apply_inside(
     if not len(first.flat):
         return first
 
-    def for_each_element(argument: Argument) -> Argument:
-        if type(argument) is Vector:
-            return argument.flat
-        return pick(argument, first.owners()) if is_column(argument) else argument
-
-    flat = apply(operation, list(map(for_each_element, arguments)), len(first.flat), detail)
+    elements = [for_each_element(argument, first) for argument in arguments]
+    flat = apply(operation, elements, len(first.flat), detail)
     return Vector(flat, first.lengths, size)

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from alea_py.arrays import Flags
-from alea_py.values import decimals, logic, vectors
+from alea_py.values import decimals, layouts, logic, vectors
 from alea_py.values.arithmetic import (
     Numeric,
     UfuncCall,
@@ -81,6 +81,7 @@ def _numeric(
         inverses=inverses,
         on_fractions=call.on_fractions,
         whole=whole,
+        on_grids=call.on_grids,
     )
 
 
@@ -269,6 +270,7 @@ def _comparison(ufunc: np.ufunc, symbol: str, compare: Function) -> Operation:
         elementwise=True,
         boolean=True,
         holds_when=(bool(compare(0, 1)), bool(compare(0, 0)), bool(compare(1, 0))),
+        on_grids=call.on_grids,
     )
 
 
@@ -326,12 +328,22 @@ MAX = _reduction("max", MAXIMUM, None)
 ANY = _reduction("any", OR, False)
 ALL = _reduction("all", AND, True)
 SORT = Operation("sort", vectors.sort, _method("sort"))
-CUMSUM = Operation("cumsum", partial(vectors.cumsum, ADD), _method("cumsum"))
+CUMSUM = Operation("cumsum", partial(vectors.scan, ADD, "cumsum"), _method("cumsum"), scan=ADD)
+CUMPROD = Operation(
+    "cumprod", partial(vectors.scan, MULTIPLY, "cumprod"), _method("cumprod"), scan=MULTIPLY
+)
+ARGMIN = Operation("argmin", partial(vectors.locate, "argmin"), _function("np.argmin"), whole=True)
+ARGMAX = Operation("argmax", partial(vectors.locate, "argmax"), _function("np.argmax"), whole=True)
+LENGTH = Operation("length", vectors.lengths, _function("len"), whole=True)
+CONCATENATE = Operation("concatenate", vectors.end_to_end, _function("np.concatenate"))
+# The same index of each element, as in v[:, 0].
+INDEX_EACH = Operation("index each", vectors.index_each, _method("__getitem__"))
 JOINT = Operation("joint", vectors.record, _function("joint"))
 STACK = Operation("stack", vectors.stack, _function("np.stack"))
 INDEX = Operation("index", vectors.index, _method("__getitem__"))
-TRANSFORM = Operation("transform", vectors.transform, _function("MultivariateNormal"))
-AS_VECTOR = Operation("vector", partial(vectors.as_vector, name="count"), Notation(Style.UNSEEN))
+AT_PLACES = Operation("at places", vectors.at_places, _method("__getitem__"))
+TRANSFORM = Operation("transform", vectors.transform, _infix("@", 6))
+AS_VECTOR = Operation("vector", vectors.as_vector, Notation(Style.UNSEEN))
 NO_VECTOR = Operation("no vector", vectors.no_vector, Notation(Style.UNSEEN))
 # Its other operands are drawn only so that their errors show.
 FIRST = Operation("first", lambda value, *others: value, Notation(Style.UNSEEN))
@@ -352,9 +364,14 @@ def _call_ufunc(*arguments: Argument, detail: np.ufunc) -> Column:
 
 
 OTHER_UFUNC = Operation("ufunc", _call_ufunc, _function("np"), elementwise=True)
+INTERP = Operation("interp", vectors.interpolated, _function("np.interp"), elementwise=True)
+LOOKUP = Operation("lookup", _call_detail, _method("__getitem__"), elementwise=True)
+LOOKUP_ROW = Operation("lookup of a row", _call_detail, _method("__getitem__"))
+UNPACK = Operation("unpack", layouts.unpacked, Notation(Style.UNSEEN))
+OF_LAW = Operation("function of a law", _call_detail, _method("cdf"), elementwise=True)
 MAP = Operation("map", _call_detail, _method("map"))
-LIKELIHOOD = Operation("likelihood", _call_detail, _function("likelihood"))  # a log weight
-QUANTILE = Operation("quantile", _call_detail, _function("quantile"))
+LIKELIHOOD = Operation("likelihood", _call_detail, _function("log weight"), takes_parameters=True)
+QUANTILE = Operation("quantile", _call_detail, _function("quantile"), takes_parameters=True)
 
 _BY_UFUNC = {operation.ufunc: operation for operation in TABLE.values() if operation.ufunc}
 _BY_UFUNC |= {np.bitwise_and: AND, np.bitwise_or: OR, np.bitwise_xor: XOR, np.invert: NOT}

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats
+from alea_py.arrays import Array, Floats, Ints
 from alea_py.core.jit import kernel
 from alea_py.errors import ParameterError, UsageError
 from alea_py.values.arithmetic import is_float
@@ -56,7 +56,7 @@ def no_vector(column: Column) -> Column:
     return column
 
 
-def as_vector(column: Column, name: str) -> Vector:
+def as_vector(column: Column) -> Vector:
     if isinstance(column, Vector):
         return column
     if isinstance(column, Record):
@@ -64,14 +64,25 @@ def as_vector(column: Column, name: str) -> Vector:
     rows = to_values(column)
     for row in rows:
         if not isinstance(row, tuple | list | np.ndarray):
-            raise UsageError(f".{name}() needs a vector, such as repeat(n, X), not {row!r:.60}")
+            raise UsageError(f"this needs a vector, such as repeat(n, X), not {row!r:.60}")
     flat = from_values([value for row in rows for value in row])
     return Vector(flat, np.array([len(row) for row in rows], np.int64), len(rows))
 
 
-def _by_length(function: Callable[[Vector], Column], name: str, column: Column) -> Column:
+def as_fixed(column: Column, length: int) -> Vector:
+    """A vector whose rows are known to have this length."""
+    if isinstance(column, Vector) and column.fixed:
+        return column
+    if not len(column):
+        return Vector(np.empty(0), length, 0)
+    vector = as_vector(column)
+    entries = np.arange(length)[:, None] + starts(vector.row_lengths())
+    return Vector(pick(vector.flat, entries.ravel()), length, vector.rows)
+
+
+def _by_length(function: Callable[[Vector], Column], column: Column) -> Column:
     """Extend a function of equally long vectors to any."""
-    vector = as_vector(column, name)
+    vector = as_vector(column)
     if isinstance(vector.lengths, int):
         return function(vector)
     if not vector.rows:
@@ -107,13 +118,17 @@ def _running(step: Operation, vector: Vector, detail: object) -> Iterator[Column
     return accumulate(elements, lambda a, b: apply(step, (a, b), vector.rows, detail))
 
 
+def _of_nothing(call: str, rows: int) -> Faulty:
+    error = ParameterError(f"{call} of an empty vector; guard it with where or a condition")
+    return Faulty(np.zeros(rows, np.int64), np.ones(rows, bool), error)
+
+
 def _reduce_fixed(reduction: Reduction, name: str, detail: object, vector: Vector) -> Column:
     step, empty = reduction
     if not vector.length:
         if empty is not None:
             return filled(empty, vector.rows)
-        error = ParameterError(f".{name}() of an empty vector; guard it with where or a condition")
-        return Faulty(np.zeros(vector.rows, np.int64), np.ones(vector.rows, bool), error)
+        return _of_nothing(f".{name}()", vector.rows)
     grid = _grid(step, name, vector)
     if grid is None or step.ufunc is None or (detail and is_float(grid)):
         *_, last = _running(step, vector, detail)
@@ -126,25 +141,63 @@ def _reduce_fixed(reduction: Reduction, name: str, detail: object, vector: Vecto
 
 def reduce(reduction: Reduction, name: str, column: Column, detail: object = None) -> Column:
     """`detail` is that of each step."""
-    return _by_length(partial(_reduce_fixed, reduction, name, detail), name, column)
+    return _by_length(partial(_reduce_fixed, reduction, name, detail), column)
 
 
-def _cumsum_fixed(add: Operation, detail: object, vector: Vector) -> Vector:
-    grid = _grid(add, "cumsum", vector)
-    if grid is None or (detail and is_float(grid)):
-        return stack(*_running(add, vector, detail)) if vector.length else vector
+def _scan_fixed(step: Operation, name: str, detail: object, vector: Vector) -> Vector:
+    grid = _grid(step, name, vector)
+    if grid is None or step.ufunc is None or (detail and is_float(grid)):
+        return stack(*_running(step, vector, detail)) if vector.length else vector
     with np.errstate(invalid="ignore"):
         if vector.rows < 64:
-            sums = grid.cumsum(0)
-        else:  # NumPy's cumsum walks one row at a time
-            sums = grid.copy()
+            results = step.ufunc.accumulate(grid)
+        else:  # NumPy would walk one row at a time
+            results = np.empty_like(grid)
+            results[:1] = grid[:1]
             for j in range(1, vector.length):
-                sums[j] += sums[j - 1]
-    return Vector(without_nan(sums.ravel(), "cumsum"), vector.length, vector.rows)
+                step.ufunc(results[j - 1], grid[j], out=results[j])
+    return Vector(without_nan(results.ravel(), name), vector.length, vector.rows)
 
 
-def cumsum(add: Operation, column: Column, detail: object = None) -> Column:
-    return _by_length(partial(_cumsum_fixed, add, detail), "cumsum", column)
+def scan(step: Operation, name: str, column: Column, detail: object = None) -> Column:
+    """The running results of `step`, whose detail is `detail`."""
+    return _by_length(partial(_scan_fixed, step, name, detail), column)
+
+
+def _locate_fixed(name: str, vector: Vector) -> Column:
+    if not vector.length:
+        return _of_nothing(f"np.{name}", vector.rows)
+    flat = (
+        vector.flat if is_numeric(vector.flat) else objects(to_values(vector.flat, hashable=True))
+    )
+    grid = flat.reshape(vector.length, vector.rows)
+    return np.asarray(grid.argmin(0) if name == "argmin" else grid.argmax(0))
+
+
+def locate(name: str, column: Column) -> Column:
+    """The position of the first least or greatest element."""
+    return _by_length(partial(_locate_fixed, name), column)
+
+
+def lengths(column: Column) -> Column:
+    return as_vector(column).row_lengths()
+
+
+def end_to_end(*columns: Argument) -> Vector:
+    size = row_count(columns)
+    parts = [as_vector(filled(column, size)) for column in columns]
+    if all(part.fixed for part in parts):
+        return Vector(
+            concatenate([part.flat for part in parts]), sum(p.length for p in parts), size
+        )
+    parts = [part.ragged() for part in parts]
+    order = np.concatenate([part.owners() for part in parts]).argsort(kind="stable")
+    total = np.sum([part.row_lengths() for part in parts], axis=0)
+    return Vector(pick(concatenate([part.flat for part in parts]), order), total, size)
+
+
+def interpolated(column: Column, detail: tuple[Floats, Floats, float, float]) -> Floats:
+    return np.asarray(np.interp(to_floats(column, "np.interp"), *detail))
 
 
 def _sort_fixed(vector: Vector) -> Vector:
@@ -164,11 +217,17 @@ def _sort_fixed(vector: Vector) -> Vector:
 
 
 def sort(column: Column) -> Column:
-    return _by_length(_sort_fixed, "sort", column)
+    return _by_length(_sort_fixed, column)
 
 
 def _slice_fixed(window: slice, vector: Vector) -> Vector:
-    chosen = np.arange(vector.length)[window]
+    return _chosen(np.arange(vector.length)[window], vector)
+
+
+def _chosen(chosen: Ints, vector: Vector) -> Vector:
+    if type(vector.flat) is np.ndarray:
+        grid = vector.flat.reshape(vector.length, vector.rows)
+        return Vector(grid[chosen].ravel(), len(chosen), vector.rows)
     entries = (chosen[:, None] * vector.rows + np.arange(vector.rows)).ravel()
     return Vector(pick(vector.flat, entries), len(chosen), vector.rows)
 
@@ -187,7 +246,37 @@ def _element(vector: Vector, key: Argument) -> Column | None:
     return pick(vector.flat, starts(vector.lengths) + place)
 
 
+def _elements(vector: Vector, keys: Vector) -> Vector:
+    """The elements at a vector of positions."""
+    places = keys.flat if len(keys.flat) else np.arange(0)
+    if not is_numeric(places) or places.dtype.kind != "i":
+        raise UsageError("a vector of positions must hold whole numbers")
+    owners = keys.owners()
+    sizes = vector.row_lengths()[owners]
+    places = np.where(np.less(places, 0), places + sizes, places)
+    if np.any((places < 0) | (places >= sizes)):
+        raise IndexError("a vector of positions holds one that is out of range")
+    if isinstance(vector.lengths, int):
+        entries = places * vector.rows + owners
+    else:
+        entries = starts(vector.lengths)[owners] + places
+    return Vector(pick(vector.flat, entries), keys.lengths, keys.rows)
+
+
+def at_places(column: Column, detail: Ints) -> Column:
+    """The elements at these positions, of a vector of fixed length."""
+    return _by_length(partial(_chosen, detail), column)
+
+
+def index_each(column: Column, key: Argument) -> Vector:
+    vector = as_vector(column)
+    flat = index(vector.flat, key) if len(vector.flat) else vector.flat
+    return Vector(flat, vector.lengths, vector.rows)
+
+
 def index(column: Argument, key: Argument) -> Column:
+    if type(key) is Vector:
+        return _elements(as_vector(filled(column, key.rows)), key)
     if type(column) is Record:
         if type(key) is int:
             return column.fields[key]
@@ -195,7 +284,7 @@ def index(column: Argument, key: Argument) -> Column:
             return column.fields[column.names.index(key)]
     if type(column) is Vector:
         if type(key) is slice:
-            return _by_length(partial(_slice_fixed, key), "slice", column)
+            return _by_length(partial(_slice_fixed, key), column)
         if (element := _element(column, key)) is not None:
             return element
     return per_value(operator.getitem, (column, key), "indexing")

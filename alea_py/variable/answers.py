@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from itertools import islice
 from typing import TypeAlias
 
 import numpy as np
 
+from alea_py.arrays import Array
 from alea_py.graph.forms import Atom, Form, RecordForm, VectorForm
 from alea_py.laws.numbers import Number
 from alea_py.methods.method import Answer
@@ -45,9 +45,13 @@ def as_estimate(result: Result, quality: Quality) -> Estimate:
     return Estimate(_float(value), stderr, _quality([result], quality), _fraction(value, quality))
 
 
+def _joined(parts: Sequence[object]) -> Array:
+    return np.concatenate([np.asarray(part) for part in parts], axis=None)
+
+
 def as_estimates(results: Sequence[Result], quality: Quality, shape: Shape) -> Estimates:
-    values = np.array([result.value for result in results]).reshape(shape)
-    stderr = np.array([r.stderr for r in results]).reshape(shape) if quality.samples else 0.0
+    values = _joined([result.value for result in results]).reshape(shape)
+    stderr = _joined([r.stderr for r in results]).reshape(shape) if quality.samples else 0.0
     fractions = None
     if quality.method == "rational":
         flat = [_fraction(value, quality) for value in values.ravel().tolist()]
@@ -67,8 +71,13 @@ def as_table(answer: Answer) -> Table:
     return Table(result.keys.tolist(), as_estimates([result], answer.quality, result.keys.shape))
 
 
-def in_form(form: Form, results: Iterator[Result], quality: Quality, shape: Shape) -> Shaped:
-    """Use up results, to make a tuple or dict for a joint and an array for a vector."""
+def in_form(
+    form: Form, results: Iterator[tuple[Result, int]], quality: Quality, shape: Shape
+) -> Shaped:
+    """Use up results, to make a tuple or dict for a joint and an array for a vector.
+
+    Each result comes with the number of components that it is about.
+    """
     if isinstance(form, RecordForm):
         fields = tuple(in_form(field, results, quality, shape) for field in form.fields)
         return fields if form.names is None else dict(zip(form.names, fields, strict=True))
@@ -80,4 +89,9 @@ def in_form(form: Form, results: Iterator[Result], quality: Quality, shape: Shap
         else:
             sizes.append(len(form.fields))
             form = form.fields[0]
-    return as_numbers(list(islice(results, math.prod(sizes))), quality, (*sizes, *shape))
+    own, missing = [], math.prod(sizes)
+    while missing > 0:
+        result, count = next(results)
+        own.append(result)
+        missing -= count
+    return as_numbers(own, quality, (*sizes, *shape))

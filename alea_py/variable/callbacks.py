@@ -14,7 +14,6 @@ from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op, Source, fixed_law, is_op, next_serial
 from alea_py.graph.scopes import Bind
 from alea_py.graph.walks import walk
-from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.parametric import Parametric
 from alea_py.values.calls import Function, per_value
@@ -135,7 +134,7 @@ class _Branches(Builder):
     @property
     def seems_discrete(self) -> bool:
         """By the names that it mentions. If it is not, arithmetic on its result is only slower."""
-        continuous = (law for law in ContinuousLaw.__subclasses__() if issubclass(law, Parametric))
+        continuous = (law for law in Parametric.__subclasses__() if law.continuous)
         return self.world.names.keys().isdisjoint(law.family.name for law in continuous)
 
     def bodies(self, values: Sequence[Value]) -> list[Model]:

@@ -4,20 +4,21 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 import attrs
-import numpy as np
 
 from alea_py.errors import UsageError
 from alea_py.graph.evidence import Operand
 from alea_py.graph.forms import Atom
-from alea_py.graph.nodes import Source
+from alea_py.graph.nodes import Const, Source
 from alea_py.laws.parametric import Parametric, ParametricFamily
 from alea_py.laws.rules import Rule
-from alea_py.variable.handle import Handle, combine, operand
+from alea_py.variable.handle import Handle, operand
 from alea_py.variable.handle import Parameter as Parameter
-from alea_py.variable.random_var import RandomVar
+from alea_py.variable.parameters import checked_parameter, family_source
+from alea_py.variable.random_var import RandomVar, as_variable
 
 T_co = TypeVar("T_co", covariant=True)
 C = TypeVar("C", bound=type["Family[Any]"])
+_NUMBERS = frozenset({int, float})
 
 
 def parameter(rule: Rule, *, kw_only: bool = False, default: object = attrs.NOTHING) -> Any:
@@ -40,6 +41,7 @@ def family(law: type[Parametric] | None = None) -> Callable[[C], C]:
                 {field.name: field.metadata["rule"] for field in fields},
                 keywords=[field.name for field in fields if field.kw_only],
                 alternatives=[field.name for field in fields if field.default is None],
+                defaults={f.name: str(f.default) for f in fields if type(f.default) is int},
             )
         return cls
 
@@ -73,14 +75,11 @@ class Family(RandomVar[T_co]):
         given = self.__dict__
         if family.alternatives:
             given = _with_one_alternative(family, given)
-        # An array would pass for a column of draws.
-        values = [
-            v.tolist() if type(v := given[name]) is np.ndarray else v for name in family.rules
-        ]
-        for value in values:
-            if isinstance(value, Handle):
-                return _with_variables(family, values)
-        return Operand(Source((), family.law(*values)))
+        values = [given[name] for name in family.rules]
+        if _NUMBERS.issuperset(map(type, values)):  # the usual case, in half the time
+            law = family.law(*values)
+            return Operand(Source((), law) if law.certain is None else Const(law.certain))
+        return family_source(family, family.rules, given)
 
     def _state(self) -> dict[str, object]:
         # A parameter is saved as its node, so that a long chain of families does not recurse.
@@ -98,10 +97,12 @@ def _with_one_alternative(family: ParametricFamily, given: dict[str, object]) ->
     return given | dict.fromkeys(left_out, 1)
 
 
-def _with_variables(family: ParametricFamily, values: list[object]) -> Operand:
-    for (name, rule), value in zip(family.rules.items(), values, strict=True):
-        if not isinstance(value, Handle):
-            rule.checked(value, family.name, name)
-        elif not isinstance(value._node.form, Atom):
-            raise UsageError(f"{family.name}: {name} must be one number, got a vector or joint")
-    return combine(lambda *nodes: Source(nodes, family), values)
+def computable(value: Parameter, rule: Rule, owner: str, name: str) -> Any:
+    """A float or a variable, from which NumPy's functions can work out a parameter."""
+    node, evidence = checked_parameter(value, rule, owner, name)
+    is_number = isinstance(node, Const) and isinstance(node.form, Atom) and not evidence
+    return (
+        float(node.value)
+        if isinstance(node, Const) and is_number
+        else as_variable(Operand(node, evidence))
+    )

@@ -1,11 +1,14 @@
 """What a variable holds, and how plain values join in."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from fractions import Fraction
-from typing import Self, TypeAlias
+from functools import partial
+from itertools import starmap, zip_longest
+from typing import Any, Protocol, Self, TypeAlias
 
 import numpy as np
 
+from alea_py.arrays import Array
 from alea_py.callbacks.world import Opaque
 from alea_py.errors import ParameterError, UsageError
 from alea_py.graph import build
@@ -14,7 +17,19 @@ from alea_py.graph.forms import VectorForm
 from alea_py.graph.labels import labels
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node
-from alea_py.values.columns import Column, Value, is_missing, plain
+from alea_py.laws.vector import Labels, where_in
+from alea_py.values.calls import without_nan
+from alea_py.values.columns import (
+    Column,
+    ConstantVector,
+    Faulty,
+    Value,
+    concatenate,
+    from_values,
+    in_own_types,
+    is_missing,
+    plain,
+)
 
 _SIMPLE = frozenset({int, float, bool, str})
 
@@ -42,12 +57,22 @@ class Handle(Opaque):
         return self
 
 
-Parameter: TypeAlias = float | Fraction | np.number | Handle
+class ArrayLike(Protocol):
+    def __array__(self) -> Array: ...
+
+
+Scalar: TypeAlias = float | Fraction | np.number | Handle
+Parameter: TypeAlias = Scalar | Sequence[Scalar] | Mapping[Any, Scalar] | ArrayLike
 
 
 def is_sequence(value: Value) -> bool:
     """Whether a value is a list, a range, an array or the like, but not a tuple or a string."""
     return isinstance(value, list | range) or (hasattr(value, "__array__") and np.ndim(value) > 0)
+
+
+def is_collection(value: Value) -> bool:
+    """Whether a value is a vector where only a number or a vector can stand."""
+    return is_sequence(value) or isinstance(value, tuple | Mapping)
 
 
 def listed(values: Value, owner: str, name: str) -> list[Value]:
@@ -69,11 +94,11 @@ def check_unmasked(values: object, owner: str) -> None:
         raise ParameterError(f"{owner}: some values are masked; drop them with .compressed()")
 
 
-def _items(values: Value, owner: str, row: Callable[[list[Value]], object] = tuple) -> list[Value]:
+def _items(values: Value, owner: str) -> list[Value]:
     """Of an array or the like. `tolist` would turn some times into integers."""
     check_unmasked(values, owner)
     if getattr(values, "ndim", 1) > 1:
-        return [row(_items(inner, owner, row)) for inner in np.asarray(values)]
+        return [tuple(_items(inner, owner)) for inner in np.asarray(values)]
     is_numeric = getattr(getattr(values, "dtype", None), "kind", "M") in "biufUO"
     found: list[Value] = values.tolist() if is_numeric else list(values)
     return found
@@ -96,10 +121,7 @@ def operand(value: Value) -> Operand:
     if type(value) is Operand:
         return value
     if is_sequence(value) and len(value):
-        if hasattr(value, "columns") and labels(value):
-            return stacked([row for _, row in value.iterrows()], tuple(value.index))
-        elements = value if isinstance(value, list | range) else _items(value, "a vector", list)
-        return stacked(elements, labels(value))
+        return vector(value, "a vector")
     if isinstance(value, tuple) and any(map(holds_variable, value)):
         return joined(value)
     if isinstance(value, dict) and any(map(holds_variable, value.values())):
@@ -107,12 +129,59 @@ def operand(value: Value) -> Operand:
     return Operand(constant(value))
 
 
-def stacked(elements: Iterable[object], names: tuple[Hashable, ...] | None = None) -> Operand:
-    def make(*nodes: Node) -> Node:
-        is_table = isinstance(nodes[0].form, VectorForm)
-        return build.stack(build.aligned(nodes, "np.stack") if is_table else nodes, names)
+def refuse_missing(values: Array, names: Sequence[Labels], what: str) -> None:
+    """`names` are the labels of each axis in turn, as far as they are known."""
+    if isinstance(marked := without_nan(values.ravel(), what), Faulty):
+        places = map(int, np.unravel_index(marked.bad.argmax(), values.shape))
+        where = ", then ".join(starmap(where_in, zip_longest(places, names)))
+        raise ParameterError(f"{what} must not hold NaN or a missing value, got one {where}")
 
-    return combine(make, elements)
+
+def _as_array(value: Value, what: str) -> Array:
+    if isinstance(value, Mapping):
+        return from_values(list(value.values()))
+    if isinstance(value, list | tuple | range):
+        return from_values(value)
+    check_unmasked(value, what)
+    array = np.array(value)  # a copy, as the user's may change
+    if array.dtype.kind in "mM" and array.ndim == 1:
+        return from_values(list(value))  # pandas has times of its own
+    return in_own_types(array)
+
+
+def _has_parts(item: Value) -> bool:
+    return is_sequence(item) or holds_variable(list(item.values()) if type(item) is dict else item)
+
+
+def vector(value: Value, what: str) -> Operand:
+    """A list, an array, a Series, a DataFrame or a dict as a vector. Plain values make one node."""
+    if not len(value):
+        raise ParameterError(f"{what} must not be empty")
+    array = _as_array(value, what)
+    names = [tuple(value.index), labels(value)] if hasattr(value, "columns") else [labels(value)]
+    if array.dtype == object and any(map(_has_parts, array.ravel())):
+        rows = [row for _, row in value.iterrows()] if len(names) > 1 else list(array)
+        return stacked(rows, names[0])
+    refuse_missing(array, names, what)
+    return Operand(build.constant_vector(ConstantVector(array), *names))
+
+
+def _stack(names: Labels, *nodes: Node) -> Node:
+    if isinstance(nodes[0].form, VectorForm):
+        nodes = tuple(build.aligned(nodes, "np.stack"))
+    node = build.stack(nodes, names)
+    values = [element.value for element in nodes if isinstance(element, Const)]
+    if len(values) < len(nodes) or len({element.form for element in nodes}) > 1:
+        return node
+    if not isinstance(values[0], ConstantVector):
+        return Const(ConstantVector(from_values(values)), node.form)
+    entries = concatenate([row.values.ravel() for row in values])
+    shape = len(values), *values[0].values.shape
+    return Const(ConstantVector(np.asarray(entries).reshape(shape)), node.form)
+
+
+def stacked(elements: Iterable[object], names: Labels = None) -> Operand:
+    return combine(partial(_stack, names), elements)
 
 
 def joined(fields: Iterable[object], names: tuple[str, ...] | None = None) -> Operand:

@@ -5,15 +5,25 @@ from functools import cached_property
 
 from alea_py.errors import EvidenceError, UsageError
 from alea_py.graph import build
+from alea_py.graph.batches import is_vector_law
 from alea_py.graph.evidence import Operand, items, signatures
-from alea_py.graph.forms import Atom, labels_of, length
+from alea_py.graph.forms import Atom, is_flat_vector, labels_of, length
 from alea_py.graph.labels import in_order, labels
 from alea_py.graph.nodes import Const, Evidence, Node, Observation, Source
-from alea_py.graph.observing import has_likelihood, observation, observed_node
+from alea_py.graph.observing import has_likelihood, is_of_batches, observation, observed_node
 from alea_py.graph.sources import is_surely_continuous, law_parameters, own_draws, sources
 from alea_py.graph.walks import walk
+from alea_py.laws.vector import Labels, by_element
 from alea_py.passes.marginal import as_law
-from alea_py.variable.handle import constant, is_sequence, listed
+from alea_py.values.columns import Value, from_values
+from alea_py.variable.handle import (
+    constant,
+    is_collection,
+    is_sequence,
+    listed,
+    refuse_missing,
+    vector,
+)
 from alea_py.variable.sharing import (
     Given,
     check_not_self_conditioned,
@@ -31,7 +41,8 @@ _SAY_WHAT_IS_SHARED = (
 class _Repeated:
     """The draws of `variable` behind a list of observations about `subject`."""
 
-    def __init__(self, subject: Node, variable: Operand) -> None:
+    def __init__(self, subject: Node, variable: Operand, labels: Labels = None) -> None:
+        self.labels = labels  # of the data
         self.subject = subject
         self.variable = variable
 
@@ -56,7 +67,10 @@ class _Repeated:
 
     def shared_by_default(self) -> list[Node]:
         node = self.variable.node
-        if (parameters := law_parameters(node)) is not None:
+        parameters = (
+            [p for p in node.inputs if p.varies] if is_vector_law(node) else law_parameters(node)
+        )
+        if parameters is not None:
             for parameter in parameters:
                 self._check_parameter(parameter)
             return parameters
@@ -85,15 +99,56 @@ class _Repeated:
                 f"observe: X and Y both rest on {shown(missed)}, so given= must cover it. "
                 f"{_SAY_WHAT_IS_SHARED}"
             )
-        law = None if plan.events else as_law(plan.node, shared)
+        law = None if plan.events else _new_draw(plan.node, shared)
         if law and has_likelihood(law) and (law.family.continuous or not law.family.python):
-            fresh = Source(law.inputs, law.family)
-            return [plan.outer, Observation((fresh,), law.family.data(data)) if data else None]
+            if not data:
+                return [plan.outer]
+            if length(law.form):
+                data = [_in_its_order(law, row).value for row in data]
+                return [plan.outer, Observation((law,), law.family.data(data))]
+            checked = by_element(lambda part: law.family.data(data[part]), len(data), self.labels)
+            return [plan.outer, Observation((law,), checked)]
         found = [plan.outer]
         for value in data:
             node, *events = plan.copy()
-            found += [*events, observation(node, Const(value))]
+            if isinstance(node.form, Atom):
+                found += [*events, observation(node, Const(value))]
+            else:
+                found += [*events, *observed(Operand(self.subject), Operand(node), value, None)]
         return found
+
+
+def _new_draw(node: Node, shared: set[Node]) -> Source | None:
+    """One source with the node's law given what is shared."""
+    if is_vector_law(node):
+        return node.with_inputs(node.inputs) if own_draws([node], shared) == [node] else None
+    law = as_law(node, shared) if isinstance(node.form, Atom) else None
+    return law and law.with_inputs(law.inputs)
+
+
+def _in_its_order(node: Node, value: Value) -> Const:
+    """A value of a vector, as a constant whose labels are in the same order."""
+    value = value._asdict() if hasattr(value, "_asdict") else value
+    if not is_collection(value):
+        raise UsageError(f"observe: a vector takes a value for each element, and got {value!r:.60}")
+    data = vector(value, "observe: the data").node
+    if length(data.form) != length(node.form):
+        raise UsageError(
+            f"observe: the variable has {length(node.form)} parts, got {length(data.form)} values"
+        )
+    data = build.aligned([node, data], "observe")[1]
+    if not isinstance(data, Const) or not is_flat_vector(data.form):
+        raise UsageError("observe: each element of this vector takes one plain value")
+    return data
+
+
+def _rows(value: Value) -> list[object] | None:
+    """Those of a table of data."""
+    if hasattr(value, "iterrows"):
+        return [row for _, row in value.iterrows()]
+    if getattr(value, "ndim", 1) > 1 or (type(value) is list and all(map(is_collection, value))):
+        return list(value)
+    return None
 
 
 def _check_first_time(node: Node, evidence: Sequence[Node]) -> None:
@@ -147,14 +202,27 @@ def _of_parts(subject: Operand, variable: Operand, value: object) -> list[Node |
 def observed(subject: Operand, variable: Operand, value: object, given: Given) -> list[Node | None]:
     node, evidence = variable
     if isinstance(node.form, Atom) and _is_list(node, value):
-        data = [constant(item).value for item in listed(value, "observe", "value")]
-        return _Repeated(subject.node, variable).evidence(data, given)
+        data = listed(value, "observe", "value")
+        refuse_missing(from_values(data), [labels(value)], "observe: the data")
+        data = [constant(item).value for item in data]
+        return _Repeated(subject.node, variable, labels(value)).evidence(data, given)
+    is_vector = is_flat_vector(node.form) and bool(length(node.form))
+    if is_vector and (rows := _rows(value)):
+        return _Repeated(subject.node, variable).evidence(rows, given)
     if given is not None:
-        raise UsageError("observe: given= is for a list of observations of a scalar variable")
-    if not isinstance(node.form, Atom):
+        raise UsageError("observe: given= is for a list of observations, each a new draw")
+    is_whole = is_vector and (is_vector_law(node) or is_of_batches(node))
+    if not isinstance(node.form, Atom) and not is_whole:
+        if is_vector and is_sequence(value):
+            _in_its_order(node, value)  # so that a fault in the data is named by its place
         return _of_parts(subject, variable, value)
     _check_first_time(node, [part for part in (subject.evidence, evidence) if part])
     if evidence and evidence is not subject.evidence and evidence.newest >= node.serial:
         known = set(items(subject.evidence))
         check_not_self_conditioned(node, [e for e in items(evidence) if e not in known], "observe")
-    return [evidence, observation(node, constant(value))]
+    if not is_whole:
+        return [evidence, observation(node, constant(value))]
+    seen = _in_its_order(node, value)
+    if is_vector_law(node):
+        node.family.data([seen.value])  # it raises for a value that no parameters could give
+    return [evidence, Observation((node, seen))]

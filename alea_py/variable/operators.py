@@ -1,4 +1,4 @@
-"""Operators and NumPy's functions on variables, and the checks that their operands must pass."""
+"""Operators and ufuncs on variables, and the checks that their operands must pass."""
 
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -11,28 +11,14 @@ from alea_py.graph import build
 from alea_py.graph.algebra import real_constant
 from alea_py.graph.evidence import Operand
 from alea_py.graph.forms import SCALAR, UNKNOWN, Atom, RecordForm, VectorForm, labels_of, length
-from alea_py.graph.labels import labels
 from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, is_op
 from alea_py.laws.finite import FiniteLaw
 from alea_py.values import operations
 from alea_py.values.arithmetic import no_arithmetic_on_joints
+from alea_py.values.columns import ConstantVector
 from alea_py.values.logic import not_an_event, truth
 from alea_py.values.operation import Operation
-from alea_py.variable.handle import Handle, combine, constant, listed, operand, stacked
-
-_ALONG_A_VECTOR = {
-    "sum": operations.SUM,
-    "prod": operations.PROD,
-    "min": operations.MIN,
-    "amin": operations.MIN,
-    "max": operations.MAX,
-    "amax": operations.MAX,
-    "any": operations.ANY,
-    "all": operations.ALL,
-    "sort": operations.SORT,
-    "cumsum": operations.CUMSUM,
-}
-_QUERIES = {"mean": "mean()", "var": "variance()", "std": "stddev()", "median": "quantile(0.5)"}
+from alea_py.variable.handle import combine, operand, vector
 
 
 def is_boolean(node: Node) -> bool:
@@ -44,7 +30,9 @@ def is_boolean(node: Node) -> bool:
 def check_event(node: Node, purpose: str) -> None:
     """Refuse what is plainly no event. The rest is checked on its values."""
     if type(node) is Const:
-        truth(node.value, purpose)
+        truth(
+            node.value.values.ravel() if type(node.value) is ConstantVector else node.value, purpose
+        )
     if type(node) is not Source or node.form != SCALAR:
         return
     if isinstance(node.law, FiniteLaw):
@@ -62,18 +50,18 @@ def check_scalar_event(node: Node, purpose: str) -> None:
 
 
 def _beside_a_vector(node: Node) -> Node:
-    """There, a tuple or a dict is a vector too."""
-    if table := constant_of(node, dict):
-        return build.stack(list(map(constant, table.values())), tuple(table))
-    if type(node) is Const and type(node.value) is tuple:
-        return build.stack([Const(item) for item in node.value])
-    return node
+    """There, a tuple, a list or a dict is a vector too."""
+    items = constant_of(node, dict) or constant_of(node, tuple) or constant_of(node, list)
+    return vector(items, "a vector").node if items else node
 
 
 def _takes_joints(operation: Operation, nodes: Sequence[Node]) -> bool:
     if operation not in (operations.EQUAL, operations.NOT_EQUAL):
         return operation in (operations.WHERE, operations.ISIN)
-    parts = [part for node in nodes if is_op(node, operations.STACK) for part in node.inputs]
+    vectors = [
+        n for n in nodes if is_op(n, operations.STACK) or (type(n) is Const and length(n.form))
+    ]
+    parts = [part for node in vectors for part in build.parts(node)]
     return all(real_constant(part) is None for part in parts)  # a joint equals no number
 
 
@@ -105,20 +93,25 @@ def _is_one_number(node: Node) -> bool:
     return not node.family.python and not isinstance(node.law, FiniteLaw)
 
 
-def along(operation: Operation, vector: object) -> Operand:
-    """A reduction of a vector or joint, or an operation that gives a vector as long."""
-    node, evidence = operand(vector)
-    if _is_one_number(node):
-        raise UsageError(
-            f".{operation.name}() needs a vector, such as repeat(n, X), not {vector!r}"
-        )
+def as_a_vector(value: object, name: str) -> Operand:
+    """A joint's fields count as elements."""
+    node, evidence = operand(value)
+    node = _beside_a_vector(node)
     if isinstance(node.form, RecordForm):
         node = build.stack(build.parts(node), node.form.names)
-    element = node.form.element if isinstance(node.form, VectorForm) else SCALAR
-    element = UNKNOWN if node.form == UNKNOWN else element
-    names = None if operation is operations.SORT else labels_of(node.form)
-    form = element if operation.reduction else VectorForm(length(node.form), element, names)
-    return Operand(Op((node,), operation, form), evidence)
+    elif _is_one_number(node) or real_constant(node) is not None:
+        raise UsageError(f"{name} needs a vector, such as repeat(n, X), not {formula(node)}")
+    elif isinstance(node.form, Atom):
+        node = Op((node,), operations.AS_VECTOR, VectorForm(None, node.form))
+    return Operand(node, evidence)
+
+
+def along(operation: Operation, value: object) -> Operand:
+    """A reduction of a vector or joint, or an operation that gives a vector as long."""
+    node, evidence = as_a_vector(value, f".{operation.name}()")
+    assert isinstance(node.form, VectorForm)
+    form = node.form._replace(labels=None) if operation is operations.SORT else node.form
+    return Operand(Op((node,), operation, form.element if operation.reduction else form), evidence)
 
 
 def numpy_ufunc(
@@ -133,31 +126,3 @@ def numpy_ufunc(
         return elementwise(operations.DIVIDE, 1, *inputs)
     operation, detail = operations.for_ufunc(ufunc)
     return elementwise(operation, *inputs, detail=detail)
-
-
-def _clipped(value: object, low: object, high: object) -> Operand:
-    if low is not None:
-        value = elementwise(operations.MAXIMUM, value, low)
-    return operand(value) if high is None else elementwise(operations.MINIMUM, value, high)
-
-
-def numpy_function(name: str, args: Sequence[object], kwargs: Mapping[str, object]) -> Operand:
-    if name in _ALONG_A_VECTOR and len(args) == 1 and not kwargs:
-        return along(_ALONG_A_VECTOR[name], args[0])
-    if name == "stack" and len(args) == 1 and not kwargs:
-        if not isinstance(args[0], Handle):
-            return stacked(listed(args[0], "np.stack", "its argument"), labels(args[0]))
-        return along(operations.AS_VECTOR, args[0])
-    if name == "where" and len(args) == 3:
-        return elementwise(operations.WHERE, *args)
-    if name == "clip" and len(args) == 3:
-        return _clipped(*args)
-    if name == "round" and not kwargs:
-        return elementwise(operations.ROUND, *args)
-    advice = f"X.map(np.{name}) to apply it to each value"
-    if name in _QUERIES:
-        advice = f"X.{_QUERIES[name]}"
-    raise UsageError(
-        f"np.{name} needs an array, and this is a random variable. "
-        f"Write {advice}, or np.{name}(take(rng, X, n)) on draws"
-    )

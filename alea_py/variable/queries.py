@@ -11,41 +11,61 @@ from alea_py.core.random import Seed, whole_number
 from alea_py.errors import ParameterError, UsageError
 from alea_py.graph import build
 from alea_py.graph.evidence import items
-from alea_py.graph.forms import Atom, VectorForm, labels_of
+from alea_py.graph.forms import SCALAR, Atom, VectorForm, labels_of, length
 from alea_py.graph.labels import in_order, labels
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Node
+from alea_py.graph.nodes import Const, Node, is_op
+from alea_py.graph.scopes import DEFAULT_LOOP_LIMIT, Part, loop_part
 from alea_py.laws.numbers import as_fraction
 from alea_py.laws.rules import LEVEL
 from alea_py.methods.choice import Keywords, answer
 from alea_py.passes.decimals import grid_of_root
 from alea_py.questions import law, moments
+from alea_py.questions.each import OfEach
 from alea_py.questions.question import Ask, Question
 from alea_py.results.estimate import Estimate
 from alea_py.results.tables import Summary, Table
 from alea_py.values.calls import without_nan
-from alea_py.values.columns import Faulty, Value, check_numbers, from_values
+from alea_py.values.columns import Faulty, Value, check_numbers, from_values, is_numeric
 from alea_py.values.decimals import each_meant_by
-from alea_py.variable.answers import Shape, as_estimate, as_estimates, as_numbers, as_table, in_form
+from alea_py.values.operations import MINIMUM, STACK
+from alea_py.variable.answers import Shape, as_estimates, as_numbers, as_table, in_form
 from alea_py.variable.handle import Handle, check_unmasked, is_sequence, listed
+from alea_py.variable.probing import with_parts
 
 SUMMARY_LEVELS = {"2.5%": 0.025, "25%": 0.25, "50%": 0.5, "75%": 0.75, "97.5%": 0.975}
 
 
-def leaves(node: Node) -> list[Node]:
-    """The scalar components of a joint or vector."""
-    if isinstance(node.form, Atom):
+def _is_one_array(node: Node) -> bool:
+    form = node.form
+    is_long = isinstance(form, VectorForm) and form.element == SCALAR and (form.length or 0) > 1
+    return is_long and not is_op(node, STACK)
+
+
+def leaves(node: Node, keeps_arrays: bool = False) -> list[Node]:
+    """The components of a joint or vector: scalars, or whole vectors of them."""
+    if isinstance(node.form, Atom) or (keeps_arrays and _is_one_array(node)):
         return [node]
     if isinstance(node.form, VectorForm) and not node.form.length:
         raise UsageError(
             "this needs a vector of fixed length; take .sum(), .max() or an element first"
         )
-    return [leaf for part in build.parts(node) for leaf in leaves(part)]
+    return [leaf for part in build.parts(node) for leaf in leaves(part, keeps_arrays)]
+
+
+def _asks(model: Model, questions: Sequence[Question[Any]]) -> list[Ask]:
+    asks = []
+    for place, root in enumerate(model.roots):
+        size = length(root.form)
+        asks += [Ask(OfEach(own, size) if size else own, (place,)) for own in questions]
+    return asks
 
 
 def _labels(node: Node) -> list[object]:
     if isinstance(node.form, Atom):
         return [""]
+    if _is_one_array(node):
+        return list(labels_of(node.form) or range(length(node.form) or 0))
     parts = build.parts(node)
     names: Sequence[object] = labels_of(node.form) or range(len(parts))
     return [
@@ -93,24 +113,46 @@ class Queries(Handle):
     """
 
     _cached_components: Model | None = None
+    _cached_with_parts: Node | None = None
+
+    def _with_parts(self) -> Node:
+        node = self._cached_with_parts
+        if node is None:
+            node = self.__dict__["_cached_with_parts"] = with_parts(self._node)
+        return node
 
     def _components(self) -> Model:
-        if isinstance(self._node.form, Atom):
+        node = self._with_parts()
+        if isinstance(node.form, Atom):
             return self._model()
         model = self._cached_components
         if model is None:
-            model = Model(leaves(self._node), items(self._evidence))
+            model = Model(leaves(node, keeps_arrays=True), items(self._evidence))
             self.__dict__["_cached_components"] = model
         return model
+
+    def _up_to(self, points: Array) -> "Queries":
+        """A loop's steps, cut off just past the points, as runs may have no bound."""
+        part = loop_part(self._node)
+        if not part or part[1] is not Part.STEPS or not is_numeric(points):
+            return self
+        if not (last := points.max(initial=0)) < DEFAULT_LOOP_LIMIT:
+            return self
+        cut = object.__new__(Queries)
+        node = build.elementwise(MINIMUM, self._node, Const(int(last) + 1))
+        vars(cut).update(_node=node, _evidence=self._evidence)
+        return cut
 
     # What these two give depends on the variable's form and on the shape of the argument.
     def _each(
         self, question: Question[Any], rng: Seed, options: Keywords, shape: Shape = ()
     ) -> Any:
         model = self._components()
-        asks = [Ask(question, (place,)) for place in range(len(model.roots))]
-        results, quality = answer(model, asks, rng, options)
-        return in_form(self._node.form, iter(results), quality, shape)
+        results, quality = answer(model, _asks(model, [question]), rng, options)
+        if isinstance(form := self._with_parts().form, Atom):
+            return as_numbers(results, quality, shape)
+        counts = [length(root.form) or 1 for root in model.roots]
+        return in_form(form, zip(results, counts, strict=True), quality, shape)
 
     def _whole(self, question: Question[Any], rng: Seed, options: Keywords, shape: Shape) -> Any:
         return as_numbers(*answer(self._model(), [Ask(question, (0,))], rng, options), shape)
@@ -125,6 +167,9 @@ class Queries(Handle):
         elif grid and is_derived and grid.refined:
             points = each_meant_by(np.array(points))
         return law.Chances(name, points)
+
+    def _applied(self, name: str, argument: Handle) -> Handle:
+        raise NotImplementedError
 
     def _statistic(self, statistic: moments.Statistic, rng: Seed, options: Keywords) -> Estimate:
         estimate: Estimate = self._each(statistic, rng, options)
@@ -166,25 +211,37 @@ class Queries(Handle):
         points, shape = _points(x, "pmf")
         if not isinstance(self._node.form, Atom) and set(map(type, points.tolist())) - {tuple}:
             raise UsageError("pmf: a value of a joint or vector is a tuple, as in X.pmf((1, 2))")
-        return self._whole(self._chances("pmf", points), rng, options, shape)
+        return self._up_to(points)._whole(self._chances("pmf", points), rng, options, shape)
 
     def pdf(self, x: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
-        """The density at x, where one is known."""
+        """The density at x, where one is known. For a vector, x is a point or rows of them."""
+        if (names := labels_of(self._node.form)) and labels(x):
+            x = np.transpose(in_order(x, names, "pdf"))
         points, shape = _points(x, "pdf")
+        if size := length(self._node.form):
+            if shape[-1:] != (size,):
+                raise ParameterError(f"pdf: a point has {size} coordinates, got shape {shape}")
+            points, shape = points.reshape(-1, size), shape[:-1]
         return self._whole(law.Density(points), rng, options, shape)
 
     def cdf(self, x: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
-        """P(X <= x)."""
+        """P(X <= x). Of a variable, it is this function applied to the variable."""
+        if isinstance(x, Handle):
+            return self._applied("cdf", x)
         points, shape = _points(x, "cdf")
-        return self._each(self._chances("cdf", points), rng, options, shape)
+        return self._up_to(points)._each(self._chances("cdf", points), rng, options, shape)
 
     def sf(self, x: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
         """P(X > x), accurate in the upper tail."""
+        if isinstance(x, Handle):
+            return self._applied("sf", x)
         points, shape = _points(x, "sf")
-        return self._each(self._chances("sf", points), rng, options, shape)
+        return self._up_to(points)._each(self._chances("sf", points), rng, options, shape)
 
     def quantile(self, q: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
-        """The least x with cdf(x) >= q."""
+        """The least x with cdf(x) >= q. Of a variable, it is this function applied to it."""
+        if isinstance(q, Handle):
+            return self._applied("quantile", q)
         levels, shape = _points(q, "quantile")
         if levels.size and not 0 <= levels.min() <= levels.max() <= 1:
             raise ParameterError(f"quantile: q must be from 0 to 1, got {q!r:.60}")
@@ -194,7 +251,7 @@ class Queries(Handle):
         """The two quantiles that leave (1 - level) / 2 outside on each side."""
         tail = (1 - as_fraction(LEVEL.checked(level, "interval", "level"))) / 2
         ends = self.quantile([float(tail), float(1 - tail)], rng, **options)
-        return tuple(ends) if isinstance(self._node.form, Atom) else ends
+        return tuple(ends) if isinstance(self._with_parts().form, Atom) else ends
 
     def table(self, rng: Seed = None, **options: Unpack[Keywords]) -> Table:
         """The law of a discrete variable, as a mapping from value to probability."""
@@ -205,13 +262,13 @@ class Queries(Handle):
         model = self._components()
         levels = np.array(list(SUMMARY_LEVELS.values()))
         questions = (moments.MEAN, moments.STDDEV, law.Quantiles(levels))
-        asks = [Ask(q, (place,)) for place in range(len(model.roots)) for q in questions]
-        results, quality = answer(model, asks, rng, options)
+        results, quality = answer(model, _asks(model, questions), rng, options)
+        names = _labels(self._with_parts())
         columns = {
-            "mean": [as_estimate(result, quality) for result in results[0::3]],
-            "stddev": [as_estimate(result, quality) for result in results[1::3]],
+            "mean": list(as_estimates(results[0::3], quality, (len(names),))),
+            "stddev": list(as_estimates(results[1::3], quality, (len(names),))),
         }
-        quantiles = [as_estimates([result], quality, levels.shape) for result in results[2::3]]
+        quantiles = as_estimates(results[2::3], quality, (len(names), len(levels)))
         for place, heading in enumerate(SUMMARY_LEVELS):
-            columns[heading] = [row[place] for row in quantiles]
-        return Summary(columns, _labels(self._node))
+            columns[heading] = list(quantiles[:, place])
+        return Summary(columns, names)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial, wraps
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar, Unpack, overload
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from alea_py.display.formula import formula
 from alea_py.errors import LimitError, ParameterError, UsageError
 from alea_py.graph import build
 from alea_py.graph.evidence import Operand, items, union
-from alea_py.graph.forms import VectorForm, length
+from alea_py.graph.forms import length
 from alea_py.graph.nodes import Node, draw_of, fixed_law
 from alea_py.graph.walks import oldest_first
 from alea_py.methods.choice import Keywords
@@ -29,15 +29,20 @@ from alea_py.values.operation import Operation
 from alea_py.variable.callbacks import bound, mapped
 from alea_py.variable.conditioning import check_condition
 from alea_py.variable.handle import Handle, Parameter, combine, listed, operand
+from alea_py.variable.indexing import indexed
 from alea_py.variable.notebook import as_html
+from alea_py.variable.numpy_functions import numpy_function
 from alea_py.variable.observing import observed
-from alea_py.variable.operators import along, elementwise, is_boolean, numpy_function, numpy_ufunc
+from alea_py.variable.operators import along, as_a_vector, elementwise, is_boolean, numpy_ufunc
 from alea_py.variable.plotting import plot
+from alea_py.variable.products import matrix_product
 from alea_py.variable.queries import Queries
 from alea_py.variable.refusals import Refusals
 from alea_py.variable.sharing import Given, cloned
+from alea_py.variable.transforms import applied
 from alea_py.variable.truncating import truncated
 from alea_py.variable.user_law import UserLaw
+from alea_py.variable.vectorized import on_arrays
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -159,9 +164,13 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
             reader = self.__dict__["_cached_values"] = value_reader(self._model())
         return reader.one(rng._key, rng._advance(1))
 
-    def map(self, f: Callable[[T_co], U]) -> RandomVar[U]:
-        """The variable f(X), for a pure function `f` of a plain value."""
-        return as_variable(mapped(f, [self], "map"))
+    @overload
+    def map(self, f: Callable[[T_co], U]) -> RandomVar[U]: ...
+    @overload
+    def map(self, f: Callable[[Any], object], *, vectorized: bool) -> Variable: ...
+    def map(self, f: Callable[[Any], object], *, vectorized: bool = False) -> Variable:
+        """The variable f(X), for a pure function `f` of a plain value, or of an array of draws."""
+        return as_variable((on_arrays if vectorized else mapped)(f, [self], "map"))
 
     def bind(self, f: Callable[[T_co], object]) -> Variable:
         """A draw of f(x), where `f` takes a plain value and returns a variable or a value."""
@@ -203,6 +212,9 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
     def _given(self, *evidence: Node | None) -> RandomVar[T_co]:
         return as_variable(Operand(self._node, union(self._evidence, *evidence)))
 
+    def _applied(self, name: str, argument: Handle) -> Variable:
+        return as_variable(applied(self, name, argument))
+
     # Operators.
     __array_priority__ = 2000  # so that arrays leave their operators to ours
     __pandas_priority__ = 5000
@@ -232,6 +244,12 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
     def __invert__(self) -> Event:
         return as_variable(elementwise(ops.NOT, self))
 
+    def __matmul__(self, other: object) -> Variable:
+        return as_variable(matrix_product(self, other))
+
+    def __rmatmul__(self, other: object) -> Variable:
+        return as_variable(matrix_product(other, self))
+
     def __divmod__(self, other: object) -> tuple[Variable, Variable]:
         return self // other, self % other
 
@@ -241,6 +259,8 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
     def __array_ufunc__(
         self, ufunc: np.ufunc, method: str, *inputs: object, **options: object
     ) -> Variable:
+        if ufunc is np.matmul and method == "__call__" and not options:
+            return as_variable(matrix_product(*inputs))
         return as_variable(numpy_ufunc(ufunc, method, inputs, options))
 
     def __array_function__(
@@ -250,7 +270,7 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
         args: Sequence[object],
         kwargs: Mapping[str, object],
     ) -> Variable:
-        return as_variable(numpy_function(function.__name__, args, kwargs))
+        return as_variable(numpy_function(function, args, kwargs))
 
     def isin(self, values: Iterable[object]) -> Event:
         """The event that the value is one of `values`."""
@@ -264,12 +284,10 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
 
     # Vectors and joints.
     def __getitem__(self, key: object) -> Variable:
-        if isinstance(key, Handle):
-            return as_variable(combine(build.index, [self, key]))
-        return as_variable(Operand(build.index(self._node, plain(key)), self._evidence))
+        return as_variable(indexed(operand(self), key))
 
     def __len__(self) -> int:
-        if (size := length(self._node.form)) is None:
+        if (size := length(self._with_parts().form)) is None:
             raise UsageError(
                 "only a joint, or a vector of fixed length, has a len() and can be unpacked or "
                 "listed. For draws write take(rng, X, n), for the possible values X.table(), and "
@@ -278,7 +296,8 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
         return size
 
     def __iter__(self) -> Iterator[Variable]:
-        return iter([self[i] for i in range(len(self))])
+        parts = [build.index(self._with_parts(), i) for i in range(len(self))]
+        return iter([as_variable(Operand(part, self._evidence)) for part in parts])
 
     def sum(self) -> Variable:
         """The sum of a vector's elements; 0 if it has none."""
@@ -312,9 +331,13 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
         """The vector of running sums."""
         return as_variable(along(ops.CUMSUM, self))
 
+    def cumprod(self) -> Variable:
+        """The vector of running products."""
+        return as_variable(along(ops.CUMPROD, self))
+
     def count(self, value: object) -> RandomVar[int]:
         """How many of a vector's elements equal `value`."""
-        vector = self if isinstance(self._node.form, VectorForm) else along(ops.AS_VECTOR, self)
+        vector = as_a_vector(self, ".count()")
         matches = combine(partial(build.elementwise, ops.EQUAL), [vector, value])
         return as_variable(along(ops.SUM, matches))
 

@@ -44,7 +44,8 @@ class Refusals(Handle):
         form = self._node.form
         if isinstance(form, VectorForm) and form.labels:
             raise UsageError(
-                "an array would drop this vector's labels. For a weighted sum write (v * w).sum()"
+                "an array would drop this vector's labels. Instead of w @ v write np.dot(w, v), "
+                "and instead of frame @ v, np.dot(frame, v)"
             )
         raise AttributeError("__array_interface__")
 

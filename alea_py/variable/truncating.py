@@ -2,18 +2,23 @@
 
 from alea_py.display.formula import formula
 from alea_py.errors import UsageError
+from alea_py.graph.batches import batch_of, broadcast
 from alea_py.graph.evidence import Operand, items
-from alea_py.graph.forms import Atom
-from alea_py.graph.nodes import Const, Node, Source, draw_of
+from alea_py.graph.nodes import Const, Node, Source
 from alea_py.graph.sources import law_parameters, own_draws
 from alea_py.graph.walks import walk
+from alea_py.laws.mixture import PointFamily
 from alea_py.laws.truncation import BOUND, TruncatedFamily
 from alea_py.passes.marginal import as_law
-from alea_py.variable.handle import Handle, combine
+from alea_py.values.columns import is_real
+from alea_py.variable.handle import combine
+from alea_py.variable.parameters import checked_parameter
 
 
 def _law(variable: Operand) -> Source | None:
     node, evidence = variable
+    if isinstance(node, Const) and is_real(node.value):  # a family with no spread
+        return Source((node,), PointFamily())
     if (parameters := law_parameters(node)) is None:
         return None
     own = set(own_draws([node], parameters))
@@ -31,18 +36,14 @@ def truncated(variable: Operand, low: object, high: object) -> Operand:
             "the bounds, as in Normal(mu + 1, 2).truncate(0), or write "
             "X.condition(X >= 0), which is evidence about all that X rests on"
         )
-    for name, bound in (("low", low), ("high", high)):
-        if not isinstance(bound, Handle):
-            BOUND.number(bound, "truncate", name)
-        elif not isinstance(bound._node.form, Atom):
-            raise UsageError(f"truncate: {name} must be one number, got a vector or joint")
+    bounds = [
+        checked_parameter(bound, BOUND, "truncate", name)
+        for name, bound in (("low", low), ("high", high))
+    ]
     family = TruncatedFamily(law.family)
 
-    def make(_: Node, *bounds: Node) -> Source:
-        parameters = (*bounds, *law.inputs)
-        values = [node.value for node in parameters if isinstance(node, Const)]
-        if len(values) == len(parameters):
-            return draw_of(family.law(*values))
-        return Source(parameters, family)
+    def make(whole: Node, *ends: Node) -> Node:
+        (_, *ends_in_order), form = broadcast([whole, *ends], "truncate")
+        return batch_of(family, [*ends_in_order, *law.inputs], form)
 
-    return combine(make, [variable, low, high])
+    return combine(make, [variable, *bounds])

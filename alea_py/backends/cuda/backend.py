@@ -170,5 +170,5 @@ class Cuda:
             frame = frames[[places[0], places[-1]]]
             varies = [sums[0, 2, 0] > 0, is_pair and sums[0, 0, 2] > 0]
             frame[:, 1] *= varies  # a constant has no scale
-            summaries.append(Moments(lanes.size, 0.0, frame, sums))
+            summaries.append(Moments(lanes.size, 0.0, frame[None], sums[None]))
         return Summaries(tuple(summaries))

@@ -1,0 +1,129 @@
+"""Means and covariances of sums of vector laws, on whole arrays, however long they are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from alea_py.arrays import Floats, Numbers
+from alea_py.errors import NotExactError
+from alea_py.graph.forms import SCALAR, VectorForm, length
+from alea_py.graph.nodes import Const, Node, Op, constant_of, fixed_law
+from alea_py.graph.walks import walk
+from alea_py.laws.law import Law
+from alea_py.laws.vector import VectorLaw
+from alea_py.values.columns import ConstantVector, is_number_or_numeric
+from alea_py.values.operations import DIVIDE, INDEX, MULTIPLY, SUM
+
+_MOST_SOURCES = 64
+
+
+class Linear(NamedTuple):
+    """constant + Σ weights·source.
+
+    In a vector it holds element by element. In a scalar, a vector source's terms are added up.
+    """
+
+    constant: Numbers
+    weights: dict[Node, Numbers]
+
+    def times(self, factor: Numbers) -> "Linear":
+        return Linear(self.constant * factor, {s: w * factor for s, w in self.weights.items()})
+
+    def plus(self, other: "Linear") -> "Linear":
+        sources = self.weights | other.weights
+        if len(sources) > _MOST_SOURCES:
+            raise NotExactError("it has too many sources for arrays to help")
+        weights = {s: self.weights.get(s, 0.0) + other.weights.get(s, 0.0) for s in sources}
+        return Linear(self.constant + other.constant, weights)
+
+    def combined(self, elements: Floats) -> "Linear":
+        """The scalar that is the sum of a vector's elements, with these weights."""
+        each = self.times(elements)
+        weights = {s: w if length(s.form) else float(np.sum(w)) for s, w in each.weights.items()}
+        return Linear(float(np.sum(each.constant)), weights)
+
+
+def _of_operation(node: Op, parts: list[Linear]) -> Linear | None:
+    operation, size = node.operation, length(node.inputs[0].form)
+    a, b = parts[0], parts[-1]
+    if operation is SUM and size:
+        return a.combined(np.ones(size))
+    if operation is INDEX and size and (place := constant_of(node.inputs[1], int)) is not None:
+        return a.combined(np.eye(1, size, place % size).ravel())
+    scalars = [own for own, n in zip(parts, node.inputs, strict=True) if n.form == SCALAR]
+    if node.form != SCALAR and any(length(s.form) for own in scalars for s in own.weights):
+        return None
+    if operation.signs:
+        first = a.times(operation.signs[0])
+        return first.plus(b.times(operation.signs[1])) if len(parts) > 1 else first
+    if operation is MULTIPLY and not (a.weights and b.weights):
+        return b.times(a.constant) if b.weights else a.times(b.constant)
+    if operation is DIVIDE and not b.weights and np.all(b.constant):
+        return a.times(1 / b.constant)
+    return None
+
+
+def _of_node(node: Node, parts: list[Linear]) -> Linear | None:
+    if node.form != SCALAR and not (
+        isinstance(node.form, VectorForm) and node.form.element == SCALAR
+    ):
+        return None
+    if isinstance(node, Const):
+        value = node.value.values if isinstance(node.value, ConstantVector) else node.value
+        return (
+            Linear(value * 1.0, {})
+            if is_number_or_numeric(value) and np.isfinite(value).all()
+            else None
+        )
+    if law := fixed_law(node):
+        return (
+            Linear(0.0, {node: 1.0}) if node.form == SCALAR or isinstance(law, VectorLaw) else None
+        )
+    return _of_operation(node, parts) if isinstance(node, Op) else None
+
+
+def linear(root: Node) -> Linear:
+    found: dict[Node, Linear] = {}
+    for node in walk([root]):
+        if (own := _of_node(node, [found[parent] for parent in node.inputs])) is None:
+            raise NotExactError("it is not a sum of laws")
+        found[node] = own
+    return found[root]
+
+
+def _law(source: Node) -> Law:
+    law = fixed_law(source)
+    assert law is not None
+    return law
+
+
+def _moments(source: Node) -> list[Floats]:
+    law = _law(source)
+    each = law.marginals() if isinstance(law, VectorLaw) else law
+    return [np.ravel(moment) for moment in each.mean_and_variance()]
+
+
+def _product(weights: Numbers, moments: Floats) -> Floats:
+    """A weight of 0 counts for nothing, even against an infinite moment."""
+    return np.where(np.equal(weights, 0), 0.0, weights * moments)
+
+
+def mean(node: Node) -> Floats:
+    constant, weights = linear(node)
+    total = np.zeros(length(node.form) or 1) + constant
+    for source, own in weights.items():
+        terms = _product(own, _moments(source)[0])
+        total += terms.sum() if node.form == SCALAR else terms
+    return total
+
+
+def covariance(node: Node, a: Linear, b: Linear) -> Floats:
+    """Of two scalars, or of two vectors like `node`, element by element."""
+    total = np.zeros(length(node.form) or 1)
+    for source in filter(b.weights.__contains__, a.weights):
+        law, first, second = _law(source), a.weights[source], b.weights[source]
+        if node.form == SCALAR and isinstance(law, VectorLaw):
+            total += law.covariance(np.asarray(first), np.asarray(second))
+        else:
+            total += _product(first * second, _moments(source)[1])
+    return total

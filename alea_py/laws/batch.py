@@ -1,0 +1,215 @@
+"""A batch: a vector of independent draws of one family, each with parameters of its own."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import TypeGuard
+
+import numpy as np
+
+from alea_py.arrays import Array, Floats
+from alea_py.core.batches import BatchStream
+from alea_py.core.lanes import Stream
+from alea_py.errors import ParameterError
+from alea_py.laws.finite import FiniteLaw
+from alea_py.laws.law import Draws, Law, LawFamily
+from alea_py.laws.parametric import ParametricFamily
+from alea_py.laws.vector import (
+    Labels,
+    VectorFamily,
+    VectorLaw,
+    as_grid,
+    as_vector,
+    by_element,
+    sum_down,
+)
+from alea_py.values.columns import (
+    Argument,
+    Column,
+    ConstantVector,
+    Value,
+    Vector,
+    concatenate,
+    is_column,
+    is_numeric,
+    ranges,
+    settled,
+    to_values,
+)
+from alea_py.values.grouping import group, split
+from alea_py.values.operation import for_each_element
+
+_FEW = 16  # members that are each worth a sampler, and a table, of their own
+_MOST_LISTED = 10_000  # values of one member, in fractions
+
+
+class BatchFamily(VectorFamily):
+    """Each parameter of `base` is one for all the members, or a vector."""
+
+    def __init__(self, base: LawFamily, length: int | None, labels: Labels = None) -> None:
+        self.base = base
+        self.length = length
+        self.labels = labels
+        self.continuous = base.continuous
+        self.python = base.python
+
+    def __repr__(self) -> str:
+        return f"a batch of {self.base!r}"
+
+    @property
+    def name(self) -> str:
+        return self.base.name
+
+    @property
+    def has_density(self) -> bool:
+        return self.base.has_density
+
+    def denominator(self) -> int | None:
+        return self.base.denominator()
+
+    def code(self, arguments: list[str]) -> str:
+        return self.base.code(arguments)
+
+    def element_data(self, values: Array) -> Array:
+        return self.base.data(values.tolist())
+
+    def law(self, *parameters: Argument) -> Law:
+        if self.length is None:
+            return _RaggedBatch(self, parameters)
+        return BatchLaw(self, self.length, parameters)
+
+
+def _has_members(grid: Argument) -> TypeGuard[Array]:
+    return isinstance(grid, np.ndarray) and grid.ndim == 2
+
+
+def _member(parameter: Argument, place: int) -> Value:
+    """Its value for one member, where there is one draw."""
+    if isinstance(parameter, ConstantVector):
+        return parameter[place]
+    column = (
+        parameter.element(place % parameter.length) if isinstance(parameter, Vector) else parameter
+    )
+    return to_values(column)[0] if is_column(column) else column
+
+
+class BatchLaw(VectorLaw):
+    family: BatchFamily
+
+    def __init__(self, family: BatchFamily, length: int, parameters: Sequence[Argument]) -> None:
+        super().__init__(family, parameters)
+        self.length = length
+        self._rows = max((len(p) for p in parameters if is_column(p)), default=1)
+        self._grids = list(map(as_grid, parameters))
+        # The formulas of these families broadcast. Others need one entry for each value drawn.
+        self._broadcasts = isinstance(family.base, ParametricFamily)
+        self._law = by_element(self._of_members, length, family.labels)
+
+    def _of_members(self, members: slice, rows: int | None = None) -> Law:
+        grids = [grid[members] if _has_members(grid) else grid for grid in self._grids]
+        if not self._broadcasts:
+            shape = len(range(self.length)[members]), rows or self._rows
+            grids = [
+                np.broadcast_to(g, shape).ravel() if type(g) is np.ndarray else g for g in grids
+            ]
+        return self.family.base.law(*grids)
+
+    def _for_rows(self, rows: int) -> Law:
+        is_ready = self._broadcasts or rows == self._rows
+        return self._law if is_ready else self._of_members(slice(None), rows)
+
+    def marginal(self, place: int) -> Law:
+        return self.family.base.law(*(_member(parameter, place) for parameter in self.parameters))
+
+    def fraction_at(self, x: Array) -> Fraction:
+        chance = Fraction(1)
+        for place in range(self.length):
+            table = FiniteLaw(*self.marginal(place).masses(0, object, _MOST_LISTED)[:2])
+            chance *= table.density(x[place : place + 1]).item()
+        return chance
+
+    def marginals(self) -> Law:
+        return self._law if self._broadcasts else self.unknown("formulas for a whole batch")
+
+    def covariance(self, a: Floats, b: Floats) -> float:
+        _, variances = self.marginals().mean_and_variance()
+        return float(np.where(a * b, a * b * np.ravel(variances), 0).sum())
+
+    @cached_property
+    def _members(self) -> list[Law]:
+        return list(map(self.marginal, range(self.length)))
+
+    def draw(self, draws: Draws) -> Vector:
+        if not isinstance(draws, Stream):
+            self.unknown("sampler for a batch on this device")
+        lanes = draws.lanes
+        lanes.check_room(self.length * lanes.size)
+        if self.length <= _FEW and self.fixed:
+            return Vector(self._one_by_one(draws), self.length, lanes.size)
+        if self._broadcasts:
+            return as_vector(
+                np.asarray(self._law.draw(BatchStream(lanes, draws.slot, self.length)))
+            )
+        stream = Stream(lanes.enter_range(draws.slot, 0, self.length), 0)
+        return Vector(self._for_rows(lanes.size).draw(stream), self.length, lanes.size)
+
+    def _one_by_one(self, draws: Stream) -> Column:
+        recipes = [recipe for law in self._members if (recipe := law.recipe())]
+        if len(recipes) < self.length or len({r.sampler.dtype for r in recipes}) > 1:
+            return concatenate([law.draw(draws.inner(j)) for j, law in enumerate(self._members)])
+        grid: Array = np.empty((self.length, draws.lanes.size), recipes[0].sampler.dtype)
+        for j, recipe in enumerate(recipes):
+            draws.inner(j).lanes.draw(recipe, 0, grid[j])
+        return grid.ravel()
+
+    def from_uniforms(self, u: Floats) -> Vector:
+        law = self._for_rows(u.shape[1])
+        if self._broadcasts:
+            return as_vector(np.asarray(law.from_uniforms(u)))
+        return Vector(law.from_uniforms(u.ravel()), self.length, u.shape[1])
+
+    def log_joint(self, x: Array) -> Floats:
+        rows = max(self._rows, x.shape[1])
+        law = self._for_rows(rows)
+        if self._broadcasts:
+            logs = np.broadcast_to(law.log_density(x), (self.length, rows))
+        else:
+            logs = _log_masses(law, np.broadcast_to(x, (self.length, rows)).ravel())
+        return sum_down(logs.reshape(self.length, rows))
+
+    def entropy(self) -> float:
+        return sum(self.marginal(place).entropy() for place in range(self.length))
+
+
+def _log_masses(law: Law, x: Array) -> Floats:
+    """At one value for each entry of the law's parameters."""
+    if law.continuous and is_numeric(x):
+        return law.log_density(x)
+    logs = np.empty(len(x))
+    codes, first = group([x], len(x))
+    for value, rows in zip(to_values(x[first]), split(codes, len(first)), strict=True):
+        logs[rows] = law.at(rows).log_mass_at(value)
+    return logs
+
+
+class _RaggedBatch(VectorLaw):
+    """Its vectors have random lengths."""
+
+    def __init__(self, family: BatchFamily, parameters: Sequence[Argument]) -> None:
+        super().__init__(family, parameters)
+        parameters = [p.ragged() if isinstance(p, Vector) else p for p in parameters]
+        self._vector, *others = [p for p in parameters if isinstance(p, Vector)]
+        if not all(np.array_equal(other.lengths, self._vector.lengths) for other in others):
+            raise ParameterError(f"{family.name}: the vectors differ in length")
+        self._law = family.base.law(
+            *(settled(for_each_element(p, self._vector)) for p in parameters)
+        )
+
+    def draw(self, draws: Draws) -> Vector:
+        assert isinstance(draws, Stream)
+        lengths = self._vector.row_lengths()
+        if not lengths.any():
+            return self._vector
+        places = ranges(np.zeros_like(lengths), lengths)
+        lanes = draws.lanes.pick(self._vector.owners()).enter_each(draws.slot, places)
+        return Vector(self._law.draw(Stream(lanes, 0)), lengths, len(lengths))

@@ -1,0 +1,62 @@
+"""The log weights that stand for observations."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from alea_py.arrays import Array, Floats
+from alea_py.errors import UndefinedError
+from alea_py.graph import build
+from alea_py.graph.nodes import Node, Op
+from alea_py.laws.batch import BatchFamily
+from alea_py.laws.law import LawFamily
+from alea_py.laws.vector import VectorLaw, as_grid, sum_down
+from alea_py.values.columns import Argument, row_count
+from alea_py.values.operations import LIKELIHOOD
+
+
+class Likelihood(NamedTuple):
+    """The log density of `data`, or else of its first argument. The others are parameters."""
+
+    family: LawFamily
+    data: Array | None
+
+    @property
+    def cost(self) -> int:
+        return 1 if self.data is None else self.family.likelihood_cost(self.data)
+
+    def __call__(self, *arguments: Argument) -> Floats:
+        law = self.family.law(*arguments[1:])
+        with np.errstate(all="ignore"):
+            if self.data is None:
+                at = law.log_joint if isinstance(law, VectorLaw) else law.log_density
+                weight = np.asarray(at(np.asarray(as_grid(arguments[0]))))
+            else:
+                weight = np.asarray(law.log_likelihood(self.data))
+        if not weight.max() < np.inf:
+            raise UndefinedError(
+                f"observe: the density of {law.name} is infinite or undefined at the data"
+            )
+        size = row_count(arguments)
+        return weight if weight.shape == (size,) else np.full(size, weight)
+
+    def of_members(self, inputs: Sequence[Node]) -> list[Node]:
+        """For a batch with random parameters, a log weight for each member; else none."""
+        if not isinstance(self.family, BatchFamily):
+            return []
+        base, weights = self.family.base, []
+        for place in range(self.family.length or 0):
+            own = Likelihood(base, None if self.data is None else self.data[place])
+            weights.append(Op(tuple(build.elements_at(inputs, place)), LIKELIHOOD, detail=own))
+        return list(weights)
+
+
+class LogJacobian(NamedTuple):
+    """Of a change of variables that stretches each of some `elements` by its slope."""
+
+    elements: int
+
+    def __call__(self, *arguments: Argument) -> Floats:
+        logs = np.log(np.abs(np.asarray(as_grid(arguments[0]))))
+        return sum_down(logs) if logs.ndim > 1 else np.asarray(self.elements * logs)

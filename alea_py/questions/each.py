@@ -1,0 +1,84 @@
+"""A question about each element of a vector."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from attrs import frozen
+
+from alea_py.arrays import Floats
+from alea_py.exact.computation import STEP
+from alea_py.exact.solver import Solver
+from alea_py.graph import build
+from alea_py.graph.nodes import Node
+from alea_py.questions.question import Question, Result
+from alea_py.runtime.reducers import Summaries, Summariser, Summary
+from alea_py.runtime.weights import Weights
+from alea_py.values.columns import Column, Vector
+from alea_py.values.vectors import as_fixed
+
+_LEAST_PER_LEVEL = STEP / 4  # for each node on the way down to the sources
+
+
+def _stacked(results: Sequence[Result]) -> Result:
+    return Result(
+        np.array([result.value for result in results]),
+        np.array([np.broadcast_to(r.stderr, np.shape(r.value)) for r in results]),  # type: ignore[arg-type]
+        results[0].probability,
+        trusted=all(result.trusted for result in results),
+    )
+
+
+@frozen
+class _OneByOne:
+    summarise: Summariser[Summary]
+
+    def __call__(self, columns: Sequence[Column], weights: Weights) -> Summaries:
+        (vector,) = columns
+        assert isinstance(vector, Vector)
+        elements = map(vector.element, range(vector.length))
+        return Summaries(tuple(self.summarise([element], weights) for element in elements))
+
+
+@frozen
+class _Whole:
+    summarise: Summariser[Summary]
+    length: int
+
+    def __call__(self, columns: Sequence[Column], weights: Weights) -> Summary:
+        return self.summarise([as_fixed(columns[0], self.length)], weights)
+
+
+@frozen
+class OfEach(Question[Any]):
+    """The first axis of its result runs over the `length` elements."""
+
+    question: Question[Any]
+    length: int
+
+    @property
+    def feels_tails(self) -> bool:
+        return self.question.feels_tails
+
+    def on_arrays(self, nodes: Sequence[Node]) -> Result:
+        return self.question.on_arrays(nodes)
+
+    def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
+        solver.budget.check(self.length * STEP, "an answer for each of {} elements", self.length)
+        parts = build.parts(nodes[0])
+        solver.budget.check(_LEAST_PER_LEVEL * sum(part.height for part in parts), "more steps")
+        # The last is often the hardest, and so the quickest to show that there is no answer.
+        pairs = list(zip(solver.apart(parts), parts, strict=True))[::-1]
+        return _stacked([self.question.exact(own, [part]) for own, part in pairs][::-1])
+
+    def summariser(self) -> Summariser[Summary]:
+        inner = self.question.summariser()
+        return _Whole(inner if self.question.takes_vectors else _OneByOne(inner), self.length)
+
+    def estimate(self, summary: Any, independent: bool) -> Result:
+        if self.question.takes_vectors:
+            return self.question.estimate(summary, independent)
+        return _stacked([self.question.estimate(part, independent) for part in summary.parts])
+
+    def tail_index_needed(self, summary: Any) -> Floats | None:
+        return self.question.tail_index_needed(summary) if self.question.takes_vectors else None

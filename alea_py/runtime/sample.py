@@ -1,0 +1,108 @@
+"""Draws that are kept for quantiles, in memory that does not grow with their number."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from alea_py.arrays import Floats, Ints
+from alea_py.core.jit import kernel
+from alea_py.runtime.tally import MAX_VALUES, WeightSums
+from alea_py.runtime.weights import Weights
+from alea_py.values.columns import Column, Vector, to_floats
+
+# Marks lie evenly in the arcsine of a level's root, where the standard error of every sample
+# quantile is the same. They are fine near each wanted level, and coarse elsewhere.
+_MARKS_PER_ERROR, _ERRORS_EACH_WAY, _COARSE_MARKS = 6, 6, 129
+
+
+def _marks(levels: Floats, effective: float) -> Floats:
+    step = 0.5 / math.sqrt(max(effective, 1)) / _MARKS_PER_ERROR
+    reach = _MARKS_PER_ERROR * _ERRORS_EACH_WAY
+    centres = np.unique(np.rint(np.arcsin(np.sqrt(levels)) / step))
+    fine = np.unique(centres[:, None] + np.arange(-reach, reach + 1)) * step
+    angles = np.union1d(fine.clip(0, np.pi / 2), np.linspace(0, np.pi / 2, _COARSE_MARKS))
+    return np.asarray(np.sin(angles) ** 2)
+
+
+@kernel
+def _search(sums: Floats, wanted: Floats) -> Ints:
+    found = np.empty(wanted.shape, np.int64)
+    for row in range(len(wanted)):
+        found[row] = np.minimum(np.searchsorted(sums[row], wanted[row]), sums.shape[1] - 1)
+    return found
+
+
+def ranks(running: Floats, wanted: Floats) -> Ints:
+    """In each row, the first place whose running sum reaches what is wanted."""
+    return _search(np.ascontiguousarray(running), np.ascontiguousarray(wanted))
+
+
+def at(rows: Floats, places: Ints) -> Floats:
+    return np.take_along_axis(rows, places, 1)
+
+
+class Sample(NamedTuple):
+    """Each part has a row for each element of a vector, or the one row of a scalar.
+
+    Past MAX_VALUES, neighbouring draws merge, by far less than the error of a wanted quantile.
+    """
+
+    draws: int
+    levels: Floats
+    parts: tuple[Floats, ...]
+    sums: WeightSums | None = None  # None while every draw counts once
+
+    def _sums(self) -> WeightSums:
+        return self.sums or WeightSums.of(Weights(self.draws), self.draws)
+
+    def merge(self, other: "Sample") -> "Sample":
+        sums = self._sums().followed_by(other._sums()) if self.sums or other.sums else None
+        return Sample(
+            self.draws + other.draws, self.levels, self.parts + other.parts, sums
+        ).bounded()
+
+    def in_order(self) -> tuple[Floats, WeightSums | None]:
+        """The sorted values, and the running sums of their weights."""
+        values = np.concatenate(self.parts, axis=1)
+        if self.sums is None:
+            values.sort()
+            return values, None
+        order = values.argsort()
+        weights, squares = (at(np.atleast_2d(own), order).cumsum(1) for own in self.sums[1:])
+        return at(values, order), WeightSums(self.sums.log_scale, weights, squares)
+
+    def bounded(self) -> "Sample":
+        if sum(part.size for part in self.parts) <= MAX_VALUES:
+            return self
+        marks = _marks(self.levels, self.effective)
+        if sum(part.shape[1] for part in self.parts) <= 4 * len(marks):
+            return self
+        values, running = self.in_order()
+        if running is None:
+            counts = np.arange(1.0, self.draws + 1)[None]
+            running = WeightSums(0.0, counts, counts)
+        below = running.weights
+        ends = ranks(below, marks * below[:, -1:])
+        ends[:, -1] = below.shape[1] - 1
+        weights, squares = (np.diff(at(own, ends), prepend=0) for own in running[1:])
+        # Of two middle draws, take each in turn, or the quantiles would drift.
+        half = 0.5 + 1e-9 * (-1) ** np.arange(len(marks))
+        middles = at(values, ranks(below, at(below, ends) - half * weights))
+        return self._replace(parts=(middles,), sums=WeightSums(running.log_scale, weights, squares))
+
+    @property
+    def effective(self) -> float:
+        return self.sums.effective if self.sums else self.draws
+
+
+class KeepDraws(NamedTuple):
+    levels: Floats
+
+    def __call__(self, columns: Sequence[Column], weights: Weights) -> Sample:
+        (column,) = columns
+        flat, length = (column.flat, column.length) if isinstance(column, Vector) else (column, 1)
+        values = to_floats(flat, "quantile").reshape(length, len(column))
+        sums = WeightSums.of(weights, len(column)) if weights.weighted else None
+        return Sample(weights.draws, self.levels, (values,), sums).bounded()

@@ -1,0 +1,141 @@
+"""A user's function of whole arrays, whose first axis runs over the draws."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NoReturn
+
+import numpy as np
+
+from alea_py.callbacks.function import PureFunction, name_of
+from alea_py.errors import UsageError
+from alea_py.graph.evidence import Operand
+from alea_py.graph.forms import UNKNOWN
+from alea_py.graph.nodes import Node, Op
+from alea_py.values.calls import Function
+from alea_py.values.columns import (
+    Argument,
+    Column,
+    Record,
+    Value,
+    Vector,
+    filled,
+    is_numeric,
+    pick,
+    promoted,
+    row_count,
+    to_arrays,
+    to_values,
+    types_kept,
+)
+from alea_py.values.layouts import from_arrays, with_nan_marked
+from alea_py.values.operations import MAP
+from alea_py.variable.handle import combine, has_variable, holds_variable
+from alea_py.variable.probing import form_of, probed
+
+_PROBED = 8
+_CHECKS = 8  # of the rows' independence, each on a few of a block
+_ROUNDING = 1e-5  # libraries round in other ways on arrays of other sizes, some in float32
+
+
+def _private(value: Value) -> Value:
+    """A copy, to which the function may write."""
+    if type(value) is tuple:
+        return tuple(map(_private, value))
+    if type(value) is dict:
+        return {key: _private(own) for key, own in value.items()}
+    if isinstance(value, np.ndarray):
+        return value.copy(order="K")
+    return value.copy() if hasattr(value, "iloc") or type(value) is list else value
+
+
+def _with_constants(
+    function: Function, given: Sequence[object], places: Sequence[int], *arrays: object
+) -> object:
+    values = list(map(_private, given))
+    for place, own in zip(places, arrays, strict=True):
+        values[place] = _private(own)
+    return function(*values)
+
+
+def _agree(a: Column, b: Column, whole: Column) -> bool:
+    if isinstance(a, Record) and isinstance(b, Record) and isinstance(whole, Record):
+        return a.layout == b.layout and all(map(_agree, a.fields, b.fields, whole.fields))
+    if isinstance(a, Vector) and isinstance(b, Vector) and isinstance(whole, Vector):
+        return a.length == b.length and _agree(a.flat, b.flat, whole.flat)
+    if not is_numeric(a) or not is_numeric(b) or not is_numeric(whole):
+        return repr(to_values(a)) == repr(to_values(b)) or to_values(a) == to_values(b)
+    sizes = np.abs(whole[:64].astype(float))
+    noise = 1e-9 * sizes.max(initial=0, where=np.isfinite(sizes))  # as in a difference of zero
+    return bool(np.allclose(a, b, _ROUNDING if a.dtype.kind == "f" else 0, noise, equal_nan=True))
+
+
+class _Vectorized(PureFunction):
+    python = vectorized = True
+    _checked = 0
+
+    def __call__(self, *arguments: Argument) -> Column:
+        size = row_count(arguments)
+        with types_kept(False):
+            columns = [promoted(filled(argument, size)) for argument in arguments]
+        if any(isinstance(column, Vector) and not column.fixed for column in columns):
+            raise UsageError(f"{self.owner}: vectorized=True needs vectors of fixed length")
+        few = np.unique([0, size // 2, size - 1])[::-1]
+
+        def examples() -> list[list[object]]:
+            return [[to_arrays(pick(column, few)) for column in columns]]
+
+        def batch(function: Function) -> Column:
+            result = self._on(function, columns)
+            if size > 1 and self._checked < _CHECKS:
+                self._checked += 1
+                rows = few[: size - 1]
+                again = self._on(function, [pick(column, rows) for column in columns])
+                if not _agree(again, pick(result, rows), result):
+                    self._refuse_mixing()
+            return result
+
+        return with_nan_marked(self.run(batch, examples), self.name)
+
+    def _on(self, function: Function, columns: Sequence[Column]) -> Column:
+        with np.errstate(all="ignore"):
+            result = function(*map(to_arrays, columns))
+        try:
+            column = from_arrays(result, len(columns[0]), f"{self.owner}: {self.name}")
+        except UsageError as error:
+            self._refusal = self._refusal or error
+            raise
+        if has_variable(column):
+            raise UsageError(
+                f"{self.owner}: {self.name} returned random variables; it needs no lift"
+            )
+        return column
+
+    def _refuse_mixing(self) -> NoReturn:
+        self._refusal = UsageError(
+            f"{self.owner}: {self.name} gives a draw another result beside other draws, so it "
+            "mixes rows or is random. With vectorized=True the first axis runs over the "
+            "draws: write x.mean(axis=1) and not x.mean(), or x[:, 0] and not x[0]"
+        )
+        raise self._refusal
+
+
+def on_arrays(function: Function, values: Sequence[object], owner: str) -> Operand:
+    places = [
+        place
+        for place, value in enumerate(values)
+        if holds_variable(list(value.values()) if type(value) is dict else value)
+    ]
+    if not places:
+        raise UsageError(f"{owner}: with vectorized=True, an argument must be a variable")
+    constants = [None if place in places else value for place, value in enumerate(values)]
+    call = _Vectorized(
+        partial(_with_constants, function, constants, places), owner, name_of(function)
+    )
+
+    def make(*nodes: Node) -> Node:
+        form = form_of(probed(Op(nodes, MAP, UNKNOWN, call), _PROBED))
+        if call._refusal:
+            raise call._refusal
+        return Op(nodes, MAP, form, call)
+
+    return combine(make, [values[place] for place in places])
