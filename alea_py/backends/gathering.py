@@ -1,8 +1,11 @@
 """The result of a long `take`, into which threads write their draws."""
 
+from typing import Literal
+
 import numpy as np
 
-from alea_py.core.lanes import Lanes
+from alea_py.core.batches import LONG
+from alea_py.core.lanes import Lanes, Stream
 from alea_py.runtime.program import Program
 from alea_py.values.columns import Arrays, Column, Vector, concatenate, is_numeric, to_arrays
 
@@ -22,7 +25,10 @@ class Gathering:
         is_grid = isinstance(first, Vector) and first.fixed and is_numeric(first.flat)
         if is_grid or isinstance(first, np.ndarray):
             like = np.asarray(to_arrays(first))
-            self.out = np.empty((lanes.size, *like.shape[1:]), like.dtype, order="F")
+            order: Literal["C", "F"] = (
+                "C" if like.shape[-1:] > (LONG,) and like.ndim > 1 else "F"
+            )  # as blocks are
+            self.out = np.empty((lanes.size, *like.shape[1:]), like.dtype, order)
         else:
             np.empty((lanes.size, program.load.width))  # fails now if the result cannot fit
         self._store(0, first)
@@ -31,6 +37,9 @@ class Gathering:
         start = part.start - self.lanes.start
         if self.out is not None and (recipe := self.program.recipe):
             part.draw(recipe, 0, self.out[start : start + part.size])
+            return
+        if self.out is not None and (batch := self.program.batch):
+            batch.follow_recipes(Stream(part, 0), self.out[start : start + part.size].T)
             return
         for offset, (column,) in self.program.blocks(part):
             self._store(start + offset, column)

@@ -16,7 +16,7 @@ from alea_py.core.lanes import Lanes
 from alea_py.laws.finite import FiniteLaw
 from alea_py.runtime import running
 from alea_py.runtime.program import Program
-from alea_py.values.columns import Arrays, is_numeric, to_arrays
+from alea_py.values.columns import Arrays, Column, Vector, is_numeric, to_arrays
 
 _SHARED_FROM = 2**17  # fewer draws from one sampler are done before a thread wakes
 _PILOT = 256
@@ -71,12 +71,14 @@ class Threads(Workers):
         recipe = program.recipe
         if _is_one_task(program, lanes.size):
             return to_arrays(program.draws(lanes))
-        first = np.empty(0, recipe.sampler.dtype) if recipe else program.draws(_pilot(lanes))
+        first = _first_draws(program, lanes)
         rest = lanes.part(len(first), lanes.size)
         gathering = Gathering(program, lanes, first)
         # One task a thread, where that is short: each hand-over costs tens of microseconds.
         share = -(-rest.size // (32 if program.plan.slow else self.count))
         unit = max(_SHARED_FROM // 2, min(share, 2**22)) if recipe else min(share, program.block)
+        if program.batch:  # it needs no blocks
+            unit = max(1, min(share, 2**22 // program.batch.length))
         for _ in self.each_part(gathering.draw, program, rest, unit):
             pass
         return gathering.result()
@@ -88,5 +90,10 @@ def _is_one_task(program: Program, size: int) -> bool:
     return size < _SHARED_FROM if program.recipe else size <= max(1, program.block // 2)
 
 
-def _pilot(lanes: Lanes) -> Lanes:
-    return lanes.part(0, max(1, min(lanes.size // 2, _PILOT)))
+def _first_draws(program: Program, lanes: Lanes) -> Column:
+    """They show the type of the result. There are none where that is known."""
+    if program.recipe:
+        return np.empty(0, program.recipe.sampler.dtype)
+    if batch := program.batch:
+        return Vector(np.empty(0, batch.recipes[0].sampler.dtype), batch.length, 0)
+    return program.draws(lanes.part(0, max(1, min(lanes.size // 2, _PILOT, program.block // 16))))

@@ -51,7 +51,7 @@ class Sampler:
 
     @cached_property
     def members(self) -> Callable[..., None]:
-        """For a batch: each member has a key, parameters and an equal part of `out`."""
+        """For a batch: each member has a key and parameters. Their draws start `spacing` apart."""
         return kernel(_driver(self, varying=False, by_member=True), self.name + "_members")
 
     def three_stages(self) -> tuple[Stage, ...]:
@@ -121,6 +121,7 @@ def _driver(sampler: Sampler, varying: bool, by_member: bool = False) -> Callabl
         slot: int,
         params: Any,
         given: Array,
+        spacing: int,
     ) -> None:
         table = built_in if has_table else given
         room = min(_BATCH, out.size) + 2 * _PAD
@@ -130,18 +131,19 @@ def _driver(sampler: Sampler, varying: bool, by_member: bool = False) -> Callabl
         rows, eights = space[4], space[5]
         values, done = space[6].view(dtype), eights.view(np.uint8)
         fixed = setup(*_row(params, 0))
-        member_keys, each = keys, out.size
+        member_keys, each, members = keys, out.size, 1
         if by_member:
-            keys, each = keys[:0], out.size // keys.size
-        done_so_far = 0
-        while done_so_far < out.size:
-            base = done_so_far % each if by_member else done_so_far
+            keys, members = keys[:0], keys.size
+            each = out.size - (members - 1) * spacing
+        member, end = 0, 0
+        while member < members:
+            base, size = end, min(_BATCH, each - end)
             if by_member and base == 0:
-                key = member_keys[done_so_far // each]
-                fixed = setup(*_row(params, done_so_far // each))
-            size = min(_BATCH, each - base)
-            batch, words = out[done_so_far : done_so_far + size], blocks.view(word_type)
-            done_so_far += size
+                key = member_keys[member]
+                fixed = setup(*_row(params, member))
+            batch = out[member * spacing + base : member * spacing + base + size]
+            words = blocks.view(word_type)
+            member, end = (member + 1, 0) if base + size == each else (member, base + size)
             own_keys, own_indices = keys[base:], indices[base:]
             if indices.size == 0:
                 origin, skip = (start + base) // share, (start + base) % share

@@ -11,7 +11,7 @@ from numpy import int64, uint64
 
 from alea_py.arrays import Floats, Ints
 from alea_py.core.driver import Sampler
-from alea_py.core.jit import kernel, scalar
+from alea_py.core.jit import kernel, part_of_kernel, scalar
 from alea_py.core.lanes import Recipe
 from alea_py.core.philox import Word
 
@@ -20,25 +20,26 @@ _TOP = 2**63 - 1
 
 class _Layout(NamedTuple):
     start: int  # the first value
+    origin: Word  # where its guide begins in the table
     shift: Word  # from a word of 16 bits to its guide cell
     cdf_offset: int  # where the cdf begins in the table
 
 
 @scalar
-def _setup(start: int, cell_bits: int) -> _Layout:
-    return _Layout(start, uint64(16 - cell_bits), (1 << cell_bits) + 1)
+def _setup(start: int, cell_bits: int, origin: int) -> _Layout:
+    return _Layout(start, uint64(origin), uint64(16 - cell_bits), origin + (1 << cell_bits) + 1)
 
 
 @scalar
 def _guide(word: Word, spare: Word, layout: _Layout, table: Ints) -> tuple[int, bool]:
-    k = table[word >> layout.shift]
+    k = table[layout.origin + (word >> layout.shift)]
     return layout.start + k, k >= 0
 
 
 @scalar
 def _search(word: Word, more: Word, layout: _Layout, table: Ints) -> tuple[int, bool]:
     u = int64((word << uint64(47)) | (more >> uint64(17)))
-    cell = word >> layout.shift
+    cell = layout.origin + (word >> layout.shift)
     low, high = table[cell], table[cell + uint64(1)]
     low, high = max(low, ~low), max(high, ~high)
     while low < high:
@@ -49,11 +50,10 @@ def _search(word: Word, more: Word, layout: _Layout, table: Ints) -> tuple[int, 
     return layout.start + low, True
 
 
-@kernel
-def _tabulate(weights: Floats, cell_bits: int) -> Ints:
+@part_of_kernel()
+def _fill(table: Ints, weights: Floats, cell_bits: int) -> None:
     """The guide cells (k, or ~k where a boundary follows), then the cdf scaled to 2**63."""
     n, cells = weights.size, 1 << cell_bits
-    table = np.empty(cells + 1 + n, np.int64)
     bounds = table[cells + 1 :]
     total = 0.0
     for k in range(n):
@@ -76,6 +76,24 @@ def _tabulate(weights: Floats, cell_bits: int) -> Ints:
             k += 1
         table[cell] = k if k == n - 1 or bounds[k] > cell * width + (width - 1) else ~k
     table[cells] = n - 1
+
+
+@kernel
+def _tabulate(weights: Floats, cell_bits: int) -> Ints:
+    table = np.empty((1 << cell_bits) + 1 + weights.size, np.int64)
+    _fill(table, weights, cell_bits)
+    return table
+
+
+@kernel
+def _tabulate_each(weights: Floats, widths: Ints, cell_bits: Ints, ends: Ints) -> Ints:
+    table = np.empty(ends[-1], np.int64)
+    origin = used = 0
+    for member in range(len(widths)):
+        _fill(
+            table[origin : ends[member]], weights[used : used + widths[member]], cell_bits[member]
+        )
+        origin, used = ends[member], used + widths[member]
     return table
 
 
@@ -88,4 +106,13 @@ def inversion(start: int, weights: Floats, few: bool = False) -> Recipe:
     if not few:
         likely = int((weights > 1e-3 * weights.mean()).sum())
         cell_bits = min(16, likely.bit_length() + 7)
-    return Recipe(_INVERSION, (start, cell_bits), _tabulate(weights, cell_bits))
+    return Recipe(_INVERSION, (start, cell_bits, 0), _tabulate(weights, cell_bits))
+
+
+def inversions(starts: Ints, weights: Floats, widths: Ints) -> Recipe:
+    """For a batch. Each member has the next `widths` weights, and a guide that stays in cache."""
+    cell_bits = np.clip(np.frexp(widths)[1].astype(np.int64) + 2, 4, 12)
+    sizes = (1 << cell_bits) + 1 + widths
+    ends = sizes.cumsum()
+    parameters = tuple(column[:, None] for column in (starts, cell_bits, ends - sizes))
+    return Recipe(_INVERSION, parameters, _tabulate_each(weights, widths, cell_bits, ends))

@@ -79,7 +79,11 @@ class Lanes:
         """Every draw on pass `first`, then every draw on the next, for `count` passes."""
         if count == 1:
             return self.enter(slot, first)
-        steps, size = np.arange(first, first + count), count * self.size
+        return self.enter_all(slot, np.arange(first, first + count))
+
+    def enter_all(self, slot: int, steps: Ints) -> "Lanes":
+        """Every draw on the first of these passes, then every draw on the next, and so on."""
+        count, size = len(steps), len(steps) * self.size
         indices = np.tile(self.all_indices(), count)
         if self.keys.size:
             tiled = Lanes(0, 0, size, np.tile(self.keys, count), indices)
@@ -120,7 +124,7 @@ class Lanes:
             )
         else:
             drive = sampler.fixed
-        drive(out, self.key, self.keys, self.start, self.indices, slot, parameters, table)
+        drive(out, self.key, self.keys, self.start, self.indices, slot, parameters, table, 0)
         return out
 
 

@@ -117,6 +117,7 @@ _EITHER = Sampler("binomial", np.int64, 128, btrs_setup, (_squeeze, _invert, _te
 
 
 class BinomialLaw(Parametric, CountLaw):
+    tables_pay = True
     _guided: Recipe | None = None
 
     def recipe(self, few: bool = False) -> Recipe:
@@ -142,7 +143,8 @@ class BinomialLaw(Parametric, CountLaw):
         return range(n + 1) if isinstance(n, int) else None
 
     def ratio(self, k: Array) -> Array:
-        return np.asarray((int(self.n) - k) * self.p / ((k + 1) * (1 - self.p)))
+        n = self.n if isinstance(self.n, np.ndarray) else int(self.n)
+        return np.asarray((n - k) * self.p / ((k + 1) * (1 - self.p)))
 
     def factorial_moment(self, k: int) -> Number:
         return rising(self.n, k, -1) * self.p**k

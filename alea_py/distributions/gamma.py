@@ -11,6 +11,7 @@ import numpy as np
 import scipy
 
 from alea_py.arrays import Array, Flags, Floats, Numbers
+from alea_py.core.batches import BatchStream
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe, Stream
@@ -96,7 +97,19 @@ def gamma_parts(draws: Draws, shape: float, scale: float) -> tuple[Floats, Float
     return x, None if small is False else draws(exponential(small / -shape))
 
 
+def _of_members(draws: BatchStream, shapes: Floats, scale: float) -> Floats:
+    """The same draws, with the second step taken only for the members that need it."""
+    x = draws(Recipe(_SAMPLER, (shapes + (shapes < 1), scale)))
+    if len(small := np.flatnonzero(shapes < 1)):
+        x[small] *= np.exp(draws.draw(exponential(1 / -shapes[small]), small))
+    else:
+        draws.calls += 1
+    return x
+
+
 def gamma_draw(draws: Draws, shape: float, scale: float) -> Floats:
+    if isinstance(draws, BatchStream) and np.ndim(shape) == 2 and np.size(shape, 1) == 1:
+        return _of_members(draws, np.asarray(shape), scale)
     x, exponent = gamma_parts(draws, shape, scale)
     return x if exponent is None else x * np.exp(exponent)
 
@@ -116,7 +129,7 @@ class GammaLaw(Parametric, ContinuousLaw):
         return self.scale == 0
 
     def recipe(self, few: bool = False) -> Recipe | None:
-        single = self.fixed and self.shape >= 1
+        single = self.shape >= 1 if self.fixed else np.min(self.shape) >= 1
         return Recipe(_SAMPLER, (self.shape, self._unit)) if single else None
 
     def draw(self, draws: Draws) -> Array:

@@ -1,4 +1,4 @@
-"""The Gumbel law of largest values, by inversion."""
+"""The Gumbel law of largest values, as the logarithm of an exponential draw."""
 
 import math
 from typing import NamedTuple
@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from alea_py.arrays import Array, Flags, Floats, Numbers
+from alea_py.arrays import Flags, Floats, Numbers
 from alea_py.core.driver import Sampler
+from alea_py.core.exponential import LAYERS, exponential_core, exponential_edge
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
-from alea_py.core.maths import log, unit
+from alea_py.core.maths import log
 from alea_py.core.philox import Word
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.moments import RawMoments, from_cumulants, moments_of_affine
@@ -31,11 +32,23 @@ def _setup(loc: float, scale: float) -> _Constants:
 
 
 @scalar
-def _invert(word: Word, spare: Word, law: _Constants, table: Array) -> tuple[float, bool]:
-    return law.loc - law.scale * log(-log(unit(word))), True
+def _value(e: float, law: _Constants) -> float:
+    return law.loc - law.scale * log(e)
 
 
-_SAMPLER = Sampler("gumbel", np.float64, 64, _setup, (_invert,))
+@scalar
+def _core(word: Word, spare: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
+    e, inside = exponential_core(word, table)
+    return _value(e, law), inside
+
+
+@scalar
+def _edge(word: Word, more: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
+    e, kept = exponential_edge(word, more, table)
+    return _value(e, law), kept
+
+
+_SAMPLER = Sampler("gumbel", np.float64, 64, _setup, (_core, _edge), LAYERS)
 
 
 class GumbelLaw(Parametric, ContinuousLaw):

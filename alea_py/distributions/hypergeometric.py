@@ -76,6 +76,7 @@ _SAMPLER = Sampler("hypergeometric", np.int64, 128, hat_setup, (_attempt,))
 
 
 class HypergeometricLaw(Parametric, CountLaw):
+    tables_pay = True
     constraint = "draws must be at most good + bad"
 
     def holds(self) -> bool:

@@ -1,15 +1,16 @@
-"""The Pareto law, by inversion."""
+"""The Pareto law, as the exponential of an exponential draw."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats, Numbers
+from alea_py.arrays import Floats, Numbers
 from alea_py.core.driver import Sampler
+from alea_py.core.exponential import LAYERS, exponential_core, exponential_edge
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
-from alea_py.core.maths import exp, log, unit
+from alea_py.core.maths import exp
 from alea_py.core.philox import Word
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.numbers import Number
@@ -25,15 +26,27 @@ class _Constants(NamedTuple):
 
 @scalar
 def _setup(shape: float, scale: float) -> _Constants:
-    return _Constants(-1.0 / shape, scale)
+    return _Constants(1.0 / shape, scale)
 
 
 @scalar
-def _invert(word: Word, spare: Word, law: _Constants, table: Array) -> tuple[float, bool]:
-    return law.scale * exp(law.power * log(unit(word))), True
+def _value(e: float, law: _Constants) -> float:
+    return law.scale * exp(law.power * e)
 
 
-_SAMPLER = Sampler("pareto", np.float64, 64, _setup, (_invert,))
+@scalar
+def _core(word: Word, spare: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
+    e, inside = exponential_core(word, table)
+    return _value(e, law), inside
+
+
+@scalar
+def _edge(word: Word, more: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
+    e, kept = exponential_edge(word, more, table)
+    return _value(e, law), kept
+
+
+_SAMPLER = Sampler("pareto", np.float64, 64, _setup, (_core, _edge), LAYERS)
 
 
 class ParetoLaw(Parametric, ContinuousLaw):
@@ -73,7 +86,7 @@ class ParetoLaw(Parametric, ContinuousLaw):
         return math.log(self.scale / self.shape) + 1 / self.shape + 1
 
 
-_LEAST = Rule("a positive number, from 1e-150 to 1e150", 1e-150, 1e150)
+_LEAST = Rule("a positive number, from 1e-140 to 1e140", 1e-140, 1e140)
 
 
 @family(ParetoLaw)

@@ -93,6 +93,8 @@ def poisson(rate: Numbers) -> Recipe:
 
 
 class PoissonLaw(Parametric, CountLaw):
+    tables_pay = True
+
     def recipe(self, few: bool = False) -> Recipe:
         if self.fixed and self.rate <= 1e4 and self.tabulated:
             return self.tabulated

@@ -1,4 +1,4 @@
-"""The Weibull law, by inversion."""
+"""The Weibull law, as a power of an exponential draw."""
 
 import math
 from decimal import Decimal
@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from alea_py.arrays import Array, Flags, Floats, Numbers
+from alea_py.arrays import Flags, Floats, Numbers
 from alea_py.core.driver import Sampler
+from alea_py.core.exponential import LAYERS, exponential_core, exponential_edge
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
-from alea_py.core.maths import exp, log, unit
+from alea_py.core.maths import exp, log
 from alea_py.core.philox import Word
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.numbers import Number
@@ -32,11 +33,23 @@ def _setup(shape: float, scale: float) -> _Constants:
 
 
 @scalar
-def _invert(word: Word, spare: Word, law: _Constants, table: Array) -> tuple[float, bool]:
-    return law.scale * exp(law.power * log(-log(unit(word)))), True
+def _value(e: float, law: _Constants) -> float:
+    return law.scale * exp(law.power * log(e))
 
 
-_SAMPLER = Sampler("weibull", np.float64, 64, _setup, (_invert,))
+@scalar
+def _core(word: Word, spare: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
+    e, inside = exponential_core(word, table)
+    return _value(e, law), inside
+
+
+@scalar
+def _edge(word: Word, more: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
+    e, kept = exponential_edge(word, more, table)
+    return _value(e, law), kept
+
+
+_SAMPLER = Sampler("weibull", np.float64, 64, _setup, (_core, _edge), LAYERS)
 
 
 class WeibullLaw(Parametric, ContinuousLaw):

@@ -8,11 +8,13 @@ from typing import TypeGuard
 import numpy as np
 
 from alea_py.arrays import Array, Floats
-from alea_py.core.batches import BatchStream
-from alea_py.core.lanes import Stream
+from alea_py.core.batches import LONG, BatchStream
+from alea_py.core.lanes import Recipe, Stream
 from alea_py.errors import ParameterError
+from alea_py.laws.counting import CountLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Draws, Law, LawFamily
+from alea_py.laws.member_tables import member_tables
 from alea_py.laws.parametric import ParametricFamily
 from alea_py.laws.vector import (
     Labels,
@@ -25,7 +27,6 @@ from alea_py.laws.vector import (
 )
 from alea_py.values.columns import (
     Argument,
-    Column,
     ConstantVector,
     Value,
     Vector,
@@ -139,28 +140,48 @@ class BatchLaw(VectorLaw):
     def _members(self) -> list[Law]:
         return list(map(self.marginal, range(self.length)))
 
+    @cached_property
+    def recipes(self) -> list[Recipe]:
+        """With fixed parameters: one for each of a few members, or one for all, or none."""
+        law = self._law
+        if not self.fixed:
+            return []
+        if self.length <= _FEW:
+            found = [recipe for member in self._members if (recipe := member.recipe())]
+            is_alike = len({recipe.sampler.dtype for recipe in found}) == 1
+            return found if is_alike and len(found) == self.length else []
+        if not self._broadcasts:
+            return []
+        recipe = None
+        if isinstance(law, CountLaw) and law.tables_pay and self.length <= LONG:
+            recipe = member_tables(law, self.length)
+        recipe = recipe or law.recipe()
+        return [recipe] if recipe else []
+
+    def follow_recipes(self, draws: Stream, out: Array | None = None) -> Array:
+        if self.length > _FEW:
+            return BatchStream(draws.lanes, draws.slot, self.length).draw(self.recipes[0], out=out)
+        shape = self.length, draws.lanes.size
+        grid: Array = np.empty(shape, self.recipes[0].sampler.dtype) if out is None else out
+        for place, recipe in enumerate(self.recipes):
+            draws.inner(place).lanes.draw(recipe, 0, grid[place])
+        return grid
+
     def draw(self, draws: Draws) -> Vector:
         if not isinstance(draws, Stream):
             self.unknown("sampler for a batch on this device")
         lanes = draws.lanes
         lanes.check_room(self.length * lanes.size)
+        if self.recipes:
+            return as_vector(self.follow_recipes(draws))
         if self.length <= _FEW and self.fixed:
-            return Vector(self._one_by_one(draws), self.length, lanes.size)
-        if self._broadcasts:
-            return as_vector(
-                np.asarray(self._law.draw(BatchStream(lanes, draws.slot, self.length)))
-            )
-        stream = Stream(lanes.enter_range(draws.slot, 0, self.length), 0)
-        return Vector(self._for_rows(lanes.size).draw(stream), self.length, lanes.size)
-
-    def _one_by_one(self, draws: Stream) -> Column:
-        recipes = [recipe for law in self._members if (recipe := law.recipe())]
-        if len(recipes) < self.length or len({r.sampler.dtype for r in recipes}) > 1:
-            return concatenate([law.draw(draws.inner(j)) for j, law in enumerate(self._members)])
-        grid: Array = np.empty((self.length, draws.lanes.size), recipes[0].sampler.dtype)
-        for j, recipe in enumerate(recipes):
-            draws.inner(j).lanes.draw(recipe, 0, grid[j])
-        return grid.ravel()
+            flat = concatenate([law.draw(draws.inner(j)) for j, law in enumerate(self._members)])
+        elif self._broadcasts:
+            flat = np.ravel(np.asarray(self._law.draw(BatchStream(lanes, draws.slot, self.length))))
+        else:
+            stream = Stream(lanes.enter_range(draws.slot, 0, self.length), 0)
+            flat = self._for_rows(lanes.size).draw(stream)
+        return Vector(flat, self.length, lanes.size)
 
     def from_uniforms(self, u: Floats) -> Vector:
         law = self._for_rows(u.shape[1])

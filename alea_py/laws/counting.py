@@ -19,7 +19,7 @@ from alea_py.laws.numbers import Convert, Number, as_fraction
 from alea_py.laws.rules import COUNT
 from alea_py.values.columns import Value, from_values
 
-_SAMPLER_DEPTH = 50  # exp(-50) is below the 2**-63 that inversion resolves
+SAMPLER_DEPTH = 50  # exp(-50) is below the 2**-63 that inversion resolves
 _FLOAT_DEPTH = 740
 _MAX_VALUES = 2**23
 _FAR = 1e-280  # below this a chance is worked out in logarithms
@@ -31,6 +31,7 @@ class CountLaw(Law):
     """A family writes `mode`, `ratio`, `factorial_moment` and `log_mass`, and perhaps the tails."""
 
     has_formulas = True
+    tables_pay = False  # even in a batch, where each member needs one
 
     def mode(self) -> int:
         raise NotImplementedError
@@ -130,7 +131,7 @@ class CountLaw(Law):
         if not self.fixed:
             return None
         try:
-            table = self._listed(_SAMPLER_DEPTH, 4096)
+            table = self._listed(SAMPLER_DEPTH, 4096)
         except TooCostlyError:
             return None
         return inversion(int(table.support()[0]), table.weights)
@@ -222,7 +223,7 @@ class CountLaw(Law):
 
     def entropy(self) -> float:
         try:
-            return self._listed(_SAMPLER_DEPTH, _MAX_VALUES // 8).entropy()
+            return self._listed(SAMPLER_DEPTH, _MAX_VALUES // 8).entropy()
         except TooCostlyError:
             _, m1, m2, m3 = map(as_fraction, self.moments(3, as_fraction))
             variance = m2 - m1**2

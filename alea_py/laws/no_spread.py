@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from alea_py.arrays import Array, Flags, Floats, Ints, Numbers
+from alea_py.core.lanes import Recipe
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.law import Draws, Masses, at_rows
 from alea_py.values.columns import Column
@@ -38,6 +39,9 @@ class WithoutSpread(ContinuousLaw):
 
     def at(self, rows: Ints) -> "WithoutSpread":
         return WithoutSpread(self.base.at(rows), at_rows(self.flags, rows))
+
+    def recipe(self, few: bool = False) -> Recipe | None:
+        return self.base.recipe()
 
     def draw(self, draws: Draws) -> Column:
         return self.base.draw(draws)

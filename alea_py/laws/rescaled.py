@@ -41,7 +41,7 @@ class Rescaled(ContinuousLaw):
         return (x - loc) / scale
 
     def recipe(self, few: bool = False) -> Recipe | None:
-        return self.standard.recipe() if self.fixed and self._is_standard() else None
+        return self.standard.recipe() if self._is_standard() else None
 
     def draw(self, draws: Draws) -> Array:
         z: Floats = self.standard.draw(draws)  # type: ignore[assignment]

@@ -10,6 +10,7 @@ from alea_py.graph import build
 from alea_py.graph.forms import element_count
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, fixed_law
+from alea_py.laws.batch import BatchLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.runtime.plan import Plan
 from alea_py.runtime.running import BLOCK, check_cancelled
@@ -42,6 +43,7 @@ class Program:
         self._proven = self.load.passes <= 1000  # a loop that never ends shows on a small block
         self.law = fixed_law(model.root) if len(model.roots) == 1 else None
         self.recipe = self.law.recipe() if self.law else None  # if that is the whole program
+        self.batch = self.law if isinstance(self.law, BatchLaw) and self.law.recipes else None
 
     @property
     def dimensions(self) -> int:

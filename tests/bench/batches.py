@@ -6,6 +6,7 @@ Name some families, or `models`, to run only those.
 import os
 import sys
 import tracemalloc
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -16,6 +17,7 @@ import alea_py as al
 
 N = 4_000_000
 SIZES = (3, 1000, 10**6)
+MKL_ON_ARRAYS = ("Normal", "Poisson", "Weibull", "Pareto", "Gumbel", "Cauchy", "HalfNormal")
 _source = np.random.default_rng(0)
 
 
@@ -124,6 +126,34 @@ def tensorflow_job(name, parameters, shape):
     }.get(name)
 
 
+def at_once(draw, parameters, shape):
+    return draw(*parameters, shape)
+
+
+def member_by_member(draw, parameters, shape):
+    out = None
+    for place, own in enumerate(zip(*parameters, strict=True)):
+        drawn = draw(*own, shape[0])
+        out = np.empty(shape[::-1], drawn.dtype) if out is None else out
+        out[place] = drawn
+    return out.T
+
+
+def row_by_row(draw, parameters, shape):
+    return [draw(*parameters, shape[1]) for _ in range(shape[0])]
+
+
+def plans(name, peer, size):
+    """MKL cannot broadcast its parameters, and is far quicker with single numbers."""
+    if not size or name == "Multinomial":
+        return [at_once]
+    if name == "Dirichlet":
+        return [at_once] if peer == "NumPy" else []
+    if size > 1000:  # with an array of shapes, MKL takes over 100 ns a value, or crashes
+        return [] if peer == "MKL" and name not in MKL_ON_ARRAYS else [row_by_row]
+    return [member_by_member] if peer == "MKL" else [at_once, member_by_member]
+
+
 def compare(name, size, peers):
     """Our time for a value, the fastest peer's, and their ratio. A size of None is no batch."""
     make, makers, ways = FAMILIES[name]
@@ -132,19 +162,17 @@ def compare(name, size, peers):
     variable, rng = make(*parameters), al.Random(1)
     jobs = {"ours": lambda: al.take(rng, variable, shape[0])}
     for peer, g in peers.items():
-        if peer == "MKL" and size and name not in ("Dirichlet", "Multinomial"):
-            ways_of_peer = ways[-1:]  # its other ways take seconds
-        else:
-            ways_of_peer = ways
-        for number, way in enumerate(ways_of_peer):
-            jobs[peer, number] = lambda g=g, way=way: way(g, *parameters, shape)
+        for number, way in enumerate(ways[-1:] if peer == "MKL" and size == SIZES[-1] else ways):
+            for plan in plans(name, peer, size):
+                jobs[peer, number, plan] = partial(plan, partial(way, g), parameters, shape)
     if job := tensorflow_job(name, parameters, shape):
-        jobs["TensorFlow", 0] = job
+        jobs["TensorFlow",] = job
     times = best(jobs, least=5)
-    ours, (peer, _) = times.pop("ours"), min(times, key=times.get)
+    ours, (peer, *_) = times.pop("ours"), min(times, key=times.get)
     target = 5 if (name, size) == ("Binomial", 1000) else 2
     fastest = min(times.values())
-    return f"{ours / N * 1e9:.2g} against {peer} {fastest / N * 1e9:.2g}: {verdict(fastest / ours, target)}"
+    each = f"{ours / N * 1e9:.2g}, {peer} {fastest / N * 1e9:.2g}"
+    return f"{each}: {verdict(fastest / ours, target)}"
 
 
 def batches(names=FAMILIES):
