@@ -14,10 +14,13 @@ from alea_py.graph.model import Model
 from alea_py.graph.nodes import Node
 from alea_py.methods.method import Answer, Declined, Options
 from alea_py.passes.common import for_any_method
+from alea_py.passes.unroll import last_element
+from alea_py.questions.each import OfEach
 from alea_py.questions.question import Ask
 from alea_py.results.estimate import Quality
 
 _HANDFUL = 16
+_LONG = 32
 
 
 def _is_array(node: Node) -> bool:
@@ -37,6 +40,16 @@ class Exact:
             most_calls = max(options.samples, _HANDFUL)
         return Solver(model.prepared(for_any_method), self.budget, self.rational, most_calls)
 
+    def _declines_one_element(self, model: Model, ask: Ask, options: Options) -> Declined | None:
+        """To take a long vector apart only to decline would cost more than to sample it."""
+        question, (place, *_) = ask
+        if not isinstance(question, OfEach) or question.length < _LONG or model.evidence:
+            return None
+        if (last := last_element(model.roots[place])) is None:
+            return None
+        trial = self.answer(Model([last]), [Ask(question.question, (0,))], options)
+        return trial if isinstance(trial, Declined) else None
+
     def answer(self, model: Model, asks: Sequence[Ask], options: Options) -> Answer | Declined:
         if not self.rational and not model.evidence and any(map(_is_array, model.order)):
             with suppress(NotExactError):
@@ -44,6 +57,8 @@ class Exact:
                     q.on_arrays([model.roots[place] for place in places]) for q, places in asks
                 ]
                 return Answer(results, Quality())
+        if declined := self._declines_one_element(model, asks[0], options):
+            return declined
         solver = self.solver(model, options)
         roots = solver.model.roots
         try:

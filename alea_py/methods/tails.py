@@ -72,7 +72,12 @@ class Head(NamedTuple):
     def is_heavy(self, places: Sequence[int], needed: float, last_word: bool = True) -> bool:
         """On a few draws many a light tail looks heavy, so the last word needs a clear case."""
         logs = self.rows[-1]
-        kept = np.log(Lanes(0, 0, len(logs)).draw(UNIT, 0)) < logs - logs.max()
+        is_even = logs.min() == logs.max()
+        kept = (
+            slice(None)
+            if is_even
+            else np.log(Lanes(0, 0, len(logs)).draw(UNIT, 0)) < logs - logs.max()
+        )
         clearly = last_word and self.draws < TAIL_DRAWS // 2
         return any(_is_heavy(self.rows[place, kept], needed, clearly) for place in places)
 
@@ -87,9 +92,11 @@ class Look:
 
     def is_heavy(self, places: Sequence[int], needed: float) -> bool:
         load = self.program.load
-        short = min(self.lanes.size, TAIL_DRAWS, 4 * _MOST_KEPT // self.program.output_size)
+        affordable = _MOST_KEPT // self.program.output_size
+        short = min(self.lanes.size, TAIL_DRAWS, max(1, affordable // 4))
         # A longer look has to agree, where one is cheap. Rejection may be far dearer than it seems.
-        long = max(short, min(8 * (short if load.rejects else TAIL_DRAWS), _TAIL_WORK // load.cost))
+        long = min(8 * (short if load.rejects else TAIL_DRAWS), _TAIL_WORK // load.cost)
+        long = max(long, short, min(self.lanes.size, TAIL_DRAWS, 4 * affordable))
         if not self._head(short).is_heavy(places, needed, last_word=False):
             return False
         return self._head(long).is_heavy(places, needed)

@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 
 from alea_py.graph import build
-from alea_py.graph.batches import is_batch, members
+from alea_py.graph.batches import is_batch, members, source_of, unbatched
 from alea_py.graph.forms import VectorForm, element_count, length
 from alea_py.graph.model import Model, is_log_weight
 from alea_py.graph.nodes import Const, Evidence, Node, Observation, Op, constant_of, is_op
@@ -81,6 +81,25 @@ def _of_members(node: Node, inputs: list[Node]) -> Node | None:
         whole = [inputs[0], *node.with_inputs(inputs).options]
         return build.stack([Mixture.of(*build.elements_at(whole, place)) for place in places])
     return Evidence(tuple(observation(*build.elements_at(inputs, place)) for place in places))
+
+
+def last_element(vector: Node) -> Node | None:
+    """Of elementwise operations on batches and constants, with no work for the other elements."""
+    found: dict[Node, Node] = {}
+    for node in walk([vector], lambda node: not isinstance(node.form, VectorForm)):
+        if not isinstance(node.form, VectorForm):
+            found[node] = node
+        elif type(node) is Const:
+            found[node] = build.index(node, -1)
+        elif isinstance(node, Op) and node.operation.elementwise:
+            inputs = map(found.__getitem__, node.inputs)
+            found[node] = build.elementwise(node.operation, *inputs, detail=node.detail)
+        elif is_batch(node) and length(node.form):
+            law = unbatched(node.with_inputs([found[parent] for parent in node.inputs]))
+            found[node] = source_of(law.family, build.elements_at(law.inputs, -1))
+        else:
+            return None
+    return found[vector]
 
 
 def _nothing(node: Node, inputs: list[Node]) -> None:

@@ -90,7 +90,8 @@ def _add_moved(total: Floats, sums: Floats, old: Floats, new: Floats, factor: fl
     """Add `sums`, moved from frame `old` to frame `new`, with weights times `factor`."""
     size = sums.shape[1]
     moves = np.zeros((2, size, size))  # the coefficients of (stretch·u + shift)**a
-    for axis in range(2):
+    moves[1, 0, 0] = 1.0
+    for axis in range(2 if sums.shape[2] > 1 else 1):
         scale = max(new[axis, 1], 1e-300)
         stretch, shift = old[axis, 1] / scale, (old[axis, 0] - new[axis, 0]) / scale
         moves[axis, 0, 0] = 1.0
@@ -99,13 +100,12 @@ def _add_moved(total: Floats, sums: Floats, old: Floats, new: Floats, factor: fl
                 moves[axis, a, i] += shift * moves[axis, a - 1, i]
                 moves[axis, a, i + 1] += stretch * moves[axis, a - 1, i]
     for p in range(sums.shape[0]):
+        weight = factor * factor if p else factor
         for b in range(sums.shape[2]):
             for a in range(size - b):
                 for i in range(a + 1):
                     for j in range(b + 1):
-                        total[p, a, b] += (
-                            factor ** (p + 1) * moves[0, a, i] * moves[1, b, j] * sums[p, i, j]
-                        )
+                        total[p, a, b] += weight * moves[0, a, i] * moves[1, b, j] * sums[p, i, j]
 
 
 @kernel

@@ -187,7 +187,8 @@ def _load_of_loop(node: Loop) -> Load:
     if node.is_endless:
         return Load(_TYPICAL_PASSES, python=body_plan(node.step).load.python)
     one_pass = _together([body_plan(body).load for body in (node.step, node.until) if body])
-    passes = max(one_pass.passes, node.limit or DEFAULT_LOOP_LIMIT)
+    most = constant_of(node.inputs[1], int) or node.limit or DEFAULT_LOOP_LIMIT
+    passes = max(one_pass.passes, most)
     return one_pass._replace(cost=one_pass.cost * _TYPICAL_PASSES, passes=passes)
 
 

@@ -42,6 +42,8 @@ class RandomPoints(NamedTuple):
         if program.plan.slow:  # even a short run of slow Python code can then be shared out
             most = min(most, max(16, draws // 32))
         most = max(1, min(most, 2**22 // program.output_size))
+        if any(length(root.form) for root in program.model.roots):  # joining blocks would be a copy
+            most = min(most, program.usual_block)
         chunks = 1 << ((draws - 1) // most).bit_length()
         return cls(lanes, -(-draws // chunks) if chunks <= 64 else most)
 

@@ -38,8 +38,11 @@ class Program:
         self.load = self.plan.load
         if self.load.cost > _MOST_COST:
             raise LimitError(f"one draw would take {self.load.cost:.2g} steps; the limit is 2**35")
-        room = min(2**23 // self.plan.live, BLOCK_ELEMENTS // 2 // self.load.width)
-        self.block = max(1, min(BLOCK, room))
+        # A loop pays for each pass, so its path is worth more memory.
+        elements = 2 * BLOCK_ELEMENTS if self.load.passes else BLOCK_ELEMENTS // 2
+        room = min(2**23 // self.plan.live, elements // self.load.width)
+        self.usual_block = max(1, min(BLOCK, room))
+        self.block = self.usual_block  # less, once vectors of random length prove too long
         self._proven = self.load.passes <= 1000  # a loop that never ends shows on a small block
         self.law = fixed_law(model.root) if len(model.roots) == 1 else None
         self.recipe = self.law.recipe() if self.law else None  # if that is the whole program

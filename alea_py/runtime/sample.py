@@ -14,12 +14,12 @@ from alea_py.values.columns import Column, Vector, to_floats
 
 # Marks lie evenly in the arcsine of a level's root, where the standard error of every sample
 # quantile is the same. They are fine near each wanted level, and coarse elsewhere.
-_MARKS_PER_ERROR, _ERRORS_EACH_WAY, _COARSE_MARKS = 6, 6, 129
+_MARKS_PER_ERROR, _ERRORS_EACH_WAY, _COARSE_MARKS = 6, 5.5, 33
 
 
 def _marks(levels: Floats, effective: float) -> Floats:
     step = 0.5 / math.sqrt(max(effective, 1)) / _MARKS_PER_ERROR
-    reach = _MARKS_PER_ERROR * _ERRORS_EACH_WAY
+    reach = round(_MARKS_PER_ERROR * _ERRORS_EACH_WAY)
     centres = np.unique(np.rint(np.arcsin(np.sqrt(levels)) / step))
     fine = np.unique(centres[:, None] + np.arange(-reach, reach + 1)) * step
     angles = np.union1d(fine.clip(0, np.pi / 2), np.linspace(0, np.pi / 2, _COARSE_MARKS))
@@ -40,7 +40,9 @@ def ranks(running: Floats, wanted: Floats) -> Ints:
 
 
 def at(rows: Floats, places: Ints) -> Floats:
-    return np.take_along_axis(rows, places, 1)
+    """As `np.take_along_axis`, in a third of the time."""
+    offsets = rows.shape[1] * np.arange(len(rows))[:, None]
+    return np.asarray(rows.take(places if len(rows) == 1 else places + offsets))
 
 
 class Sample(NamedTuple):
@@ -70,11 +72,15 @@ class Sample(NamedTuple):
             values.sort()
             return values, None
         order = values.argsort()
-        weights, squares = (at(np.atleast_2d(own), order).cumsum(1) for own in self.sums[1:])
+        weights = squares = at(np.atleast_2d(self.sums.weights), order).cumsum(1)
+        if not np.array_equal(self.sums.weights, self.sums.squares):
+            squares = at(np.atleast_2d(self.sums.squares), order).cumsum(1)
         return at(values, order), WeightSums(self.sums.log_scale, weights, squares)
 
     def bounded(self) -> "Sample":
-        if sum(part.size for part in self.parts) <= MAX_VALUES:
+        # A vector's sums take twice the room of its values, at each level of the merging.
+        most = MAX_VALUES // 8 if self.sums and len(self.parts[0]) > 1 else MAX_VALUES
+        if sum(part.size for part in self.parts) <= most:
             return self
         marks = _marks(self.levels, self.effective)
         if sum(part.shape[1] for part in self.parts) <= 4 * len(marks):
