@@ -469,3 +469,32 @@ def test_a_multinomial_is_exact_in_a_model():
         {(0, 0): 0.5, (1, 0): 0.125, (0, 1): 0.375}
     )
     assert counts.entropy() == pytest.approx(stats.multinomial(4, [0.5, 0.25, 0.25]).entropy())
+
+
+def test_a_large_book_of_losses_has_exact_moments():
+    exposure = np.random.default_rng(0).uniform(1, 100, 50_000)
+    loss = (Bernoulli(np.full(50_000, 0.01)) * LogNormal.from_moments(exposure, exposure)).sum()
+    assert loss.mean() == pytest.approx(0.01 * exposure.sum(), rel=1e-12)
+    assert loss.variance() == pytest.approx((0.02 - 1e-4) * (exposure**2).sum(), rel=1e-12)
+    for severity in (
+        Pareto([0.9, 3], scale=1),
+        np.stack([Pareto(0.9, scale=1), Pareto(3, scale=1)]),
+    ):
+        total = (Bernoulli([0, 0.5]) * severity).sum()
+        assert (total.mean(), total.variance()) == pytest.approx((0.75, 0.9375))
+    flags = Bernoulli([0.5, 0.5])
+    assert (flags * Bernoulli([1, 1]) + flags).sum().variance() == 2
+    assert Categorical([([0, 0], [1, 3]), ([10, 20], [1, 1])]).mean().tolist() == [5, 5]
+
+
+def test_fixed_items_are_exactly_their_values():
+    assert LogNormal.from_moments(100, 0).table() == {100: 1}
+    assert set(take(1, LogNormal.from_interval([100, 5], [100, 9]), 9)[:, 0]) == {100}
+    assert prob(PERT([0.1, 0.2], [0.1, 0.2], [0.1, 0.2]).sum() <= 0.3) == 1
+    assert Normal([10, 5], [1, 0]).truncate(0).mean(1, tol=0.01, method="mc")[1].stderr == 0
+
+
+def test_a_batchs_quantile_function_is_applied_member_by_member():
+    u = Uniform([0, 0], 1)
+    uniforms, values = take(1, joint(u, Gamma([1, 4], scale=2).quantile(u)), 9)
+    np.testing.assert_allclose(values, stats.gamma.ppf(uniforms, [1, 4], 0, 2))

@@ -280,3 +280,55 @@ def test_a_long_run_may_rest_on_a_variable_and_is_a_source():
     for step in (lambda s: s + Choice([-1, 1]), lambda s: s / 2 + Normal(0, 1)):
         with pytest.raises(AleaError, match="finitely many"):
             stationary(0, step).mean()
+
+
+def test_the_start_takes_the_shape_and_labels_of_the_state():
+    counts = loop(0, lambda s: s + Bernoulli({"a": 0.1, "b": 0.5}), steps=2)
+    assert counts.pmf((0, 0)) == pytest.approx(0.2025) and counts.path["b"].mean()[2] == 1
+    zeros = loop((np.zeros(2), 0), lambda s: (s[0] + Bernoulli({"a": 0, "b": 1}), 1), steps=2)[0]
+    assert (zeros @ pd.Series({"b": 10, "a": 1})).mean() == 20
+    shifted = Bernoulli(0.5).bind(lambda b: np.stack([Constant(b), 5])) + Bernoulli([0.1, 0.5])
+    assert near(prob(shifted[1] == 6, 1), 0.5)
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        (lambda s: JUMPS.get(s, s), lambda s: s.map(lambda k: JUMPS.get(k, k))),
+        (lambda s: 9 if s in JUMPS else s, lambda s: where(s.isin(JUMPS.keys()), 9, s)),
+        (lambda s: JUMPS[s], lambda s: Constant({0: 0, **JUMPS})[s]),
+    ],
+)
+def test_a_dict_is_not_searched_for_the_state(wrong, right):
+    with pytest.raises(AleaError, match="no dict or set"):
+        loop(Bernoulli(0.5), wrong, steps=1)
+    assert loop(Bernoulli(0.5), right, steps=1).mean() == 4.5
+    assert loop(0, lambda s: Categorical({s + 1: 3, s - 1: 1}), steps=2).mean() == 1
+
+
+JUMPS = {1: 9}
+
+
+def test_other_spellings_of_the_first_steps():
+    walk = first_passage()
+    assert walk.observe(walk.steps, 5).path.min().mean() == -1.5
+    assert repeat(2, walk.steps <= 3).sum().mean() == 1.25
+    assert near(repeat(2, walk.steps <= 3).sum().mean(1, method="mc"), 1.25)
+    assert (prob(2 * walk.steps + 1 <= 7), np.clip(walk.steps, 2, 3).mean()) == (5 / 8, 2.5)
+    p = Choice([0.4, 0.6])
+    game = loop(2, lambda s: s + 2 * Bernoulli(p) - 1, until=lambda s: s.isin([0, 4]), limit=999)
+    assert near(p.observe(game.path, [2, 3, 4]).mean(1), 7 / 13)
+    won, _ = joint(game, p).condition(game == 4)
+    assert won.path[-1].mean(1) == 4
+    with pytest.raises(IndexError, match=r"np.minimum"):
+        game.path[5].mean(1)
+    assert near(game.path[np.minimum(5, game.steps)].mean(1), 2)
+
+
+def test_rows_of_any_kind_go_through_bind():
+    rows = {"a": {"b": 1}, "b": {"a": 0.5, "c": 0.5}, "c": {"a": 1}}
+    with pytest.raises(AleaError, match="bind"):
+        stationary("a", lambda s: Categorical(Constant(rows)[s]))
+    assert stationary("a", lambda s: s.bind(lambda k: Categorical(rows[k]))).pmf("c") == 0.2
+    with pytest.raises(AleaError, match="another order"):
+        stationary("rain", lambda s: Categorical(["nice", "rain", "snow"], weights=Constant(OZ)[s]))

@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from checks import die, near
+from checks import assert_exact_and_sampled, die, near
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -81,6 +81,18 @@ def test_draws_are_those_of_numpy_on_each_row(name, means, ragged):
         v = repeat(3 + Poisson(2), Normal(0, 2))
     for row, result in zip(*take(1, joint(v, f(v)), 70), strict=True):
         np.testing.assert_allclose(result, f(np.array(row)), rtol=1e-11, atol=1e-13)
+
+
+@pytest.mark.parametrize("make", [lambda: repeat(3, die()), lambda: deal(range(1, 7), 3)])
+def test_an_array_meets_a_repeat_element_by_element(make):
+    v = make()
+    for total, mean in (
+        ((v * W).sum(), 14),
+        (v @ W, 14),
+        ((v.sort() * [0, 0, 0]).max(), 0),
+        ((v > [0, 6, 3]).sum(), 1.5),
+    ):
+        assert_exact_and_sampled(total, mean)
 
 
 def test_functions_act_on_the_value_and_queries_on_the_law():
@@ -160,3 +172,26 @@ def test_lookups_of_other_kinds():
         Constant([5, 6, 7])[roll].mean()
     with pytest.raises(KeyError, match="no label 2"):
         take(1, Constant({1: 0})[Choice([1, 2])], 9)
+
+
+def test_tables_follow_numpy_or_raise():
+    table = repeat(3, Bernoulli([0.5, 1]))
+    assert (table * [10, 1]).mean().tolist() == [[5, 1]] * 3
+    assert np.sum(table, axis=0).mean().tolist() == [1.5, 3]
+    assert Constant(M)[:, Bernoulli(0.5)].mean().tolist() == [1.5, -0.5]
+    for call in (
+        lambda: table[:2] * [10, 1],
+        lambda: np.sort(table, axis=0),
+        lambda: np.sum(table),
+    ):
+        with pytest.raises(AleaError, match=r"np.stack"):
+            call()
+    assert np.stack([row * [10, 1] for row in table[:2]]).mean().tolist() == [[5, 1]] * 2
+    claims = repeat(Poisson(1), Normal([5, 9], 1)).sum()
+    assert take(1, claims, 9).shape == (9, 2) and near(claims.mean(1)[1], 9)
+
+
+def test_the_difference_of_events_is_a_change():
+    assert np.diff(repeat(5, Bernoulli(0.5)) == 1).sum().mean() == 2
+    assert np.diff(repeat(5, Choice([True, False]))).sum().mean() == 2
+    assert np.average(Bernoulli([0, 0.5]), weights=[1, 3]).mean() == 0.375

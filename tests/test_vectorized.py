@@ -136,3 +136,23 @@ def test_the_parts_of_any_lifted_function_can_be_asked_about():
     assert covariance(pair, roll).tolist() == pytest.approx([0.75, -1 / 12])
     with pytest.raises(AleaError, match="differ in their parts"):
         roll.map(lambda k: (1,) * k).mean()
+
+
+def test_labels_go_through():
+    means = pd.Series([1.0, 10, 100], index=list("abc"))
+    v, backwards = Normal(means, 0.1), means[::-1]
+    assert near((v.map(np.abs, vectorized=True) @ backwards).mean(1), 10101)
+    assert near(lift(np.subtract, vectorized=True)(v, Normal(backwards, 1))["a"].mean(1), 0)
+    assert near(lift(np.dot, vectorized=True)(v, backwards).mean(1), 10101)
+
+
+def test_numpys_integers_do_not_wrap_unseen():
+    z = Normal(0, 1)
+    for call in (
+        lambda: Poisson(100).map(lambda k: k**10, vectorized=True),
+        lambda: Poisson(3).map(lambda k: k**15 / 2, vectorized=True),
+        lambda: lift(np.add, vectorized=True)(z > 0, z > -1),
+    ):
+        with pytest.raises(AleaError, match="overflow"):
+            call().mean(1)
+    assert die().map(lambda k: np.arange(7)[k] & 1, vectorized=True).mean() == 0.5

@@ -7,6 +7,7 @@ import sys
 import sysconfig
 from collections.abc import Callable, Hashable
 from functools import lru_cache
+from itertools import compress
 from numbers import Number
 from pathlib import Path
 from types import CellType, CodeType, FrameType, FunctionType
@@ -163,3 +164,16 @@ def code_description(function: FunctionType) -> Hashable:
 
 def module_of(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
+
+
+def is_looking_up(frame: FrameType) -> bool:
+    """Whether the frame is searching a dict or a set, and not filling one."""
+    steps = [step for step in dis.get_instructions(frame.f_code) if step.offset <= frame.f_lasti]
+    last = steps[-1]
+    if last.opname in ("CONTAINS_OP", "BINARY_SUBSCR") or last.argrepr == "[]":
+        return True
+    starts = [
+        step.positions and (step.positions.lineno, step.positions.col_offset) for step in steps
+    ]
+    is_own = [start == starts[-1] for start in starts]
+    return "CALL" in last.opname and any(step.argval == "get" for step in compress(steps, is_own))

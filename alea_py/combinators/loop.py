@@ -1,7 +1,6 @@
 """`loop` and `stationary`: a state that changes pass by pass."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Self
 
 import numpy as np
 
@@ -11,7 +10,16 @@ from alea_py.errors import UsageError
 from alea_py.graph import build
 from alea_py.graph.enclosing import enclose
 from alea_py.graph.evidence import Operand, combined, union
-from alea_py.graph.forms import UNKNOWN, Atom, VectorForm, labels_of, length
+from alea_py.graph.forms import (
+    SCALAR,
+    UNKNOWN,
+    Atom,
+    Form,
+    RecordForm,
+    VectorForm,
+    labels_of,
+    length,
+)
 from alea_py.graph.nodes import (
     Const,
     Input,
@@ -26,46 +34,11 @@ from alea_py.variable.callbacks import Builder
 from alea_py.variable.handle import Handle, is_sequence, joined, listed, operand, stacked
 from alea_py.variable.indexing import indexed
 from alea_py.variable.operators import as_a_vector, check_scalar_event, elementwise
-from alea_py.variable.random_var import Derived, RandomVar, Variable, as_variable
+from alea_py.variable.random_var import Derived, Variable, as_variable
+from alea_py.variable.refusals import tracing
 from alea_py.variable.sharing import (
     Given,
-    cloned,
 )
-
-
-class LoopResult(Derived):
-    """The final state of a loop."""
-
-    _steps: Node
-    _path: Node
-
-    @classmethod
-    def _of(cls, node: Node, evidence: Node | None) -> Self:
-        # They are made now, so that a function which reads one finds it outside itself.
-        state, steps, path = build.parts(node)
-        result = object.__new__(cls)
-        vars(result).update(_node=state, _steps=steps, _path=path, _evidence=evidence)
-        return result
-
-    @property
-    def steps(self) -> RandomVar[int]:
-        """The number of passes."""
-        return as_variable(Operand(self._steps, self._evidence))
-
-    @property
-    def path(self) -> Variable:
-        """The vector of the states, the start included."""
-        return as_variable(Operand(self._path, self._evidence))
-
-    def _given(self, *evidence: Node | None) -> Self:
-        result = object.__new__(type(self))
-        vars(result).update(self._state(), _evidence=union(self._evidence, *evidence))
-        return result
-
-    def clone(self, *, given: Given = None) -> Self:
-        """An independent copy, with steps and a path of its own."""
-        node, evidence = cloned(operand(self), given)
-        return self._of(node.inputs[0], evidence)
 
 
 def _state(value: object) -> Operand:
@@ -89,6 +62,33 @@ def _items(over: Value) -> Operand:
     return Operand(build.relabelled(node, None), evidence)
 
 
+def _widened(start: Node, form: Form) -> Node:
+    """The start, broadcast to the vectors that a pass makes of it, and with their labels."""
+    if isinstance(form, RecordForm) and isinstance(start.form, RecordForm):
+        by_name = dict(zip(form.names or range(len(form.fields)), form.fields, strict=True))
+        fields = build.parts(start)
+        names = start.form.names or range(len(fields))
+        wide = [
+            _widened(field, by_name.get(name, SCALAR))
+            for name, field in zip(names, fields, strict=True)
+        ]
+        return start if wide == fields else build.joint(wide, start.form.names)
+    if not isinstance(form, VectorForm) or not form.length:
+        return start
+    if start.form == SCALAR:
+        return stacked([Operand(_widened(start, form.element))] * form.length, form.labels).node
+    is_unlabelled = length(start.form) == form.length and not labels_of(start.form)
+    return build.relabelled(start, form.labels) if is_unlabelled else start
+
+
+def _built(function: Callable[..., object], owner: str, arguments: list[Operand]) -> object:
+    tracing.loops += 1
+    try:
+        return Builder(function, owner).call(*map(as_variable, arguments))
+    finally:
+        tracing.loops -= 1
+
+
 def _chain(
     owner: str,
     start: object,
@@ -104,13 +104,17 @@ def _chain(
             f"{owner}: step and until must be functions of the state, such as lambda s: s > 3"
         )
     first = _state(start)
-    mark = next_serial()
-    state, passes = Input((), first.node.form), Input(())
-    arguments = [Operand(state), *([indexed(items, Operand(passes))] if items else [])]
-    moved = _state(Builder(step, owner).call(*map(as_variable, arguments)))
+    for _ in range(2):  # the step may show that the state is a vector, or has labels
+        mark = next_serial()
+        state, passes = Input((), first.node.form), Input(())
+        arguments = [Operand(state), *([indexed(items, Operand(passes))] if items else [])]
+        moved = _state(_built(step, owner, arguments))
+        if (widened := _widened(first.node, moved.node.form)) is first.node:
+            break
+        first = first._replace(node=widened)
     results = [moved._replace(node=build.aligned([state, moved.node], owner)[1])]
     if until:
-        results.append(operand(Builder(until, owner).call(as_variable(Operand(state)))))
+        results.append(operand(_built(until, owner, [Operand(state)])))
         check_scalar_event(results[1].node, "until")
     shared, outer = outside(results, mark)
     moves, *stops = [enclose(result, shared, outer, owner, [state, passes]) for result in results]
@@ -123,6 +127,10 @@ def _chain(
     form = state.form if after == state.form or isinstance(after, Atom) else UNKNOWN
     node = Loop((first.node, most.node, *shared), moves, stops[0] if stops else None, limit, form)
     return Operand(node, combined([first, most, *(Operand(part, outer) for part in shared)]))
+
+
+def _last_state(loop: Operand) -> Derived:
+    return as_variable(Operand(build.index(loop.node, Part.STATE.value), loop.evidence))
 
 
 def _most_passes(steps: int | Variable | None, items: Operand | None) -> Operand:
@@ -147,7 +155,7 @@ def loop(
     over: Iterable[object] | None = None,
     limit: int | None = None,
     given: Given = None,
-) -> LoopResult:
+) -> Derived:
     """The state after applying `step` until `until` holds, or `steps` times if that is sooner.
 
     Both functions get the state as a variable, and `until` is asked before each pass. With `over`,
@@ -167,7 +175,7 @@ def loop(
     limit = None if limit is None else whole_number(limit, "loop", "limit")
     items = None if over is None else _items(over)
     most = _most_passes(steps, items)
-    return LoopResult._of(*_chain("loop", start, step, until, most, items, limit, given))
+    return _last_state(_chain("loop", start, step, until, most, items, limit, given))
 
 
 def stationary(
@@ -181,5 +189,4 @@ def stationary(
     >>> stationary(0, lambda on: Bernoulli(where(on, 0.7, 0.1))).mean()
     0.25
     """
-    node, evidence = _chain("stationary", start, step, None, operand(None), None, None, given)
-    return as_variable(Operand(build.index(node, Part.STATE.value), evidence))
+    return _last_state(_chain("stationary", start, step, None, operand(None), None, None, given))

@@ -132,8 +132,9 @@ class _Writer:
 
     def of_law(self, node: Op, depth: int) -> Code:
         assert isinstance(node.detail, tuple)
-        law, name = node.detail
-        return Code(f"{shorten(repr(law), 60)}.{name}({self.arguments(node.inputs, depth)})")
+        family, name = node.detail
+        x, *parameters = (self.write(parent, depth) for parent in node.inputs)
+        return Code(f"{shorten(family.code(parameters), 60)}.{name}({x})")
 
     def at_places(self, node: Op, depth: int) -> Code:
         return self.method(node, depth, f"[{literal(ConstantVector(np.asarray(node.detail)))}]")

@@ -19,6 +19,7 @@ from alea_py.graph.labels import in_order, labels, places
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Draws, Law, LawFamily, Masses, at_rows
 from alea_py.laws.rules import Rule
+from alea_py.laws.vector import Labels
 from alea_py.laws.weights import checked_values, weighted_values
 from alea_py.values.columns import Argument, Value, objects
 from alea_py.variable.family import Family, Parameter, family
@@ -70,6 +71,7 @@ class Categorical(Family[T]):
             if isinstance(self.weights, Handle):
                 own, names = labels_of(self.weights._node.form), labels(given)
                 order = places(own, names, "Categorical") if own and names else None
+                _check_order(values, own, names)
                 weights = _elements(self.weights)
                 return values, [weights[place] for place in order] if order else weights
             if getattr(self.weights, "ndim", 1) > 1:
@@ -79,6 +81,7 @@ class Categorical(Family[T]):
                 )
             if (names := labels(given)) and labels(self.weights):
                 return values, in_order(self.weights, names, "Categorical")
+            _check_order(values, labels(self.weights), names)
             return values, listed(self.weights, "Categorical", "weights")
         if _is_numbered_by_row(given):
             raise UsageError(
@@ -104,13 +107,27 @@ class Categorical(Family[T]):
         column = checked_values(values, "Categorical")
         if len(values) != len(weights):
             raise ParameterError(f"Categorical: got {len(values)} values, {len(weights)} weights")
-        is_mixture = has_variable(column)
+        is_batch = any(
+            is_sequence(w) or (isinstance(w, Handle) and length(w._node.form)) for w in weights
+        )
+        is_mixture = has_variable(column) or (is_batch and any(map(is_sequence, values)))
         varying = _VaryingFamily(np.arange(len(values)) if is_mixture else column)
         names = [f"weight {place}" for place in range(len(weights))]
         drawn = family_source(
             varying, dict.fromkeys(names, _WEIGHT), dict(zip(names, weights, strict=True))
         )
         return combine(mixture, [drawn, *values]) if is_mixture else drawn
+
+
+def _check_order(values: list[Value], of_weights: Labels, of_values: Labels) -> None:
+    if of_values or not of_weights or of_weights == tuple(range(len(values))):
+        return
+    is_plain = all(isinstance(value, str | int | float) for value in values)
+    if is_plain and set(values) == set(of_weights) and tuple(values) != of_weights:
+        raise UsageError(
+            "Categorical: the values are the labels of the weights, in another order. Write "
+            "Categorical(weights) to match them by label, or weights=list(weights) by position"
+        )
 
 
 def _elements(vector: Value) -> list[object]:

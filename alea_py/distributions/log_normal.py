@@ -5,13 +5,18 @@ from decimal import Decimal
 import numpy as np
 
 from alea_py.arrays import Array, Flags, Floats, Numbers
+from alea_py.combinators.combining import where
 from alea_py.distributions.normal import NormalLaw, interval_parameters
+from alea_py.graph.nodes import Const
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.law import Draws
 from alea_py.laws.numbers import Number
 from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import POSITIVE, REAL, SPREAD
 from alea_py.variable.family import Family, Parameter, computable, family, parameter
+from alea_py.variable.handle import operand
+from alea_py.variable.parameters import checked_parameter
+from alea_py.variable.random_var import RandomVar, as_variable
 
 
 class LogNormalLaw(Parametric, ContinuousLaw):
@@ -78,17 +83,26 @@ class LogNormal(Family[float]):
     sigma: Parameter = parameter(SPREAD, kw_only=True)
 
     @classmethod
-    def from_moments(cls, mean: Parameter, stddev: Parameter) -> "LogNormal":
+    def from_moments(cls, mean: Parameter, stddev: Parameter) -> RandomVar[float]:
         """The lognormal law with this mean and standard deviation."""
         m = computable(mean, POSITIVE, "LogNormal.from_moments", "mean")
         s = computable(stddev, SPREAD, "LogNormal.from_moments", "stddev")
         spread = np.log1p(np.square(s / m))
-        return cls(mu=np.log(m) - spread / 2, sigma=np.sqrt(spread))
+        return cls(mu=np.log(m) - spread / 2, sigma=np.sqrt(spread))._or_exactly(m)
 
     @classmethod
-    def from_interval(cls, low: Parameter, high: Parameter, level: float = 0.9) -> "LogNormal":
+    def from_interval(cls, low: Parameter, high: Parameter, level: float = 0.9) -> RandomVar[float]:
         """The lognormal law with probability `level` between `low` and `high`, and equal tails."""
         mu, sigma = interval_parameters(
             "LogNormal.from_interval", POSITIVE, low, high, level, np.log
         )
-        return cls(mu=mu, sigma=sigma)
+        return cls(mu=mu, sigma=sigma)._or_exactly(computable(low, POSITIVE, "LogNormal", "low"))
+
+    def _or_exactly(self, value: Parameter) -> RandomVar[float]:
+        """Where there is no spread, exp(log(value)) would miss the value by rounding."""
+        spread = checked_parameter(self.sigma, SPREAD, "LogNormal", "sigma").node
+        if not isinstance(spread, Const) or np.all(
+            sigma := getattr(spread.value, "values", spread.value)
+        ):
+            return self
+        return where(sigma == 0, value, self) if np.any(sigma) else as_variable(operand(value))

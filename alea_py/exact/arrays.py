@@ -6,10 +6,10 @@ import numpy as np
 
 from alea_py.arrays import Floats, Numbers
 from alea_py.errors import NotExactError
+from alea_py.graph.batches import is_batch
 from alea_py.graph.forms import SCALAR, VectorForm, length
 from alea_py.graph.nodes import Const, Node, Op, constant_of, fixed_law
-from alea_py.graph.walks import walk
-from alea_py.laws.law import Law
+from alea_py.graph.walks import components, walk
 from alea_py.laws.vector import VectorLaw
 from alea_py.values.columns import ConstantVector, is_number_or_numeric
 from alea_py.values.operations import DIVIDE, INDEX, MULTIPLY, SUM
@@ -43,6 +43,11 @@ class Linear(NamedTuple):
         return Linear(float(np.sum(each.constant)), weights)
 
 
+def _are_independent_batches(terms: list[Node]) -> bool:
+    sources = [node for term in terms for node in walk([term]) if node.random]
+    return all(map(is_batch, sources)) and len(set(sources)) == len(sources)
+
+
 def _of_operation(node: Op, parts: list[Linear]) -> Linear | None:
     operation, size = node.operation, length(node.inputs[0].form)
     a, b = parts[0], parts[-1]
@@ -58,6 +63,12 @@ def _of_operation(node: Op, parts: list[Linear]) -> Linear | None:
         return first.plus(b.times(operation.signs[1])) if len(parts) > 1 else first
     if operation is MULTIPLY and not (a.weights and b.weights):
         return b.times(a.constant) if b.weights else a.times(b.constant)
+    if (
+        operation is MULTIPLY
+        and node.form != SCALAR
+        and _are_independent_batches([*a.weights, *b.weights])
+    ):
+        return Linear(0.0, {node: 1.0})  # the product counts as a batch of its own
     if operation is DIVIDE and not b.weights and np.all(b.constant):
         return a.times(1 / b.constant)
     return None
@@ -91,16 +102,14 @@ def linear(root: Node) -> Linear:
     return found[root]
 
 
-def _law(source: Node) -> Law:
-    law = fixed_law(source)
-    assert law is not None
-    return law
-
-
-def _moments(source: Node) -> list[Floats]:
-    law = _law(source)
-    each = law.marginals() if isinstance(law, VectorLaw) else law
-    return [np.ravel(moment) for moment in each.mean_and_variance()]
+def _moments(term: Node) -> list[Floats]:
+    if law := fixed_law(term):
+        each = law.marginals() if isinstance(law, VectorLaw) else law
+        return [np.ravel(moment) for moment in each.mean_and_variance()]
+    (m, v), (n, w) = ((mean(own), covariance(own, linear(own), linear(own))) for own in term.inputs)
+    is_zero = ((m == 0) & (v == 0)) | ((n == 0) & (w == 0))
+    variance = _product(v, w + n * n) + _product(m * m, w)
+    return [np.where(is_zero, 0.0, m * n), np.where(is_zero, 0.0, variance)]
 
 
 def _product(weights: Numbers, moments: Floats) -> Floats:
@@ -119,11 +128,15 @@ def mean(node: Node) -> Floats:
 
 def covariance(node: Node, a: Linear, b: Linear) -> Floats:
     """Of two scalars, or of two vectors like `node`, element by element."""
+    terms_of_both = list(a.weights | b.weights)
+    if len(components(terms_of_both)) < len(terms_of_both):
+        raise NotExactError("its terms are not independent")
     total = np.zeros(length(node.form) or 1)
     for source in filter(b.weights.__contains__, a.weights):
-        law, first, second = _law(source), a.weights[source], b.weights[source]
+        law, first, second = fixed_law(source), a.weights[source], b.weights[source]
         if node.form == SCALAR and isinstance(law, VectorLaw):
             total += law.covariance(np.asarray(first), np.asarray(second))
         else:
-            total += _product(first * second, _moments(source)[1])
+            terms = _product(first * second, _moments(source)[1])
+            total += terms.sum() if node.form == SCALAR else terms
     return total

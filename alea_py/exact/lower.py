@@ -16,7 +16,7 @@ from alea_py.graph.scopes import Bind, Branches, Loop, Mixture, Part, Repeat
 from alea_py.graph.walks import rebuilt, substitute, users_of
 from alea_py.laws.deck import DeckLaw
 from alea_py.passes.fuse import absorb, fused, lone_operand, on_each
-from alea_py.passes.loops import with_loops_unrolled
+from alea_py.passes.loops import with_horizons, with_loops_unrolled
 from alea_py.passes.truncate import truncated
 from alea_py.passes.unroll import unrolled
 from alea_py.values.columns import Value
@@ -171,7 +171,9 @@ def _reads_many_variables(loop: Loop) -> bool:
 
 def lowered(model: Model) -> Model:
     if any(node.form != SCALAR or type(node) is Mixture for node in model.order):
-        model = with_paths_in_states(with_loops_unrolled(model, _reads_many_variables))
+        model = with_paths_in_states(
+            with_loops_unrolled(with_horizons(model), _reads_many_variables)
+        )
         model = fused(model)
         model = unrolled(model, _Lowering(model).whole)
         model = absorb(model, _into_pool)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -138,8 +138,15 @@ class MomentSolver:
         moments = [self.number(1)] * (order + 1)
         for factor, exponent in factors.items():
             own = self.moments(factor, order * exponent)[::exponent]
+            if not any(own[1:]) and self._is_zero(factor):  # even against an infinite moment
+                return moments_of_constant(self.number(0), order, self.number)
             moments = [a * b for a, b in zip(moments, own, strict=True)]
         return moments
+
+    def _is_zero(self, node: Node) -> bool:
+        with suppress(NotExactError):
+            return not self.moments(node, 2)[2]
+        return False
 
     def _of_repeat(self, node: Repeat, order: int) -> RawMoments | None:
         """A sum of N terms has the generating function Σ E[C(N, j)] (M - 1)**j."""

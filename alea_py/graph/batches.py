@@ -43,6 +43,8 @@ def source_of(family: LawFamily, parameters: Sequence[Node], form: Form = SCALAR
     if len(values) < len(parameters):
         return Source(tuple(parameters), family, form)
     law = family.law(*values)
+    if isinstance(law, BatchLaw) and (certain := law.certain_values()) is not None:
+        return Const(ConstantVector(certain), form)
     return draw_of(law, form) if law.certain is None else Const(law.certain)
 
 

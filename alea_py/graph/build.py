@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from alea_py.arrays import Ints
-from alea_py.errors import ParameterError
+from alea_py.errors import ParameterError, UsageError
 from alea_py.graph.forms import (
     SCALAR,
     UNKNOWN,
@@ -96,9 +96,15 @@ def index(node: Node, key: object) -> Node:
         if labels.count(key) != 1:
             raise KeyError(f"{key!r} must be one label of this vector; it has {labels!r:.200}")
         key = labels.index(key)
+    ends = (key.start, key.stop, key.step) if isinstance(key, slice) else (key,)
+    if isinstance(form, VectorForm) and any(isinstance(end, str | tuple) for end in ends):
+        raise UsageError(
+            f"a vector takes a position, a slice of them or one of its labels; got {key!r}"
+        )
     if size is not None and isinstance(key, int):
         if not -size <= key < size:
-            raise IndexError(f"index {key} is out of range for {size} values")
+            note = "; an integer is a position, even where the labels are numbers" * bool(labels)
+            raise IndexError(f"index {key} is out of range for {size} values{note}")
         if is_op(node, JOINT, STACK):
             return node.inputs[key]
         if isinstance(node, Const):

@@ -6,7 +6,7 @@ from alea_py.graph.batches import is_batch, is_vector_law
 from alea_py.graph.build import elementwise
 from alea_py.graph.inversion import is_invertible, route_to_noise
 from alea_py.graph.nodes import Node, Observation, Source, is_op
-from alea_py.graph.scopes import is_choice
+from alea_py.graph.scopes import Part, is_choice, loop_part
 from alea_py.graph.walks import walk
 from alea_py.values.operation import Mark
 from alea_py.values.operations import EQUAL, INDEX
@@ -34,6 +34,8 @@ def is_of_batches(vector: Node) -> bool:
 
 def observation(node: Node, value: Node) -> Node:
     """The evidence that `node` took `value`."""
+    if (part := loop_part(node)) and part[1] is Part.STEPS:
+        return elementwise(EQUAL, node, value, detail=Mark.OBSERVED)
     # What a choice or an element of a vector is shows only in the whole model.
     if has_likelihood(node) or route_to_noise(node) or is_op(node, INDEX) or _has_choice(node):
         return Observation((node, value))

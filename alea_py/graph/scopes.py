@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
+from itertools import chain
 from typing import Protocol
 
 from alea_py.errors import LimitError
@@ -99,14 +100,17 @@ def with_unread_parts_dropped(model: Model) -> Model:
     """So that no loop keeps a path, or counts its passes, for nothing."""
     if Loop not in map(type, model.order):
         return model
-    read: dict[Loop, set[Part]] = {}
+    read: dict[Node, set[Part]] = {}
     for loop, part in filter(None, map(loop_part, model.order)):
         read.setdefault(loop, set()).add(part)
+    users = (node.inputs for node in model.order if not loop_part(node))
+    for whole in chain(model.nodes, *users):  # as by a scope, in which any part may be read
+        read.pop(whole, None)
     return model.swapped(
         {
             loop: Loop(loop.inputs, loop.step, loop.until, loop.limit, loop.state, frozenset(parts))
             for loop, parts in read.items()
-            if parts != loop.read
+            if isinstance(loop, Loop) and parts != loop.read
         }
     )
 

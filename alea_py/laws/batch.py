@@ -15,6 +15,7 @@ from alea_py.laws.counting import CountLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Draws, Law, LawFamily
 from alea_py.laws.member_tables import member_tables
+from alea_py.laws.no_spread import WithoutSpread
 from alea_py.laws.parametric import ParametricFamily
 from alea_py.laws.vector import (
     Labels,
@@ -128,6 +129,12 @@ class BatchLaw(VectorLaw):
             table = FiniteLaw(*self.marginal(place).masses(0, object, _MOST_LISTED)[:2])
             chance *= table.density(x[place : place + 1]).item()
         return chance
+
+    def certain_values(self) -> Floats | None:
+        """If no member has any spread."""
+        if not isinstance(law := self._law, WithoutSpread) or not np.all(law.flags):
+            return None
+        return np.broadcast_to(law.value, (self.length, 1)).flatten()
 
     def marginals(self) -> Law:
         return self._law if self._broadcasts else self.unknown("formulas for a whole batch")

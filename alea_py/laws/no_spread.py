@@ -18,7 +18,7 @@ class WithoutSpread(ContinuousLaw):
         self.base = law
         self.flags = flags
         if law.fixed:
-            self.certain = float(self._value)
+            self.certain = float(self.value)
 
     def __repr__(self) -> str:
         return repr(self.base)
@@ -32,7 +32,7 @@ class WithoutSpread(ContinuousLaw):
         return self.base.fixed
 
     @cached_property
-    def _value(self) -> Floats:
+    def value(self) -> Floats:
         with np.errstate(all="ignore"):
             median = self.base.quantile(np.array(0.5))
         return np.where(np.isnan(median), self.base.support()[0], median)
@@ -50,33 +50,33 @@ class WithoutSpread(ContinuousLaw):
         return self.base.support()
 
     def masses(self, depth: float, dtype: type, limit: int) -> Masses:
-        return Masses(self._value.reshape(1), np.ones(1, dtype))
+        return Masses(self.value.reshape(1), np.ones(1, dtype))
 
     def mean_and_variance(self) -> tuple[Numbers, Numbers]:
         mean, variance = self.base.mean_and_variance()
-        return np.where(self.flags, self._value, mean), np.where(self.flags, 0.0, variance)
+        return np.where(self.flags, self.value, mean), np.where(self.flags, 0.0, variance)
 
     def log_density(self, x: Floats) -> Floats:
-        spike = np.where(x == self._value, np.inf, -np.inf)
+        spike = np.where(x == self.value, np.inf, -np.inf)
         return np.where(self.flags, spike, self.base.log_density(x))
 
     def log_likelihood(self, data: Array) -> Numbers:
-        spike = np.where((data.min() == self._value) & (data.max() == self._value), np.inf, -np.inf)
+        spike = np.where((data.min() == self.value) & (data.max() == self.value), np.inf, -np.inf)
         return np.where(self.flags, spike, self.base.log_likelihood(data))
 
     def cdf(self, x: Floats) -> Floats:
-        return np.where(self.flags, x >= self._value, self.base.cdf(x))
+        return np.where(self.flags, x >= self.value, self.base.cdf(x))
 
     def sf(self, x: Floats) -> Floats:
-        return np.where(self.flags, x < self._value, self.base.sf(x))
+        return np.where(self.flags, x < self.value, self.base.sf(x))
 
     def quantile(self, q: Floats) -> Floats:
-        return np.where(self.flags, self._value, self.base.quantile(q))
+        return np.where(self.flags, self.value, self.base.quantile(q))
 
     def log_chance(self, low: Floats, high: Floats) -> Floats:
-        is_inside = (low <= self._value) & (self._value <= high)
+        is_inside = (low <= self.value) & (self.value <= high)
         return np.where(self.flags, np.log(is_inside * 1.0), self.base.log_chance(low, high))
 
     def point_within(self, low: Floats, high: Floats, u: Floats) -> Floats:
-        point = np.where((low <= self._value) & (self._value <= high), self._value, np.nan)
+        point = np.where((low <= self.value) & (self.value <= high), self.value, np.nan)
         return np.where(self.flags, point, self.base.point_within(low, high, u))

@@ -243,6 +243,8 @@ class TruncatedFamily(LawFamily):
         if np.any(np.greater(low, high)):
             raise ParameterError("truncate: low must be at most high")
         base = self.base.law(*parameters[2:])
+        if base.certain is not None and np.all((low <= base.certain) & (base.certain <= high)):
+            return base
         if isinstance(low, np.ndarray) or isinstance(high, np.ndarray) or not base.fixed:
             return Truncation(base, low, high)
         try:

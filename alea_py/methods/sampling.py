@@ -83,6 +83,8 @@ def _growth_for_tol(
     if stderr == math.inf or not (result.trusted or result.probability):
         if draws * cost > SILENT_WORK:
             why = result.caveat or "a handful of draws carry all the variance"
+            if np.size(result.stderr) > 1 and stderr == math.inf:
+                why += f", at position {np.argmax(result.stderr)}"
             raise LimitError(f"tol: no error bar can be trusted after {draws:,} draws ({why})")
         return 8
     if stderr <= tol:

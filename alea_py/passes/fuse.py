@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from alea_py.graph.build import elementwise
+from alea_py.graph.forms import SCALAR
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op
 from alea_py.graph.scopes import Repeat
@@ -10,9 +11,13 @@ from alea_py.graph.walks import rewrite, users_of
 from alea_py.values.operations import SUM
 
 
+def _is_single(node: Node) -> bool:
+    return type(node) is Const and node.form == SCALAR
+
+
 def lone_operand(node: Op) -> int | None:
-    """The place of an operation's one input that is not a constant."""
-    places = [place for place, parent in enumerate(node.inputs) if type(parent) is not Const]
+    """The place of an operation's one input that is not a single constant."""
+    places = [place for place, parent in enumerate(node.inputs) if not _is_single(parent)]
     return places[0] if len(places) == 1 else None
 
 

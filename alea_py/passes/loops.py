@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from alea_py.graph import build
+from alea_py.graph.algebra import linear_form
 from alea_py.graph.folding import folded
 from alea_py.graph.intervals import region
 from alea_py.graph.model import Model
@@ -12,7 +13,7 @@ from alea_py.graph.scopes import DEFAULT_LOOP_LIMIT, Loop, Part, loop_part
 from alea_py.graph.walks import fresh_copy, rewrite, walk
 from alea_py.passes.unroll import MAX_UNROLLED
 from alea_py.values.columns import ConstantVector, from_values, is_numeric
-from alea_py.values.operations import AND, INDEX, ISIN, MINIMUM, WHERE
+from alea_py.values.operations import AND, INDEX, ISIN, MAXIMUM, MINIMUM, WHERE
 
 
 def _greatest(constant: object) -> float:
@@ -37,12 +38,22 @@ def _settled_after(node: Node, loop: Loop) -> float:
     constants = [parent.value for parent in node.inputs if isinstance(parent, Const)]
     if node.operation is INDEX and parts[0] == (loop, Part.PATH) and constants:
         return _last_state_read(constants[0])
-    if (loop, Part.STEPS) not in parts:
-        return math.inf
-    if node.operation is ISIN:
-        return _greatest(node.detail) + 1
     is_bounded = node.operation.holds_when or node.operation is MINIMUM
-    return _greatest(constants[0]) + 1 if is_bounded and constants else math.inf
+    if not (is_bounded and constants) and node.operation is not ISIN:
+        return math.inf
+    bound = _greatest(node.detail if node.operation is ISIN else constants[0])
+    return min(_passes_to_exceed(parent, bound, loop) for parent in node.inputs)
+
+
+def _passes_to_exceed(node: Node, bound: float, loop: Loop) -> float:
+    """If the node rises with the steps alone."""
+    if is_op(node, MAXIMUM) and isinstance(node.inputs[1], Const):
+        return _passes_to_exceed(node.inputs[0], max(bound, _greatest(node.inputs[1].value)), loop)
+    coefficients, shift = linear_form(node, float) if node.height < loop.height + 9 else ({}, 0)
+    if [loop_part(term) for term in coefficients] != [(loop, Part.STEPS)]:
+        return math.inf
+    (slope,) = map(float, coefficients.values())
+    return max(0.0, (bound - float(shift)) / slope + 1 + 1e-9) if slope > 0 else math.inf
 
 
 def _fails_after(event: Node, loop: Loop) -> float:

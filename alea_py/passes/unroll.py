@@ -8,7 +8,7 @@ import numpy as np
 
 from alea_py.graph import build
 from alea_py.graph.batches import is_batch, members, source_of, unbatched
-from alea_py.graph.forms import VectorForm, element_count, length
+from alea_py.graph.forms import UNKNOWN, VectorForm, element_count, length
 from alea_py.graph.model import Model, is_log_weight
 from alea_py.graph.nodes import Const, Evidence, Node, Observation, Op, constant_of, is_op
 from alea_py.graph.observing import observation
@@ -45,6 +45,7 @@ def _is_apart(vector: Node) -> bool:
 def _on_elements(node: Op, inputs: list[Node], vectors: list[Node]) -> Node | None:
     operation, detail, elements = node.operation, node.detail, build.parts(vectors[0])
     if operation.elementwise:
+        inputs = [Op((n,), ops.ONE_VALUE) if n.form == UNKNOWN else n for n in inputs]
         rows = [build.elements_at(inputs, place) for place in range(len(elements))]
         return build.stack([build.elementwise(operation, *row, detail=detail) for row in rows])
     if operation.reduction:

@@ -12,7 +12,9 @@ from alea_py.exact.solver import Solver
 from alea_py.graph import build
 from alea_py.graph.nodes import Node
 from alea_py.questions.question import Question, Result
+from alea_py.runtime.moments import PowerSums
 from alea_py.runtime.reducers import Summaries, Summariser, Summary
+from alea_py.runtime.sample import KeepDraws
 from alea_py.runtime.weights import Weights
 from alea_py.values.columns import Column, Vector
 from alea_py.values.vectors import as_fixed
@@ -73,12 +75,14 @@ class OfEach(Question[Any]):
 
     def summariser(self) -> Summariser[Summary]:
         inner = self.question.summariser()
-        return _Whole(inner if self.question.takes_vectors else _OneByOne(inner), self.length)
+        if isinstance(inner, PowerSums | KeepDraws):
+            return _Whole(inner._replace(of_elements=True), self.length)
+        return _Whole(_OneByOne(inner), self.length)
 
     def estimate(self, summary: Any, independent: bool) -> Result:
-        if self.question.takes_vectors:
+        if not isinstance(summary, Summaries):
             return self.question.estimate(summary, independent)
         return _stacked([self.question.estimate(part, independent) for part in summary.parts])
 
     def tail_index_needed(self, summary: Any) -> Floats | None:
-        return self.question.tail_index_needed(summary) if self.question.takes_vectors else None
+        return None if isinstance(summary, Summaries) else self.question.tail_index_needed(summary)

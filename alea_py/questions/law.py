@@ -140,7 +140,6 @@ class Density(Question[Tally]):
 @frozen(eq=False)
 class Quantiles(Question[Sample]):
     levels: Floats
-    takes_vectors = True
 
     def on_arrays(self, nodes: Sequence[Node]) -> Result:
         if not _vector_law(nodes[0]).continuous and np.isin(self.levels, (0, 1)).any():

@@ -91,8 +91,6 @@ class Statistic(Question[Moments]):
     power: int = 1
     probability: bool = False
 
-    takes_vectors = True
-
     @np.errstate(all="ignore")
     def on_arrays(self, nodes: Sequence[Node]) -> Result:
         if self.order > 2 or self.power > 1:

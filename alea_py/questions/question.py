@@ -28,7 +28,6 @@ class Question(Generic[S]):
     """Asked of one node, or of two."""
 
     estimable = True  # from draws
-    takes_vectors = False  # its summary can hold all the elements of one
 
     @property
     def feels_tails(self) -> bool:

@@ -174,10 +174,11 @@ class PowerSums(NamedTuple):
     purpose: str
     order: int
     power: int = 1
+    of_elements: bool = False  # X is a vector, and each has sums of its own
 
     def __call__(self, columns: Sequence[Column], weights: Weights) -> Moments:
         first = columns[0]
-        if not isinstance(first, Vector):
+        if not self.of_elements or not isinstance(first, Vector):
             return self._of_scalars(columns, weights)
         flat = first.flat
         if is_numeric(flat) and (is_float(flat) or magnitude(flat) <= EXACT_IN_FLOAT):

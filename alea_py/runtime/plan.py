@@ -18,6 +18,7 @@ from alea_py.graph.typed import typed_nodes
 from alea_py.graph.walks import walk
 from alea_py.passes.fuse import fused
 from alea_py.passes.likelihood import Likelihood
+from alea_py.passes.loops import with_horizons
 from alea_py.runtime.binds import draw_bind, draw_mixture
 from alea_py.runtime.conditions import resolved
 from alea_py.runtime.loops import draw_loop
@@ -134,7 +135,7 @@ class Plan:
 
 
 def _resolved_plan(body: Model) -> Plan:
-    return Plan(resolved(body))
+    return Plan(resolved(with_horizons(body)))
 
 
 def body_plan(body: Model) -> Plan:

@@ -105,10 +105,13 @@ class Sample(NamedTuple):
 
 class KeepDraws(NamedTuple):
     levels: Floats
+    of_elements: bool = False  # of a vector
 
     def __call__(self, columns: Sequence[Column], weights: Weights) -> Sample:
         (column,) = columns
-        flat, length = (column.flat, column.length) if isinstance(column, Vector) else (column, 1)
+        flat, length = column, 1
+        if self.of_elements and isinstance(column, Vector):
+            flat, length = column.flat, column.length
         values = to_floats(flat, "quantile").reshape(length, len(column))
         sums = WeightSums.of(weights, len(column)) if weights.weighted else None
         return Sample(weights.draws, self.levels, (values,), sums).bounded()

@@ -344,6 +344,7 @@ INDEX = Operation("index", vectors.index, _method("__getitem__"))
 AT_PLACES = Operation("at places", vectors.at_places, _method("__getitem__"))
 TRANSFORM = Operation("transform", vectors.transform, _infix("@", 6))
 AS_VECTOR = Operation("vector", vectors.as_vector, Notation(Style.UNSEEN))
+ONE_VALUE = Operation("one value", vectors.one_value, Notation(Style.UNSEEN))
 NO_VECTOR = Operation("no vector", vectors.no_vector, Notation(Style.UNSEEN))
 # Its other operands are drawn only so that their errors show.
 FIRST = Operation("first", lambda value, *others: value, Notation(Style.UNSEEN))

@@ -9,7 +9,7 @@ import numpy as np
 
 from alea_py.arrays import Array, Floats, Ints
 from alea_py.core.jit import kernel
-from alea_py.errors import ParameterError, UsageError
+from alea_py.errors import NotExactError, ParameterError, UsageError
 from alea_py.values.arithmetic import is_float
 from alea_py.values.calls import per_value, without_nan
 from alea_py.values.columns import (
@@ -34,7 +34,7 @@ from alea_py.values.columns import (
 )
 from alea_py.values.grouping import group, split
 from alea_py.values.logic import truth
-from alea_py.values.operation import Operation, Reduction, apply
+from alea_py.values.operation import Operation, Reduction, apply, for_each_element
 
 
 def record(*fields: Argument, detail: tuple[str, ...] | None = None) -> Record:
@@ -53,6 +53,12 @@ def no_vector(column: Column) -> Column:
             "a labelled vector meets one from bind, whose labels are not known. Choose with where "
             "or Choice, which keep labels, or match by position with a list or .to_numpy()"
         )
+    return column
+
+
+def one_value(column: Column) -> Column:
+    if isinstance(column, Vector):
+        raise NotExactError("a vector from bind meets another; choose it with where or Choice")
     return column
 
 
@@ -270,7 +276,7 @@ def at_places(column: Column, detail: Ints) -> Column:
 
 def index_each(column: Column, key: Argument) -> Vector:
     vector = as_vector(column)
-    flat = index(vector.flat, key) if len(vector.flat) else vector.flat
+    flat = index(vector.flat, for_each_element(key, vector)) if len(vector.flat) else vector.flat
     return Vector(flat, vector.lengths, vector.rows)
 
 
@@ -287,7 +293,18 @@ def index(column: Argument, key: Argument) -> Column:
             return _by_length(partial(_slice_fixed, key), column)
         if (element := _element(column, key)) is not None:
             return element
-    return per_value(operator.getitem, (column, key), "indexing")
+    return per_value(
+        _item if type(column) is Vector else operator.getitem, (column, key), "indexing"
+    )
+
+
+def _item(elements: tuple[object, ...], key: int) -> object:
+    if isinstance(key, int) and not -len(elements) <= key < len(elements):
+        raise IndexError(
+            f"index {key} is out of range in a draw with {len(elements)} elements. For a loop that "
+            "may have stopped, write L.path[np.minimum(k, L.steps)]"
+        )
+    return elements[key]
 
 
 def transform(vector: Vector, detail: Floats) -> Vector:

@@ -77,6 +77,12 @@ def is_collection(value: Value) -> bool:
 
 def listed(values: Value, owner: str, name: str) -> list[Value]:
     """The items of any ordered collection, as plain Python values."""
+    if isinstance(values, Handle) and owner in ("Choice", "Categorical"):
+        raise UsageError(
+            f"{owner} needs its values listed, and got a variable. For a row of chances write "
+            "Categorical(range(k), weights=row). For rows of any kind, write "
+            f"s.bind(lambda k: {owner}(table[k]))"
+        )
     if isinstance(values, Handle | Mapping) or not hasattr(values, "__iter__"):
         raise UsageError(
             f"{owner}: {name} must be a list or other collection, got {type(values).__name__}"

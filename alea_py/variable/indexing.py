@@ -9,12 +9,12 @@ from alea_py.errors import UsageError
 from alea_py.graph import build
 from alea_py.graph.evidence import Operand
 from alea_py.graph.forms import SCALAR, Form, RecordForm, VectorForm, labels_of, length
-from alea_py.graph.nodes import Const, Node, Op, is_op
-from alea_py.graph.scopes import Repeat
+from alea_py.graph.nodes import Const, Input, Node, Op, is_op
 from alea_py.values.columns import ConstantVector, Value, is_real, plain, settled
 from alea_py.values.lookups import Axis, Lookup
 from alea_py.values.operations import INDEX, INDEX_EACH, LOOKUP, LOOKUP_ROW
 from alea_py.variable.handle import (
+    Handle,
     combine,
     constant,
     holds_variable,
@@ -23,7 +23,7 @@ from alea_py.variable.handle import (
     operand,
     stacked,
 )
-from alea_py.variable.operators import is_boolean
+from alea_py.variable.operators import holds_events
 
 
 def _axes(form: Form) -> tuple[Axis, ...]:
@@ -59,14 +59,15 @@ def _check_positions_are_not_labels(axis: Axis) -> None:
     if labels and not axis.keyed and is_real(labels[0]) and labels != tuple(range(axis.length)):
         raise UsageError(
             "these labels are numbers, so a key may be a label or a position. Write "
-            "Constant(dict(series))[i] for labels, or Constant(list(series))[i] for positions"
+            "Constant(series.to_dict())[i] or Constant(frame.to_dict('index'))[i, j] for labels, "
+            "and .to_numpy() for positions"
         )
 
 
 def _looked_up(lookup: Lookup, *keys: Node) -> Node:
     for key, axis in zip(keys, lookup.axes, strict=False):
         _check_positions_are_not_labels(axis)
-        if isinstance(key.form, VectorForm) and _holds_events(key):
+        if isinstance(key.form, VectorForm) and holds_events(key):
             raise UsageError("a vector of events cannot pick elements; write where(events, v, 0)")
     if not (rest := lookup.axes[lookup.depth :]):
         return build.elementwise(LOOKUP, *build.aligned(keys, "a lookup"), detail=lookup)
@@ -76,14 +77,6 @@ def _looked_up(lookup: Lookup, *keys: Node) -> Node:
     for axis in reversed(rest):
         form = VectorForm(axis.length, form, axis.labels)
     return Op(keys, LOOKUP_ROW, form, lookup)
-
-
-def _holds_events(node: Node) -> bool:
-    if isinstance(node, Const):
-        return bool(node.value.values.dtype == bool)
-    if isinstance(node, Repeat):
-        return is_boolean(node.body.root)
-    return is_boolean(node)
 
 
 def _in_table(subject: Operand, keys: Sequence[object]) -> Operand | None:
@@ -144,7 +137,13 @@ def _at_variable_keys(node: Node, keys: Node) -> Node:
 def _of_each_element(node: Node, key: object) -> Node:
     """v[:, key]."""
     assert isinstance(node.form, VectorForm)
-    element = build.index(Op((), INDEX, node.form.element), key)  # it checks and resolves the key
+    # Indexing a stand-in checks the key, and turns a label into a position.
+    stand_in = Input((), node.form.element)
+    element = (
+        _at_variable_keys(stand_in, key) if isinstance(key, Node) else build.index(stand_in, key)
+    )
+    if not is_op(element, INDEX):
+        raise UsageError("v[:, key] takes one position or label")
     return Op((node, element.inputs[1]), INDEX_EACH, node.form._replace(element=element.form))
 
 
@@ -164,10 +163,12 @@ def indexed(subject: Operand, key: object) -> Operand:
     ):
         first, *rest = keys
         inner = tuple(rest) if len(rest) > 1 else rest[0]
+        if isinstance(first, slice) and isinstance(inner, Handle):
+            return combine(_of_each_element, [indexed(subject, first), inner])
         if isinstance(first, slice):
             return combine(partial(_of_each_element, key=plain(inner)), [indexed(subject, first)])
         return indexed(indexed(subject, first), inner)
-    if isinstance(form, VectorForm) and isinstance(form.element, RecordForm) and type(key) is str:
+    if is_nested and type(key) is str and not labels_of(form):
         return Operand(_of_each_element(node, key), subject.evidence)
     if varies or (is_sequence(key) and (length(form) or isinstance(form, VectorForm))):
         return combine(_at_variable_keys, [subject, key])

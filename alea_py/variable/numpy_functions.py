@@ -29,7 +29,7 @@ from alea_py.variable.handle import (
     stacked,
 )
 from alea_py.variable.indexing import indexed
-from alea_py.variable.operators import along, as_a_vector, elementwise
+from alea_py.variable.operators import along, as_a_vector, elementwise, holds_events
 from alea_py.variable.products import matrix_product
 
 _QUERIES = {
@@ -59,6 +59,13 @@ def _count(vector: Operand) -> object:
 
 def _mean(vector: Operand) -> Operand:
     return elementwise(ops.DIVIDE, along(ops.SUM, vector), _count(vector))
+
+
+def _average(vector: Operand, weights: object = None) -> Operand:
+    if weights is None:
+        return _mean(vector)
+    total = along(ops.SUM, as_a_vector(weights, "np.average"))
+    return elementwise(ops.DIVIDE, matrix_product(vector, weights), total)
 
 
 def _variance(vector: Operand, ddof: int = 0) -> Operand:
@@ -120,10 +127,11 @@ def _percentile(vector: Operand, q: object, method: str = "linear") -> Operand:
 
 
 def _difference(vector: Operand, n: int = 1) -> Operand:
+    step = ops.NOT_EQUAL if holds_events(vector.node) else ops.SUBTRACT  # as in NumPy
     for _ in range(whole_number(n, "np.diff", "n")):
         ends = [indexed(vector, window).node for window in (slice(1, None), slice(-1))]
         unlabelled = build.relabelled(ends[1], None)
-        vector = Operand(build.elementwise(ops.SUBTRACT, ends[0], unlabelled), vector.evidence)
+        vector = Operand(build.elementwise(step, ends[0], unlabelled), vector.evidence)
     return vector
 
 
@@ -131,9 +139,11 @@ def _located(operation: Operation, vector: Operand) -> Operand:
     return Operand(Op((vector.node,), operation), vector.evidence)
 
 
-# Each takes a vector first. Of a vector of vectors, they need axis=0.
+_DOWN_A_TABLE = ("sum", "prod", "mean", "min", "max", "any", "all", "cumsum", "cumprod")
+# Each takes a vector first.
 _ALONG: dict[str, Callable[..., Operand]] = {
     "mean": _mean,
+    "average": _average,
     "var": _variance,
     "std": _deviation,
     "median": lambda vector: _quantile(vector, 0.5),
@@ -163,14 +173,10 @@ def _along(name: str, options: dict[str, object]) -> Operand:
     value, axis = options.pop("a"), options.pop("axis", None)
     form = operand(value).node.form
     is_table = isinstance(form, VectorForm) and not isinstance(form.element, Atom)
-    if is_table and (
-        axis not in (0, None)
-        or (name in _ALONG and name not in ("mean", "cumprod"))
-        or (name in _ALONG and axis is None)
-    ):
+    if is_table and (axis != 0 or name not in _DOWN_A_TABLE):
         raise UsageError(
-            f"np.{name} of a vector of vectors or joints: apply it to each row, as in "
-            f"np.stack([np.{name}(row) for row in X]), or to a column, as in np.{name}(X[:, 0])"
+            f"np.{name} of a table: give axis=0 to add up its rows, or apply it to "
+            f"each row, as in np.stack([np.{name}(row) for row in X]), or to a column X[:, 0]"
         )
     if axis not in (None, 0, -1):
         raise ParameterError(f"np.{name}: a vector has one axis, got axis={axis!r}")
@@ -290,5 +296,5 @@ def numpy_function(
     if name in _OTHERS:
         return _called(name, _OTHERS[name], kwargs, args)
     if name not in _ALONG and name not in _METHODS:
-        raise _needs_an_array(name)
+        raise _needs_an_array(f"{function.__module__}.{name}".removeprefix("numpy."))
     return _along(name, dict(inspect.signature(function).bind(*args, **kwargs).arguments))

@@ -9,13 +9,14 @@ from alea_py.graph.batches import is_vector_law
 from alea_py.graph.evidence import Operand, items, signatures
 from alea_py.graph.forms import Atom, is_flat_vector, labels_of, length
 from alea_py.graph.labels import in_order, labels
-from alea_py.graph.nodes import Const, Evidence, Node, Observation, Source
+from alea_py.graph.nodes import Const, Evidence, Node, Observation, Op, Source
 from alea_py.graph.observing import has_likelihood, is_of_batches, observation, observed_node
 from alea_py.graph.sources import is_surely_continuous, law_parameters, own_draws, sources
 from alea_py.graph.walks import walk
 from alea_py.laws.vector import Labels, by_element
 from alea_py.passes.marginal import as_law
 from alea_py.values.columns import Value, from_values
+from alea_py.values.operations import LENGTH
 from alea_py.variable.handle import (
     constant,
     is_collection,
@@ -199,14 +200,21 @@ def _of_parts(subject: Operand, variable: Operand, value: object) -> list[Node |
     return found
 
 
-def observed(subject: Operand, variable: Operand, value: object, given: Given) -> list[Node | None]:
+def observed(subject: Operand, variable: Operand, value: Value, given: Given) -> list[Node | None]:
     node, evidence = variable
     if isinstance(node.form, Atom) and _is_list(node, value):
         data = listed(value, "observe", "value")
         refuse_missing(from_values(data), [labels(value)], "observe: the data")
         data = [constant(item).value for item in data]
         return _Repeated(subject.node, variable, labels(value)).evidence(data, given)
+    if is_flat_vector(node.form) and node.form.length is None:
+        values = listed(value, "observe", "value")
+        has_length = observation(Op((node,), LENGTH), Const(len(values)))
+        each = [observation(build.index(node, i), constant(own)) for i, own in enumerate(values)]
+        return [evidence, has_length, *each]
     is_vector = is_flat_vector(node.form) and bool(length(node.form))
+    if is_vector and getattr(value, "shape", None) == (length(node.form), 1) != (1, 1):
+        value = value.squeeze(axis=1)  # a table of one column
     if is_vector and (rows := _rows(value)):
         return _Repeated(subject.node, variable).evidence(rows, given)
     if given is not None:

@@ -10,21 +10,46 @@ from alea_py.errors import UsageError
 from alea_py.graph import build
 from alea_py.graph.algebra import real_constant
 from alea_py.graph.evidence import Operand
-from alea_py.graph.forms import SCALAR, UNKNOWN, Atom, RecordForm, VectorForm, labels_of, length
-from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, is_op
+from alea_py.graph.forms import (
+    SCALAR,
+    UNKNOWN,
+    Atom,
+    RecordForm,
+    VectorForm,
+    is_flat_vector,
+    labels_of,
+    length,
+)
+from alea_py.graph.nodes import Const, Input, Node, Op, Source, constant_of, fixed_law, is_op
+from alea_py.graph.scopes import Repeat
 from alea_py.laws.finite import FiniteLaw
 from alea_py.values import operations
 from alea_py.values.arithmetic import no_arithmetic_on_joints
-from alea_py.values.columns import ConstantVector
+from alea_py.values.columns import ConstantVector, is_numeric
 from alea_py.values.logic import not_an_event, truth
 from alea_py.values.operation import Operation
-from alea_py.variable.handle import combine, operand, vector
+from alea_py.variable.handle import combine, operand, stacked, vector
 
 
 def is_boolean(node: Node) -> bool:
     if type(node) is Op:
         return node.operation.boolean
     return constant_of(node, bool) is not None
+
+
+def holds_events(vector: Node) -> bool:
+    """Whether its elements are plainly True or False."""
+    if isinstance(vector, Const) and isinstance(vector.value, ConstantVector):
+        return bool(vector.value.values.dtype == bool)
+    if isinstance(vector, Repeat):
+        return holds_events(vector.body.root)
+    if is_op(vector, operations.INDEX, operations.AT_PLACES, operations.SORT):
+        return holds_events(vector.inputs[0])
+    if is_op(vector, operations.STACK, operations.CONCATENATE):
+        return all(map(holds_events, vector.inputs))
+    if isinstance(law := fixed_law(vector), FiniteLaw):
+        return is_numeric(law.values) and law.values.dtype == bool
+    return is_boolean(vector)
 
 
 def check_event(node: Node, purpose: str) -> None:
@@ -65,12 +90,35 @@ def _takes_joints(operation: Operation, nodes: Sequence[Node]) -> bool:
     return all(real_constant(part) is None for part in parts)  # a joint equals no number
 
 
+def _along_rows(node: Node, table: VectorForm) -> Node:
+    """A vector beside a table goes with each row, as in NumPy, if it has the rows' length."""
+    if not is_flat_vector(node.form) or node.form.length != length(table.element):
+        return node
+    labels = node.form.labels
+    if labels and set(labels) == set(table.labels or ()) != set(labels_of(table.element) or ()):
+        return node
+    is_plain = labels and set(labels) == set(labels_of(table.element) or ()) != set(
+        table.labels or ()
+    )
+    if not table.length or (table.length == node.form.length and not is_plain):
+        raise UsageError(
+            "this vector may go with the rows of the table or with its columns. Write "
+            "np.stack([row * v for row in M]) or np.stack([row * x for row, x in zip(M, v)])"
+        )
+    (_, node) = build.aligned([Input((), table.element), node], "a row")
+    return stacked([Operand(node)] * table.length).node
+
+
 def _checked_node(operation: Operation, detail: object, *nodes: Node) -> Node:
     forms = [type(node.form) for node in nodes]
     if RecordForm in forms and not _takes_joints(operation, nodes):
         raise no_arithmetic_on_joints(operation.name)
     if VectorForm in forms:
-        nodes = tuple(build.aligned(list(map(_beside_a_vector, nodes)), operation.name))
+        nodes = tuple(map(_beside_a_vector, nodes))
+        for table in [node.form for node in nodes if isinstance(node.form, VectorForm)]:
+            if isinstance(table.element, VectorForm):
+                nodes = tuple(_along_rows(node, table) for node in nodes)
+        nodes = tuple(build.aligned(nodes, operation.name))
         if any(labels_of(node.form) for node in nodes):
             nodes = tuple(Op((n,), operations.NO_VECTOR) if n.form == UNKNOWN else n for n in nodes)
     elif RecordForm in forms:
@@ -109,9 +157,17 @@ def as_a_vector(value: object, name: str) -> Operand:
 def along(operation: Operation, value: object) -> Operand:
     """A reduction of a vector or joint, or an operation that gives a vector as long."""
     node, evidence = as_a_vector(value, f".{operation.name}()")
-    assert isinstance(node.form, VectorForm)
-    form = node.form._replace(labels=None) if operation is operations.SORT else node.form
-    return Operand(Op((node,), operation, form.element if operation.reduction else form), evidence)
+    form = node.form
+    assert isinstance(form, VectorForm)
+    if not operation.reduction:
+        form = form._replace(labels=None) if operation is operations.SORT else form
+        return Operand(Op((node,), operation, form), evidence)
+    row, identity = form.element, operation.reduction.empty
+    if identity is not None and not form.length and is_flat_vector(row) and row.length:
+        # With no rows, the result must still be a vector.
+        first = build.constant_vector(ConstantVector(np.full((1, row.length), identity)))
+        node = Op((first, node), operations.CONCATENATE, form._replace(length=None))
+    return Operand(Op((node,), operation, row), evidence)
 
 
 def numpy_ufunc(

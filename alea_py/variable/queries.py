@@ -48,7 +48,8 @@ def leaves(node: Node, keeps_arrays: bool = False) -> list[Node]:
         return [node]
     if isinstance(node.form, VectorForm) and not node.form.length:
         raise UsageError(
-            "this needs a vector of fixed length; take .sum(), .max() or an element first"
+            "this needs a vector of fixed length; take .sum(), .max() or an element first, "
+            "or some, as in np.stack([v[0], v[1]])"
         )
     return [leaf for part in build.parts(node) for leaf in leaves(part, keeps_arrays)]
 

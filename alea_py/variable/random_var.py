@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial, wraps
 from numbers import Integral
@@ -19,6 +20,7 @@ from alea_py.graph import build
 from alea_py.graph.evidence import Operand, items, union
 from alea_py.graph.forms import length
 from alea_py.graph.nodes import Node, draw_of, fixed_law
+from alea_py.graph.scopes import Part, loop_part
 from alea_py.graph.walks import oldest_first
 from alea_py.methods.choice import Keywords
 from alea_py.methods.draws import Taker, value_reader
@@ -37,7 +39,7 @@ from alea_py.variable.operators import along, as_a_vector, elementwise, is_boole
 from alea_py.variable.plotting import plot
 from alea_py.variable.products import matrix_product
 from alea_py.variable.queries import Queries
-from alea_py.variable.refusals import Refusals
+from alea_py.variable.refusals import Refusals, check_not_looked_up, tracing
 from alea_py.variable.sharing import Given, cloned
 from alea_py.variable.transforms import applied
 from alea_py.variable.truncating import truncated
@@ -239,13 +241,18 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
     def __ne__(self, other: object) -> Event:  # type: ignore[override]
         return as_variable(elementwise(ops.NOT_EQUAL, self, other))
 
-    __hash__ = object.__hash__
+    def __hash__(self) -> int:
+        if tracing.loops:
+            check_not_looked_up(self, sys._getframe(1))
+        return object.__hash__(self)
 
     def __invert__(self) -> Event:
         return as_variable(elementwise(ops.NOT, self))
 
     def __matmul__(self, other: object) -> Variable:
         return as_variable(matrix_product(self, other))
+
+    dot = __matmul__
 
     def __rmatmul__(self, other: object) -> Variable:
         return as_variable(matrix_product(other, self))
@@ -384,8 +391,24 @@ Event: TypeAlias = RandomVar[bool]
 class Derived(RandomVar[Any]):
     """A variable that an operation made."""
 
+    def _of_loop(self, part: Part) -> Variable:
+        found = loop_part(self._node)
+        if not found or found[1] is not Part.STATE or found[0].is_endless:
+            raise AttributeError(f"only the result of a loop has .{part.name.lower()}")
+        return as_variable(Operand(build.index(found[0], part.value), self._evidence))
 
-def as_variable(operand: Operand) -> Variable:
+    @property
+    def steps(self) -> RandomVar[int]:
+        """Of a loop's result: the number of passes."""
+        return self._of_loop(Part.STEPS)
+
+    @property
+    def path(self) -> Variable:
+        """Of a loop's result: the vector of its states, the start included."""
+        return self._of_loop(Part.PATH)
+
+
+def as_variable(operand: Operand) -> Derived:
     variable = object.__new__(Derived)
     state = variable.__dict__
     state["_node"], state["_evidence"] = operand

@@ -2,18 +2,34 @@
 
 import threading
 from collections.abc import Callable
+from types import FrameType
 from typing import NoReturn
 
+from alea_py.callbacks.inspection import is_looking_up
 from alea_py.errors import UsageError
 from alea_py.graph.forms import VectorForm
+from alea_py.graph.nodes import Input
+from alea_py.graph.walks import walk
 from alea_py.variable.handle import Handle
 
 
 class _Tracing(threading.local):
     decide: Callable[[Handle], bool] | None = None  # answers for bool(X) while a function is traced
+    loops = 0  # whose functions are being called
 
 
 tracing = _Tracing()
+
+
+def check_not_looked_up(variable: Handle, caller: FrameType) -> None:
+    """A dict or a set would look for the variable itself, and never find it."""
+    if is_looking_up(caller) and any(type(node) is Input for node in walk([variable._node])):
+        raise UsageError(
+            "a loop's state is a variable, which no dict or set holds. Instead of\n"
+            "  s in {0, 6}       write  s.isin({0, 6})\n"
+            "  table[s]          write  Constant(table)[s]\n"
+            "  table.get(s, s)   write  s.map(lambda k: table.get(k, k))"
+        )
 
 
 class Refusals(Handle):

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from alea_py.errors import NotExactError, UsageError
+from alea_py.graph.batches import is_batch, unbatched
 from alea_py.graph.evidence import Operand
 from alea_py.graph.forms import SCALAR
 from alea_py.graph.nodes import fixed_law
 from alea_py.laws.finite import FiniteLaw
-from alea_py.laws.law import Law
+from alea_py.laws.law import Law, LawFamily
 from alea_py.laws.rules import PROBABILITY
 from alea_py.methods import exact
 from alea_py.values.calls import without_nan
@@ -20,19 +21,20 @@ from alea_py.variable.operators import elementwise
 
 
 class LawFunction(NamedTuple):
-    law: Law
+    family: LawFamily  # its parameters follow the argument
     name: str  # "cdf", "sf" or "quantile"
 
     @property
     def python(self) -> bool:
-        return self.law.python
+        return self.family.python
 
     def __call__(self, *arguments: Argument) -> Column:
+        law = self.family.law(*arguments[1:])
         x = check_numbers(filled(arguments[0], 1), self.name)
         if self.name == "quantile":
             x = PROBABILITY.column(x, "quantile", "q")
         with np.errstate(all="ignore"):
-            values = getattr(self.law, self.name)(x if isinstance(self.law, FiniteLaw) else x * 1.0)
+            values = getattr(law, self.name)(x if isinstance(law, FiniteLaw) else x * 1.0)
         return without_nan(np.asarray(values), self.name)
 
 
@@ -48,6 +50,11 @@ def _law(variable: Handle) -> Law | None:
 
 
 def applied(variable: Handle, name: str, argument: Handle) -> Operand:
+    node = variable._node
+    if is_batch(node) and node.law and not variable._evidence:
+        each = unbatched(node)
+        parameters = map(Operand, each.inputs)
+        return elementwise(OF_LAW, argument, *parameters, detail=LawFunction(each.family, name))
     if (law := _law(variable)) is None:
         raise UsageError(
             f"X.{name}(Y) of a variable Y needs X to be a law with fixed parameters. For the "

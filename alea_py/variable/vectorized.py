@@ -8,9 +8,12 @@ import numpy as np
 
 from alea_py.callbacks.function import PureFunction, name_of
 from alea_py.errors import UsageError
+from alea_py.graph import build
 from alea_py.graph.evidence import Operand
-from alea_py.graph.forms import UNKNOWN
+from alea_py.graph.forms import UNKNOWN, Form, RecordForm, VectorForm
 from alea_py.graph.nodes import Node, Op
+from alea_py.laws.vector import Labels
+from alea_py.values.arithmetic import is_float
 from alea_py.values.calls import Function
 from alea_py.values.columns import (
     Argument,
@@ -29,7 +32,7 @@ from alea_py.values.columns import (
 )
 from alea_py.values.layouts import from_arrays, with_nan_marked
 from alea_py.values.operations import MAP
-from alea_py.variable.handle import combine, has_variable, holds_variable
+from alea_py.variable.handle import combine, has_variable, holds_variable, operand
 from alea_py.variable.probing import form_of, probed
 
 _PROBED = 8
@@ -92,6 +95,7 @@ class _Vectorized(PureFunction):
                 again = self._on(function, [pick(column, rows) for column in columns])
                 if not _agree(again, pick(result, rows), result):
                     self._refuse_mixing()
+            self._check_integers(function, columns, result)
             return result
 
         return with_nan_marked(self.run(batch, examples), self.name)
@@ -110,6 +114,31 @@ class _Vectorized(PureFunction):
             )
         return column
 
+    def _check_integers(
+        self, function: Function, columns: Sequence[Column], result: Column
+    ) -> None:
+        """NumPy's integers wrap, and its booleans do not add up. Floats show where that matters."""
+        whole = [c for c in columns if is_numeric(c) and not is_float(c)]
+        if not whole:
+            return
+        rows = np.unique([row for c in whole for row in (c.argmin(), c.argmax())])
+        as_floats = [pick(c * 1.0 if is_numeric(c) else c, rows) for c in columns]
+        try:
+            again = self._on(function, as_floats)
+        except Exception:  # it needs whole numbers, as for an index
+            return
+        first, second = (to_arrays(own) for own in (again, pick(result, rows)))
+        if (
+            is_numeric(first)
+            and is_numeric(second)
+            and not _agree(again, pick(result, rows), result)
+        ):
+            self._refusal = UsageError(
+                f"{self.owner}: {self.name} gives other results on integers or booleans than on "
+                "floats, as when NumPy's integers overflow. Pass X * 1.0 instead"
+            )
+            raise self._refusal
+
     def _refuse_mixing(self) -> NoReturn:
         self._refusal = UsageError(
             f"{self.owner}: {self.name} gives a draw another result beside other draws, so it "
@@ -117,6 +146,23 @@ class _Vectorized(PureFunction):
             "draws: write x.mean(axis=1) and not x.mean(), or x[:, 0] and not x[0]"
         )
         raise self._refusal
+
+
+def _in_order(value: Value, names: Labels) -> Value:
+    """A Series beside a labelled vector, in the order of its columns."""
+    is_series = hasattr(value, "iloc") and value.ndim == 1
+    return (
+        value.loc[list(names)] if names and is_series and set(value.index) == set(names) else value
+    )
+
+
+def _labelled(form: Form, names: Labels) -> Form:
+    """A result with a column for each of the argument's has its labels."""
+    if isinstance(form, RecordForm):
+        return form._replace(fields=tuple(_labelled(field, names) for field in form.fields))
+    if names and isinstance(form, VectorForm) and form.length == len(names):
+        return form._replace(labels=names)
+    return form
 
 
 def on_arrays(function: Function, values: Sequence[object], owner: str) -> Operand:
@@ -127,15 +173,25 @@ def on_arrays(function: Function, values: Sequence[object], owner: str) -> Opera
     ]
     if not places:
         raise UsageError(f"{owner}: with vectorized=True, an argument must be a variable")
-    constants = [None if place in places else value for place, value in enumerate(values)]
+    forms = [operand(values[place]).node.form for place in places]
+    names = next(
+        (form.labels for form in forms if isinstance(form, VectorForm) and form.labels), None
+    )
+    constants = [
+        None if place in places else _in_order(value, names) for place, value in enumerate(values)
+    ]
     call = _Vectorized(
         partial(_with_constants, function, constants, places), owner, name_of(function)
     )
 
     def make(*nodes: Node) -> Node:
+        vectors = iter(build.aligned([n for n in nodes if isinstance(n.form, VectorForm)], owner))
+        nodes = tuple(
+            next(vectors) if isinstance(node.form, VectorForm) else node for node in nodes
+        )
         form = form_of(probed(Op(nodes, MAP, UNKNOWN, call), _PROBED))
         if call._refusal:
             raise call._refusal
-        return Op(nodes, MAP, form, call)
+        return Op(nodes, MAP, _labelled(form, names), call)
 
     return combine(make, [values[place] for place in places])
