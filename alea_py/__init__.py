@@ -4,9 +4,10 @@ from alea_py.backends.settings import using
 from alea_py.combinators.combining import joint, lift, where
 from alea_py.combinators.deal import deal
 from alea_py.combinators.loop import loop, stationary
-from alea_py.combinators.queries import correlation, covariance, prob
+from alea_py.combinators.queries import correlation, covariance, log_evidence, prob
 from alea_py.combinators.repeat import repeat
 from alea_py.core.random import Random
+from alea_py.distributions import relations as _relations  # noqa: F401  (it fills tables)
 from alea_py.distributions.bernoulli import Bernoulli
 from alea_py.distributions.beta import Beta
 from alea_py.distributions.binomial import Binomial
@@ -80,6 +81,7 @@ __all__ = [
     "from_scipy",
     "joint",
     "lift",
+    "log_evidence",
     "loop",
     "prob",
     "repeat",

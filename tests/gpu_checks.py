@@ -153,7 +153,7 @@ def test_estimates_are_the_cpus():
         (Choice("ab"), "not numbers"),
         (repeat(3, z).sum(), "repeat cannot run"),
         (Closure(Random.random), "your own"),
-        (z.observe(Normal(z, 1), 1), "observe cannot run"),
+        (z.observe(Normal(z * z, 1), 1), "observe cannot run"),
         (scipy.special.j0(z), "j0 cannot run"),
         (die * 2**61, "64 bits"),
         (Bernoulli(u * 1.05), "Bernoulli: p must be"),

@@ -68,7 +68,7 @@ def test_notebook_display():
         (lambda: Choice([str(i) for i in range(10**5)]), "99,970 more values"),
         (lambda: repeat(300, Normal(0, 1)), "292 more components"),
         (lambda: sum(np.sin(Normal(0, 1)) for _ in range(2000)), "stddev"),
-        (lambda: repeat(10**9, Normal(0, 1)).max(), "LimitError: one draw would hold"),
+        (lambda: repeat(10**9, Normal(0, 1)).cumsum().max(), "LimitError: one draw would hold"),
         (lambda: deal(range(52), 13), "5 more components"),
         (lambda: 2 ** Geometric(0.5), "exact; "),
     ],

@@ -13,10 +13,8 @@ from alea_py import *
 
 
 def near(estimate, truth):
-    return (
-        not estimate.exact
-        and np.all(abs(estimate - truth) <= 5 * estimate.stderr)
-        and np.all(np.isfinite(estimate.stderr))
+    return np.all(abs(estimate - truth) <= 5 * estimate.stderr + 1e-12) and np.all(
+        np.isfinite(estimate.stderr)
     )
 
 
@@ -109,19 +107,19 @@ def test_samples_count_the_draws_that_meet_the_condition():
 
 def test_tolerance():
     x = np.sin(Normal(0, 1))
-    assert 5e-4 / 1.3 < x.mean(1, tol=5e-4).stderr <= 5e-4
+    assert 5e-4 / 1.3 < x.mean(1, tol=5e-4, method="mc").stderr <= 5e-4
     assert x.mean(1, tol=1e-6, method="qmc").stderr <= 1e-6
     rare = 1e6 * (np.sqrt(Uniform(0, 1)) < 1e-3)
-    assert near(rare.mean(1, tol=0.5), 1)
+    assert near(rare.mean(1, tol=0.5, method="mc"), 1)
     with pytest.raises(ValueError, match="budget"):
-        x.mean(1, tol=1e-9)
+        x.mean(1, tol=1e-9, method="mc")
     with pytest.raises(ValueError, match="every draw was the same"):
-        np.maximum(x, 2).mean(1, tol=0.1)
+        np.maximum(x, 2).mean(1, tol=0.1, method="mc")
 
 
 def test_a_few_hits_do_not_stop_tol():
     rare = np.sqrt(Uniform(0, 1)) < 1e-5**0.5
-    assert prob(rare, 1, tol=2.5e-5).samples > 100_000
+    assert prob(rare, 1, tol=2.5e-5, method="mc").samples > 100_000
 
 
 def test_scrambles_that_agree_still_have_an_error():
@@ -130,9 +128,11 @@ def test_scrambles_that_agree_still_have_an_error():
 
 
 def test_a_run_of_zeros_is_not_certainty():
-    assert np.maximum(Normal(0, 1) - 6, 0).mean(1).stderr == math.inf
+    assert np.maximum(Normal(0, 1) - 6, 0).mean(1, method="mc").stderr == math.inf
     assert Constant(3).mean(1, method="mc").stderr == 0
-    assert prob(np.sin(Normal(0, 1)) < 2, 1).interval() == pytest.approx((1 - 3e-5, 1), abs=1e-7)
+    assert prob(np.sin(Normal(0, 1)) < 2, 1, method="mc").interval() == pytest.approx(
+        (1 - 3e-5, 1), abs=1e-7
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -143,7 +143,7 @@ def test_heavy_tails_are_reported(seed):
         abs(StudentT(2.5)).variance,
     ):
         with pytest.warns(AleaWarning, match="heavy tail"):
-            estimate = query(seed)
+            estimate = query(seed, method="mc")
         assert estimate.stderr == math.inf
         assert "heavy tail" in str(estimate)
     light = (

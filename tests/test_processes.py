@@ -136,7 +136,7 @@ def test_inverse_transforms():
     assert fit(take(1, z.cdf(z), 10**5), stats.uniform()) > 1e-6
     assert die().cdf(die()).mean() == pytest.approx(7 / 12)
     assert Poisson(3).quantile(Choice([0.5, 0.9])).table() == {3: 0.5, 5: 0.5}
-    for call in (lambda: Normal(z, 1).cdf(z), lambda: z.quantile(z).mean(1)):
+    for call in (lambda: Normal(0, abs(z)).cdf(z), lambda: z.quantile(z).mean(1)):
         with pytest.raises(AleaError, match=r"fixed parameters|probability"):
             call()
 

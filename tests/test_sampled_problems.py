@@ -25,7 +25,9 @@ from alea_py import (
 
 def check(estimate, answer, precision=0.01):
     """The answer is inside the error bar, and the bar is small enough to mean something."""
-    assert abs(estimate - answer) <= 4 * estimate.stderr + 1e-5 * abs(answer) * estimate.exact
+    assert abs(estimate - answer) <= 4 * estimate.stderr + 1e-5 * abs(answer) * (
+        not estimate.samples
+    )
     assert estimate.stderr <= precision * abs(answer)
 
 
@@ -110,7 +112,7 @@ def test_asian_call(method):
 
 def test_rare_failure():
     failure = Normal(78064, 11710) * Normal(0.0104, 0.00156) < 146.14
-    unseen = prob(failure, 21)  # a hit has chance 1.4%
+    unseen = prob(failure, 21, method="mc")  # a hit has chance 1.4%
     assert unseen == 0
     assert unseen.interval()[1] == pytest.approx(3e-5, rel=0.01)
     assert str(unseen).startswith("< 3e-05")

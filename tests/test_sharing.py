@@ -121,7 +121,7 @@ def test_a_latent_term_in_a_parameter():
     y, data = Normal(m + w, 1), [-3, 0, 3, 6, 1, 2]
     with pytest.raises(AleaError, match=r"given=\(X, W\)"):
         m.observe(y, data)
-    assert near(m.observe(y, data, given=m).stddev(1), 1.2803688)
+    assert near(m.observe(y, data, given=m).stddev(1), (1 / 100 + 6 / 10) ** -0.5)
     assert near(m.observe(y, data, given=(m, w)).stddev(1), (1 / 100 + 1 / (9 + 1 / 6)) ** -0.5)
     with pytest.raises(AleaError, match="must cover"):
         m.observe(y, data, given=w)
@@ -129,7 +129,7 @@ def test_a_latent_term_in_a_parameter():
 
 def test_parameters_that_are_plainly_shared():
     mu, sigma, ys = Normal(0, 1), Uniform(1, 1.001), [1, 2]
-    assert near(mu.observe(Normal(mu, sigma), ys).mean(1), 1)
+    assert near(mu.observe(Normal(mu, sigma), ys).mean(1), 0.9996667223)
     assert near(mu.observe(mu + Normal(0, 1), ys).mean(1), 1)
     y = Normal(mu, 1)
     assert near(y.observe(y, ys).variance(1), 4 / 3)
@@ -229,8 +229,7 @@ def test_one_observation_written_twice_counts_once():
 
 def test_a_rare_atom_is_not_taken_for_the_density():
     k = Categorical({3: 1e-12, 0: 1})
-    with pytest.raises(AleaError, match="too rare"):
-        k.observe(Choice([k * 1, Normal(0, 1)]), [3], given=k).mean(1, method="mc")
+    assert k.observe(Choice([k * 1, Normal(0, 1)]), [3], given=k).mean(1) == 3
 
 
 def test_the_order_of_observations_does_not_matter():

@@ -49,7 +49,7 @@ def test_an_average_of_estimates_claims_nothing():
 
 
 def test_csv_gets_numbers_and_print_gets_errors():
-    chance, out = PRODUCT.cdf(1, 1), io.StringIO()
+    chance, out = PRODUCT.cdf(1, 1, method="mc"), io.StringIO()
     csv.writer(out).writerow([chance, str(chance)])
     csv.DictWriter(out, ["p"]).writerows([{"p": chance}])
     pd.Series([chance], dtype=object).to_csv(out, header=False, index=False)

@@ -245,7 +245,7 @@ def test_ufuncs_that_differ_from_their_namesakes():
 
 def test_an_estimate_is_a_plain_constant():
     m = Normal(0, 1) * Normal(0, 1)
-    a, b = (m.quantile(0.9 + shift, 1) for shift in (0, 2e-5))
+    a, b = (m.quantile(0.9 + shift, 1, method="mc") for shift in (0, 2e-5))
     assert a != b and repr(a) == repr(b)
     assert type((m > a)._node.inputs[1].value) is float
     for first, second in ((m > a, m > b), (lambda x: x > a, lambda x: x > b)):

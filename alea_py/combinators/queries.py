@@ -2,17 +2,19 @@
 
 from typing import Unpack, cast
 
+from alea_py.callbacks.function import OneQuery
 from alea_py.core.random import Seed
 from alea_py.errors import UsageError
 from alea_py.graph.evidence import items
 from alea_py.graph.forms import Atom
 from alea_py.graph.model import Model
+from alea_py.methods import evidence
 from alea_py.methods.choice import Keywords, answer
 from alea_py.questions.moments import CORRELATION, COVARIANCE, PROBABILITY, Statistic
 from alea_py.questions.question import Ask
 from alea_py.results.estimate import Estimate
 from alea_py.values.operations import EVENT
-from alea_py.variable.answers import as_numbers
+from alea_py.variable.answers import as_estimate, as_numbers
 from alea_py.variable.handle import Handle, joined
 from alea_py.variable.operators import check_event, elementwise, is_boolean
 from alea_py.variable.queries import leaves
@@ -27,6 +29,15 @@ def prob(event: Variable, rng: Seed = None, **options: Unpack[Keywords]) -> Esti
         check_event(event._node, "prob")
         event = as_variable(elementwise(EVENT, event))
     return event._statistic(PROBABILITY, rng, options)
+
+
+def log_evidence(variable: Variable, rng: Seed = None, **options: Unpack[Keywords]) -> Estimate:
+    """The log probability, or log density, of a variable's conditions and observations."""
+    if not isinstance(variable, Handle):
+        raise UsageError(f"log_evidence needs a random variable, got {variable!r:.60}")
+    with OneQuery():
+        (result,), quality = evidence.log_evidence(variable._model(), rng, options)
+    return as_estimate(result, quality)
 
 
 def _pairwise(

@@ -157,9 +157,18 @@ class BinomialLaw(Parametric, CountLaw):
 
     def log_likelihood(self, data: Array) -> Numbers:
         successes, failures = float(data.sum()), self.n * len(data) - float(data.sum())
-        if type(self.n) is not int or min(successes, failures) <= 0 or data.max() > self.n:
+        if (
+            type(self.n) is not int
+            or min(successes, failures) <= 0
+            or data.max() > self.n
+            or self.n > 2**50
+        ):
             return super().log_likelihood(data)
-        return np.asarray(successes * np.log(self.p) + (self.n - data).sum() * np.log1p(-self.p))
+        best = successes / (successes + failures)
+        of_successes = successes * (np.log(self.p) - np.log(best))
+        of_failures = (self.n - data).sum() * (np.log1p(-self.p) - np.log1p(-best))
+        at_best = type(self)(self.n, best).log_density(data).sum()
+        return np.asarray(of_successes + of_failures + at_best)
 
     def lower_tail(self, k: Array) -> Floats:
         return beta_tail(k + 1, self.n - k, self.p, upper=True)

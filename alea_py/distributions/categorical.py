@@ -21,7 +21,7 @@ from alea_py.laws.law import Draws, Law, LawFamily, Masses, at_rows
 from alea_py.laws.rules import Rule
 from alea_py.laws.vector import Labels
 from alea_py.laws.weights import checked_values, weighted_values
-from alea_py.values.columns import Argument, Value, objects
+from alea_py.values.columns import Argument, Value, as_column
 from alea_py.variable.family import Family, Parameter, family
 from alea_py.variable.handle import Handle, combine, has_variable, is_sequence, listed
 from alea_py.variable.mixing import mixture
@@ -111,7 +111,7 @@ class Categorical(Family[T]):
             is_sequence(w) or (isinstance(w, Handle) and length(w._node.form)) for w in weights
         )
         is_mixture = has_variable(column) or (is_batch and any(map(is_sequence, values)))
-        varying = _VaryingFamily(np.arange(len(values)) if is_mixture else column)
+        varying = VaryingWeights(np.arange(len(values)) if is_mixture else column)
         names = [f"weight {place}" for place in range(len(weights))]
         drawn = family_source(
             varying, dict.fromkeys(names, _WEIGHT), dict(zip(names, weights, strict=True))
@@ -136,7 +136,7 @@ def _elements(vector: Value) -> list[object]:
     return list(vector)
 
 
-class _VaryingFamily(LawFamily):
+class VaryingWeights(LawFamily):
     """These values, under weights that are new at each draw."""
 
     name = "Categorical"
@@ -158,7 +158,7 @@ class _VaryingFamily(LawFamily):
         return f"Categorical({{{listing(pairs, len(arguments))}}})"
 
     def data(self, values: Sequence[object]) -> Array:
-        return objects(values)
+        return as_column(values)
 
     def denominator(self) -> int | None:
         return FiniteLaw(self.values).denominator()
@@ -175,7 +175,7 @@ class _VaryingLaw(Law):
         self.weights = weights
 
     def __repr__(self) -> str:
-        return _VaryingFamily(self.values).code(list(map(literal, self.weights)))
+        return VaryingWeights(self.values).code(list(map(literal, self.weights)))
 
     def denominator(self) -> int | None:
         return FiniteLaw(self.values).denominator()

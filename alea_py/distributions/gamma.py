@@ -5,7 +5,8 @@ uses Gamma(shape + 1)·U**(1 / shape).
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import scipy
@@ -19,7 +20,7 @@ from alea_py.core.maths import HALF_LOG_TAU, log, log1p, unit
 from alea_py.core.philox import Word
 from alea_py.distributions.exponential import exponential
 from alea_py.distributions.normal import LAYERS, ziggurat, ziggurat_edge
-from alea_py.laws.continuous import ContinuousLaw
+from alea_py.laws.continuous import AffineLaw, ContinuousLaw
 from alea_py.laws.law import Draws
 from alea_py.laws.moments import rising
 from alea_py.laws.numbers import Number
@@ -140,6 +141,17 @@ class GammaLaw(Parametric, ContinuousLaw):
 
     def raw_moment(self, k: int) -> Number:
         return rising(self.shape, k) * self._unit**k
+
+    @classmethod
+    def of_sum(cls, terms: Sequence[tuple[float, Self]], constant: float) -> ContinuousLaw | None:
+        unit, *others = (c * law._unit for c, law in terms)
+        if not unit or not all(math.isclose(other, unit, rel_tol=1e-15) for other in others):
+            return None
+        total = cls(math.fsum(law.shape for _, law in terms), 1.0, abs(unit))
+        return AffineLaw(total, math.copysign(1, unit), constant) if constant or unit < 0 else total
+
+    def of_copies(self, count: int) -> "GammaLaw":
+        return GammaLaw(count * self.shape, self.rate, self.scale)
 
     def mean_and_variance(self) -> tuple[Numbers, Numbers]:
         return self.shape * self._unit, self.shape * self._unit * self._unit

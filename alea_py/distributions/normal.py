@@ -95,6 +95,8 @@ _SAMPLER = Sampler("normal", np.float64, 64, _setup, (_core, _edge), LAYERS)
 
 
 class NormalLaw(Parametric, ContinuousLaw):
+    is_gaussian = True
+
     def has_no_spread(self) -> Flags | bool:
         return self.sigma == 0
 
@@ -113,6 +115,9 @@ class NormalLaw(Parametric, ContinuousLaw):
         mu = math.fsum([constant, *(c * law.mu for c, law in terms)])
         return cls(mu, math.hypot(*(c * law.sigma for c, law in terms)))
 
+    def of_copies(self, count: int) -> "NormalLaw":
+        return NormalLaw(count * self.mu, math.sqrt(count) * self.sigma)
+
     def mean_and_variance(self) -> tuple[Numbers, Numbers]:
         return self.mu, self.sigma * self.sigma
 
@@ -128,7 +133,7 @@ class NormalLaw(Parametric, ContinuousLaw):
         if n > 1:
             squares += np.square(data.std() / self.sigma)
         squares *= -0.5 * n
-        return squares if type(self.sigma) is float else squares - n * np.log(self.sigma)
+        return np.asarray(squares - n * (np.log(self.sigma) + math.log(math.tau) / 2))
 
     def cdf(self, x: Floats) -> Floats:
         return scipy.special.ndtr((x - self.mu) / self.sigma)

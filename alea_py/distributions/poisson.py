@@ -121,7 +121,8 @@ class PoissonLaw(Parametric, CountLaw):
     def log_likelihood(self, data: Array) -> Numbers:
         if not (mean := data.mean()):
             return -len(data) * self.rate
-        return np.asarray(len(data) * (mean * np.log(self.rate / mean) - (self.rate - mean)))
+        change = mean * np.log(self.rate / mean) - (self.rate - mean)
+        return np.asarray(len(data) * change + type(self)(float(mean)).log_density(data).sum())
 
     def lower_tail(self, k: Array) -> Floats:
         return upper_gamma(k + 1.0, self.rate)

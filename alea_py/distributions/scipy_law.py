@@ -91,6 +91,11 @@ class _Continuous(_Adapter, ContinuousLaw):
     def sf(self, x: Floats) -> Floats:
         return self._mended(super().sf(x), x, upper=True)
 
+    def kinks(self) -> list[float]:
+        return [
+            float(self.dist.median())
+        ]  # SciPy does not say, and most that have one have it here
+
     def _mended(self, tail: Floats, x: Floats, upper: bool) -> Floats:
         """A small tail that has the bits of a difference from 1 is integrated instead."""
         end = self.support()[upper]

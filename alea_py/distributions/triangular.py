@@ -60,6 +60,9 @@ class TriangularLaw(Parametric, ContinuousLaw):
     def support(self) -> tuple[float, float]:
         return self.low, self.high
 
+    def kinks(self) -> list[float]:
+        return [self.mode]
+
     @property
     def _mirrored(self) -> "TriangularLaw":
         return TriangularLaw(-self.high, -self.mode, -self.low)

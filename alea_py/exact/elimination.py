@@ -14,6 +14,7 @@ from alea_py.exact.history import Computed, HistoryLaw
 from alea_py.exact.lower import lowered
 from alea_py.exact.outcomes import Case, NodeLaw, law_in, masses
 from alea_py.graph.forms import element_count
+from alea_py.graph.likelihood import Likelihood
 from alea_py.graph.model import Model, is_log_weight
 from alea_py.graph.nodes import Const, Node, Op, is_continuous, is_op
 from alea_py.graph.scopes import Bind
@@ -21,7 +22,6 @@ from alea_py.graph.typed import typed_nodes
 from alea_py.graph.walks import users_of, walk
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.vector import VectorLaw
-from alea_py.passes.likelihood import Likelihood
 from alea_py.values.columns import (
     Argument,
     Column,

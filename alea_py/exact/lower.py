@@ -9,12 +9,15 @@ from attrs import evolve, frozen
 
 from alea_py.exact.loops import with_paths_in_states
 from alea_py.graph import build
+from alea_py.graph.closed import closed_law
 from alea_py.graph.forms import SCALAR, Form, VectorForm, length
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Input, Node, Op, constant_of, fixed_law, is_op
+from alea_py.graph.nodes import Input, Node, Op, constant_of, draw_of, fixed_law, is_op
 from alea_py.graph.scopes import Bind, Branches, Loop, Mixture, Part, Repeat
 from alea_py.graph.walks import rebuilt, substitute, users_of
 from alea_py.laws.deck import DeckLaw
+from alea_py.laws.order import OrderLaw
+from alea_py.passes.flatten import with_noise_added
 from alea_py.passes.fuse import absorb, fused, lone_operand, on_each
 from alea_py.passes.loops import with_horizons, with_loops_unrolled
 from alea_py.passes.truncate import truncated
@@ -122,7 +125,16 @@ class _Lowering:
                 found.add(node)
         return found
 
+    def _is_alone(self, node: Node) -> bool:
+        return self.private.issuperset(node.inputs)
+
     def whole(self, node: Node, inputs: list[Node]) -> Node | None:
+        if (
+            is_op(node, MIN, MAX, INDEX)
+            and self._is_alone(node)
+            and isinstance(law := closed_law(node), OrderLaw)
+        ):
+            return draw_of(law)
         if isinstance(node, Repeat):
             return self._repeat(node, inputs)
         if isinstance(node, Bind) and not isinstance(node.inputs[0].form, VectorForm):
@@ -145,7 +157,8 @@ class _Lowering:
         if not private:
             return None
         shared = [n for place, n in enumerate(inputs[1:]) if place not in private]
-        return type(node)((inputs[0], *shared), _WithPrivate(node.branches, private), node.form)
+        kind = Bind if isinstance(node, Mixture) else type(node)  # its options are out of sight
+        return kind((inputs[0], *shared), _WithPrivate(node.branches, private), node.form)
 
 
 class _WithPrivate:
@@ -177,4 +190,4 @@ def lowered(model: Model) -> Model:
         model = fused(model)
         model = unrolled(model, _Lowering(model).whole)
         model = absorb(model, _into_pool)
-    return truncated(model)
+    return truncated(with_noise_added(model))

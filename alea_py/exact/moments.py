@@ -1,6 +1,7 @@
 """Exact moments: through sums and independent products where possible, else from a table."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alea_py.arrays import Array
-from alea_py.errors import NotExactError
+from alea_py.errors import NotExactError, TooCostlyError
 from alea_py.exact.chains import Chain
 from alea_py.exact.computation import STEP, Computation
 from alea_py.exact.elimination import solve_body
@@ -23,16 +24,19 @@ from alea_py.exact.loops import (
     with_fields,
 )
 from alea_py.exact.outcomes import NodeLaw
+from alea_py.exact.polynomials import Expansion
 from alea_py.exact.solver import Solver
 from alea_py.graph import build
-from alea_py.graph.algebra import linear_form, marginal_law, product_form
+from alea_py.graph.algebra import linear_form, product_form
+from alea_py.graph.closed import closed_law
 from alea_py.graph.folding import folded
 from alea_py.graph.forms import SCALAR, RecordForm
 from alea_py.graph.intervals import pieces, region
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, draw_of, is_op
+from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, draw_of, is_continuous, is_op
 from alea_py.graph.scopes import Loop, Part, Repeat, loop_part
 from alea_py.graph.walks import components, substitute, walk
+from alea_py.integrals.ranges import range_of
 from alea_py.laws.counting import CountLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.moments import (
@@ -43,7 +47,9 @@ from alea_py.laws.moments import (
     moments_of_sum,
 )
 from alea_py.laws.numbers import Number, as_decimal, as_fraction
+from alea_py.laws.parametric import ParametricFamily
 from alea_py.laws.rules import COUNT
+from alea_py.passes.decimals import WHOLE, grid_of_root
 from alea_py.values.columns import Column, Record, check_numbers, is_numeric, recentred, to_values
 from alea_py.values.operations import AND, INDEX
 
@@ -74,7 +80,24 @@ class MomentSolver:
                     raise
             finally:
                 self.depth -= 1
-        return found or self._from_table(node, order)
+        return found or self._without_formulas(node, order)
+
+    def _without_formulas(self, node: Node, order: int) -> RawMoments:
+        try:
+            return self._from_table(node, order)
+        except NotExactError as reason:
+            if self.depth or self.solver.model.evidence or isinstance(reason, TooCostlyError):
+                raise
+            expansion = self._expansion()
+            own = expansion.polynomial(node)
+            return [expansion.mean(own**k) for k in range(order + 1)]
+
+    def _expansion(self) -> Expansion:
+        def mean_of(node: Node, power: int) -> Number:
+            self.solver.budget.spend(STEP, "more steps")
+            return MomentSolver(self.solver, 1).moments(node, power)[power]
+
+        return Expansion(self.number, mean_of, _check_parameters)
 
     def _from_table(self, node: Node, order: int) -> RawMoments:
         tables = self.solver.tables(node)
@@ -100,7 +123,7 @@ class MomentSolver:
         moments = moments_of_constant(constant, order, self.number)
         for term, coefficient in coefficients.items():
             self.solver.budget.spend(STEP, "more steps")
-            own = self._of_term(term, order) or self._from_table(term, order)
+            own = self._of_term(term, order) or self._without_formulas(term, order)
             moments = moments_of_sum(moments, moments_of_affine(own, coefficient, 0))
         return moments
 
@@ -124,8 +147,10 @@ class MomentSolver:
                     for low, high in pieces(found.cuts, law)
                 ]
             return [self.number(1), *[self.number(min(sum(chances), 1))] * order]
-        if marginal := marginal_law(node):
-            return self._of_source(draw_of(marginal), order)
+        if not self.solver.rational or node.operation is INDEX:
+            law = closed_law(node)
+            if law and (moments := self._of_source(draw_of(law), order)):
+                return moments
         if (part := loop_part(node)) and part[1] is Part.STEPS:
             return self._of_passes(part[0], order)
         if node.operation is INDEX:
@@ -238,6 +263,13 @@ class MomentSolver:
             b = linear_form(y, self.number).coefficients
             if self._independent(list(a | b)):
                 return self._covariances_of_sums(a, b)
+        return self._covariances_without_formulas(x, y)
+
+    def _covariances_without_formulas(self, x: Node, y: Node) -> Covariances:
+        if not self.solver.model.evidence and any(map(is_continuous, walk([x, y]))):
+            expansion = self._expansion()
+            a, b = (own - expansion.mean(own) for own in map(expansion.polynomial, (x, y)))
+            return Covariances(*map(expansion.mean, (a * a, a * b, b * b)))
         tables = self.solver.tables(build.joint([x, y]))
         return tables.checked(self._covariances_in_table, lambda found: [found.xx, found.yy])
 
@@ -269,6 +301,24 @@ class MomentSolver:
         x, y = (values - values[likeliest] for values in map(precise, law.values.fields))
         x, y = x - mean(x), y - mean(y)
         return Covariances(*(self.number(mean(product)) for product in (x * x, x * y, y * y)))
+
+
+def _check_parameters(source: Source) -> None:
+    """A formula would give a number even where a draw fails."""
+    assert isinstance(source.family, ParametricFamily)
+    ranges = list(map(range_of, source.inputs))
+    for rule, (low, high), node in zip(
+        source.family.rules.values(), ranges, source.inputs, strict=True
+    ):
+        is_inside = low >= min(rule.low, 0 if rule.low > -1e300 else -math.inf) and (
+            high <= rule.high or rule.high > 1
+        )
+        is_whole = not rule.whole or grid_of_root(Model([node])) == WHOLE
+        if not is_inside or not is_whole:
+            raise NotExactError(f"a parameter of {source.family.name} may be out of its range")
+    is_ordered = source.family.kind.constraint and "low" in source.family.rules
+    if is_ordered and any(a.high > b.low for a, b in itertools.pairwise(ranges)):
+        raise NotExactError(f"the parameters of {source.family.name} may be out of order")
 
 
 def _is_plain(loop: Loop) -> bool:

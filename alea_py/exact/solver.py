@@ -8,7 +8,7 @@ from alea_py.exact.computation import ALLOWANCE, LONG_RUN_BUDGET, Budget
 from alea_py.exact.loops import without_unread_fields
 from alea_py.exact.lower import lowered
 from alea_py.exact.tables import Tables, tabulate
-from alea_py.graph.algebra import closed_law
+from alea_py.graph.closed import closed_law
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Node, fixed_law
 from alea_py.graph.scopes import Loop
@@ -30,18 +30,27 @@ class _Prepared:
     """What the queries on one model share."""
 
     def __init__(self, model: Model) -> None:
-        self.model = lowered(model)
+        self.model = model
         self.allowance = allowance(self.model.order)
         self.tables: dict[tuple[float, bool], Tables] = {}  # of a lone root, by the kind of query
+
+
+def _lowered(model: Model) -> _Prepared:
+    return _Prepared(lowered(model))
 
 
 class Solver:
     """Serves one query. Its numbers are Fractions if it is `rational`, and otherwise Decimals."""
 
     def __init__(
-        self, model: Model, units: float, rational: bool, most_calls: float = math.inf
+        self,
+        model: Model,
+        units: float,
+        rational: bool,
+        most_calls: float = math.inf,
+        lowers: bool = True,
     ) -> None:
-        self._prepared = model.prepared(_Prepared)
+        self._prepared = model.prepared(_lowered) if lowers else _Prepared(model)
         self._units = units
         self.model = self._prepared.model
         self.budget = Budget(units + self._prepared.allowance, most_calls)

@@ -6,14 +6,11 @@ from numbers import Real
 from typing import NamedTuple
 
 from alea_py.graph.forms import SCALAR
-from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, fixed_law, is_op
+from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, is_op
 from alea_py.graph.walks import walk
-from alea_py.laws.continuous import AffineLaw, ContinuousLaw
-from alea_py.laws.law import Law
 from alea_py.laws.numbers import Convert, Number
-from alea_py.laws.vector import VectorLaw
 from alea_py.values.columns import is_real
-from alea_py.values.operations import DIVIDE, INDEX, MULTIPLY, POWER, SCALE, SQUARE
+from alea_py.values.operations import DIVIDE, MULTIPLY, POWER, SCALE, SQUARE
 
 
 class LinearForm(NamedTuple):
@@ -89,32 +86,3 @@ def product_form(root: Node) -> dict[Node, int]:
         if not _exponents(node) and powers[node]:
             factors[node] = powers[node]
     return factors
-
-
-def marginal_law(node: Node) -> Law | None:
-    """The law of an element of a vector law with fixed parameters."""
-    if not is_op(node, INDEX) or not isinstance(law := fixed_law(node.inputs[0]), VectorLaw):
-        return None
-    place = constant_of(node.inputs[1], int)
-    marginal = None if place is None else law.marginal(place)
-    return marginal if marginal and marginal.certain is None else None
-
-
-def closed_law(node: Node) -> Law | None:
-    """The law of a family, of an affine map of a continuous one, or of a sum that stays in one."""
-    if law := fixed_law(node):
-        return law
-    if law := marginal_law(node):
-        return law
-    coefficients, constant = linear_form(node, float)
-    terms = []
-    for term, coefficient in coefficients.items():
-        law = fixed_law(term)
-        if not isinstance(law, ContinuousLaw):
-            return None
-        terms.append((float(coefficient), law))
-    if len({type(law) for _, law in terms}) != 1:
-        return None
-    scale, first = terms[0]
-    law = first.of_sum(terms, float(constant))
-    return law or (AffineLaw(first, scale, float(constant)) if len(terms) == 1 else None)

@@ -5,8 +5,8 @@ from typing import TypeGuard
 from alea_py.graph.batches import is_batch, is_vector_law
 from alea_py.graph.build import elementwise
 from alea_py.graph.inversion import is_invertible, route_to_noise
-from alea_py.graph.nodes import Node, Observation, Source, is_op
-from alea_py.graph.scopes import Part, is_choice, loop_part
+from alea_py.graph.nodes import Input, Node, Observation, Source, is_op
+from alea_py.graph.scopes import Bind, Part, inside, is_choice, loop_part
 from alea_py.graph.walks import walk
 from alea_py.values.operation import Mark
 from alea_py.values.operations import EQUAL, INDEX
@@ -37,9 +37,27 @@ def observation(node: Node, value: Node) -> Node:
     if (part := loop_part(node)) and part[1] is Part.STEPS:
         return elementwise(EQUAL, node, value, detail=Mark.OBSERVED)
     # What a choice or an element of a vector is shows only in the whole model.
-    if has_likelihood(node) or route_to_noise(node) or is_op(node, INDEX) or _has_choice(node):
+    if has_likelihood(node) or is_op(node, INDEX) or _has_choice(node) or _has_noise(node):
         return Observation((node, value))
     return elementwise(EQUAL, node, value, detail=Mark.OBSERVED)
+
+
+def _has_noise(node: Node) -> bool:
+    """Whether a continuous source may lie under it."""
+    if route_to_noise(node):
+        return True
+    order = walk([node], lambda inner: inner.random)
+    return any(
+        type(n) is Bind or (type(n) is not Input and n.random and _is_noisy(n)) for n in order
+    )
+
+
+def _is_noisy(node: Node) -> bool:
+    return (
+        node.family.has_density
+        if type(node) is Source
+        else any(map(_is_noisy, filter(lambda n: n.random, inside(node))))
+    )
 
 
 def _has_choice(node: Node) -> bool:

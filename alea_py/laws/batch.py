@@ -73,7 +73,7 @@ class BatchFamily(VectorFamily):
         return self.base.code(arguments)
 
     def element_data(self, values: Array) -> Array:
-        return self.base.data(values.tolist())
+        return self.base.data(values)  # type: ignore[arg-type]
 
     def law(self, *parameters: Argument) -> Law:
         if self.length is None:

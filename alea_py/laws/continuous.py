@@ -21,6 +21,10 @@ class ContinuousLaw(Law):
     # Rejection beats the quantile function on an interval that is at least this likely.
     rejection_floor = 0.2
 
+    def kinks(self) -> list[float]:
+        """The points inside its support at which its density is not smooth."""
+        return []
+
     def has_no_spread(self) -> Flags | bool:
         """Where its parameters make it a constant, which its sampler must still give."""
         return False
@@ -148,6 +152,17 @@ class AffineLaw(ContinuousLaw):
         base = self.base.quantile if self.scale > 0 else self.base.upper_quantile
         return self.shift + self.scale * base(q)
 
+    def upper_quantile(self, s: Floats) -> Floats:
+        base = self.base.upper_quantile if self.scale > 0 else self.base.quantile
+        return self.shift + self.scale * base(s)
+
+    def support(self) -> tuple[float, float]:
+        low, high = sorted(self.shift + self.scale * end for end in self.base.support())
+        return low, high
+
+    def kinks(self) -> list[float]:
+        return [self.shift + self.scale * x for x in self.base.kinks()]
+
     def entropy(self) -> float:
         return self.base.entropy() + math.log(abs(self.scale))
 
@@ -172,6 +187,9 @@ class TruncatedLaw(ContinuousLaw):
 
     def support(self) -> tuple[float, float]:
         return self.low, self.high
+
+    def kinks(self) -> list[float]:
+        return self.base.kinks()
 
     def _share(self, a: Numbers, b: Numbers) -> Floats:
         a, b = (np.atleast_1d(np.clip(x, self.low, self.high)) for x in (a, b))

@@ -17,7 +17,7 @@ from alea_py.laws.law import Draws, Law, Masses
 from alea_py.laws.moments import RawMoments, from_factorial_moments
 from alea_py.laws.numbers import Convert, Number, as_fraction
 from alea_py.laws.rules import COUNT
-from alea_py.values.columns import Value, from_values
+from alea_py.values.columns import Value, as_column
 
 SAMPLER_DEPTH = 50  # exp(-50) is below the 2**-63 that inversion resolves
 _FLOAT_DEPTH = 740
@@ -76,7 +76,7 @@ class CountLaw(Law):
         return high - low + 1.0
 
     def data(self, values: Sequence[object]) -> Array:
-        return COUNT.column(from_values(values), "observe", "each count").astype(float)
+        return COUNT.column(as_column(values), "observe", "each count").astype(float)
 
     def moments(self, order: int, number: Convert) -> RawMoments:
         law = self.converted(number)

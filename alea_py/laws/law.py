@@ -13,7 +13,7 @@ from alea_py.errors import NotExactError, TooCostlyError
 from alea_py.laws.moments import RawMoments
 from alea_py.laws.numbers import Convert, Number
 from alea_py.laws.rules import REAL
-from alea_py.values.columns import EXACT_IN_FLOAT, Argument, Column, Value, from_values, is_real
+from alea_py.values.columns import EXACT_IN_FLOAT, Argument, Column, Value, as_column, is_real
 from alea_py.values.decimals import FROM_VALUES
 
 T = TypeVar("T")
@@ -76,7 +76,7 @@ class LawFamily:
 
     def data(self, values: Sequence[object]) -> Array:
         """Observed values as `log_likelihood` wants them."""
-        return REAL.column(from_values(values), "observe", "each value")
+        return REAL.column(as_column(values), "observe", "each value")
 
 
 def common_denominator(families: Iterable[LawFamily]) -> int | None:
@@ -185,12 +185,16 @@ class Law(LawFamily):
         """The law of constant + Σ c·X, over independent X of this family, if it is known."""
         return None
 
+    def of_copies(self, count: int) -> "Law | None":
+        """The law of the sum of independent draws, if it is known."""
+        return None
+
     def log_density(self, x: Floats) -> Floats:
         """The logarithm of the pmf, or of the pdf if the law is continuous."""
         self.unknown("density")
 
     def log_likelihood(self, data: Array) -> Numbers:
-        """The log density of all of `data`, up to a term that no parameter changes."""
+        """The log density of all of `data`."""
         total: Numbers = 0.0
         for value, count in Counter(data.tolist()).items():
             total = total + count * self.log_mass_at(value)

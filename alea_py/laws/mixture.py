@@ -16,10 +16,10 @@ from alea_py.values.columns import (
     Argument,
     Column,
     Value,
+    as_column,
     assemble,
     concatenate,
     filled,
-    from_values,
     is_column,
     pick,
     to_floats,
@@ -115,7 +115,7 @@ class MixtureLaw(Law):
         return common_denominator(self.components.values())
 
     def data(self, values: Sequence[object]) -> Array:
-        return from_values(values)
+        return as_column(values)
 
     def at(self, rows: Ints) -> "MixtureLaw":
         components = {key: law.at(rows) for key, law in self.components.items()}
@@ -231,7 +231,7 @@ class MixtureFamily(LawFamily):
         return common_denominator(self.components)
 
     def data(self, values: Sequence[object]) -> Array:
-        return from_values(values)
+        return as_column(values)
 
     def likelihood_cost(self, data: Array) -> int:
         return 8 * len(self.keys) * len(set(data.tolist()))

@@ -25,6 +25,7 @@ class Parametric(Law):
 
     family: ClassVar["ParametricFamily"]
     constraint: ClassVar[str] = ""  # what `holds` checks, in words
+    is_gaussian: ClassVar[bool] = False  # its parameters are then a mean and a deviation
     originals: tuple[object, ...] = ()  # the parameters as given, Fractions included
 
     def __init__(self, *parameters: object) -> None:

@@ -47,7 +47,9 @@ def where_in(place: int, labels: Labels) -> str:
     return f"at position {place}" + (f" (label {labels[place]!r:.40})" if labels else "")
 
 
-def by_element(check: Callable[[slice], T], length: int, labels: Labels) -> T:
+def by_element(
+    check: Callable[[slice], T], length: int, labels: Labels | Callable[[], Labels]
+) -> T:
     """`check` of all the elements. If that fails, the error names the first that is at fault."""
     try:
         return check(slice(None))
@@ -60,7 +62,9 @@ def by_element(check: Callable[[slice], T], length: int, labels: Labels) -> T:
             check(slice(low, middle))
         except (ParameterError, UsageError) as error:
             if middle == low + 1:
-                raise type(error)(f"{error} {where_in(low, labels)}") from None
+                raise type(error)(
+                    f"{error} {where_in(low, labels() if callable(labels) else labels)}"
+                ) from None
             high = middle
         else:
             low = middle

@@ -11,19 +11,23 @@ from alea_py.callbacks.function import OneQuery
 from alea_py.core.random import Seed, as_random, whole_number
 from alea_py.errors import AleaError, ParameterError, UsageError
 from alea_py.graph.model import Model
-from alea_py.methods import exact
+from alea_py.methods import exact, quadrature
+from alea_py.methods.density import WithDensities
 from alea_py.methods.mc import MONTE_CARLO
 from alea_py.methods.method import Answer, Method, Options
 from alea_py.methods.qmc import QUASI_MONTE_CARLO
 from alea_py.methods.sampling import DEFAULT_SAMPLES
-from alea_py.questions.question import Ask
+from alea_py.questions.question import Ask, Result
 
+_WITHOUT_DRAWS: Sequence[Method] = [exact.QUICK, quadrature.QUICK]
+_WITH_DRAWS: Sequence[Method] = [WithDensities(MONTE_CARLO), exact.LAST_RESORT]
 METHODS: dict[str, Sequence[Method]] = {
-    "auto": [exact.QUICK, MONTE_CARLO, exact.LAST_RESORT],
+    "auto": [*_WITHOUT_DRAWS, *_WITH_DRAWS],
     "exact": [exact.THOROUGH],
     "rational": [exact.RATIONAL],
-    "mc": [MONTE_CARLO],
-    "qmc": [QUASI_MONTE_CARLO],
+    "quadrature": [quadrature.THOROUGH],
+    "mc": [WithDensities(MONTE_CARLO)],
+    "qmc": [WithDensities(QUASI_MONTE_CARLO)],
 }
 MAX_SAMPLES = 2**60
 
@@ -33,7 +37,7 @@ class Keywords(TypedDict, total=False):
 
     samples: int | float
     tol: float | None
-    method: Literal["auto", "exact", "rational", "mc", "qmc"]
+    method: Literal["auto", "exact", "rational", "quadrature", "mc", "qmc"]
 
 
 def checked_options(
@@ -57,8 +61,41 @@ def checked_options(
 
 def answer(model: Model, asks: Sequence[Ask], rng: Seed, keywords: Keywords) -> Answer:
     name, options = checked_options(rng, **keywords)
+    return _first_answer(METHODS[name], model, asks, options)
+
+
+def without_draws(model: Model, ask: Ask) -> Result:
+    methods = [*_WITHOUT_DRAWS, quadrature.THOROUGH, exact.LAST_RESORT]
+    return _first_answer(methods, model, [ask], checked_options(None)[1]).results[0]
+
+
+def best_answers(
+    model: Model, groups: Sequence[Sequence[Ask]], rng: Seed, keywords: Keywords
+) -> list[Answer]:
+    """Each group from the first method that has it. Those that need draws share them."""
+    name, options = checked_options(rng, **keywords)
+    first, rest = (_WITHOUT_DRAWS, _WITH_DRAWS) if name == "auto" else ([], METHODS[name])
+    found: dict[int, Answer] = {}
+    for method in first:
+        for place, asks in enumerate(groups):
+            with OneQuery():
+                outcome = None if place in found else method.answer(model, asks, options)
+            if isinstance(outcome, Answer):
+                found[place] = outcome
+    if left := [place for place in range(len(groups)) if place not in found]:
+        asks = [ask for place in left for ask in groups[place]]
+        results, quality = _first_answer(rest, model, asks, options)
+        remaining = iter(results)
+        for place in left:
+            found[place] = Answer([next(remaining) for _ in groups[place]], quality)
+    return [found[place] for place in range(len(groups))]
+
+
+def _first_answer(
+    methods: Sequence[Method], model: Model, asks: Sequence[Ask], options: Options
+) -> Answer:
     reasons: list[AleaError] = []
-    for method in METHODS[name]:
+    for method in methods:
         with OneQuery():
             outcome = method.answer(model, asks, options)
         if isinstance(outcome, Answer):

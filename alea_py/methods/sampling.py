@@ -189,9 +189,6 @@ class Sampling:
     start: Callable[[Model, Random], Scheme]
 
     def answer(self, model: Model, asks: Sequence[Ask], options: Options) -> Answer | Declined:
-        if not all(question.estimable for question, _ in asks):
-            advice = "pdf is never estimated from draws: leave out method, or use X.cdf(x)"
-            return Declined(UsageError(advice), telling=False)
         try:
             scheme = self.start(model, as_random(options.rng))
             return _draw_until_enough(model, scheme, asks, options)

@@ -12,6 +12,8 @@ from alea_py.core.uniform import UNIT
 from alea_py.errors import warn
 from alea_py.graph.forms import element_count
 from alea_py.graph.model import Model
+from alea_py.graph.nodes import Node
+from alea_py.integrals.ranges import range_of
 from alea_py.questions.question import Ask, Result
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import Summaries
@@ -110,6 +112,10 @@ class Look:
         return self._drawn[size]
 
 
+def _is_bounded(node: Node) -> bool:
+    return all(np.isfinite(end).all() for end in range_of(node))
+
+
 def with_tails_checked(
     model: Model,
     asks: Sequence[Ask],
@@ -121,7 +127,8 @@ def with_tails_checked(
     look: Head | Look | None = total.parts[-1] if isinstance(total.parts[-1], Head) else None
     checked = []
     for (question, places), summary, result in zip(asks, total.parts, results, strict=False):
-        if (needed := question.tail_index_needed(summary)) is not None:
+        needed = question.tail_index_needed(summary)
+        if needed is not None and not all(_is_bounded(model.roots[place]) for place in places):
             look = look or new_look()
             first_rows = np.cumsum([0, *(element_count(root.form) for root in model.roots)])
             is_heavy = np.zeros(len(needed), bool)

@@ -2,12 +2,20 @@
 
 from alea_py.graph.model import Model
 from alea_py.graph.scopes import Loop, with_unread_parts_dropped
+from alea_py.passes.conjugate import with_conjugates_updated
 from alea_py.passes.decimals import as_written
+from alea_py.passes.gaussian import gaussian_update
 from alea_py.passes.loops import with_horizons
 from alea_py.passes.observe import weighted
 
 
+def with_plain_loops(model: Model) -> Model:
+    has_loop = Loop in map(type, model.order)
+    return with_horizons(with_unread_parts_dropped(model)) if has_loop else model
+
+
 def for_any_method(model: Model) -> Model:
-    if Loop in map(type, model.order):
-        model = with_horizons(with_unread_parts_dropped(model))
-    return as_written(weighted(model))
+    model = weighted(with_plain_loops(model))
+    if model.evidence:
+        model = gaussian_update(with_conjugates_updated(model)).model
+    return as_written(model)

@@ -103,7 +103,7 @@ def as_law(node: Node, shared: Container[Node]) -> Source | None:
         return None
 
 
-def _read_by_others(node: Node, reads: Counter[Node]) -> set[Node]:
+def read_by_others(node: Node, reads: Counter[Node]) -> set[Node]:
     """The nearest nodes under this one that the rest of the model reads too."""
     own_reads: Counter[Node] = Counter()
     private = [node]
@@ -131,7 +131,7 @@ def with_mixture_laws(model: Model) -> Model:
     reads = Counter([*model.nodes, *(n for user in walk(model.nodes) for n in user.inputs)])
     swaps = {}
     for node in choices:
-        shared = _read_by_others(node, reads)
+        shared = read_by_others(node, reads)
         if isinstance(node.form, VectorForm):
             if law := as_law(node, shared | _common_to_members(node)):
                 swaps[node] = batch_of(law.family, law.inputs, node.form)

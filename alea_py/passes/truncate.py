@@ -7,8 +7,9 @@ from contextlib import suppress
 import numpy as np
 
 from alea_py.errors import EvidenceError, NotExactError
-from alea_py.graph.algebra import closed_law, linear_form
+from alea_py.graph.algebra import linear_form
 from alea_py.graph.build import elementwise
+from alea_py.graph.closed import closed_law
 from alea_py.graph.intervals import Cuts, Region, combine, negated, pieces, region
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Node, draw_of, fixed_law, is_continuous

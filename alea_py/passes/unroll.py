@@ -9,12 +9,12 @@ import numpy as np
 from alea_py.graph import build
 from alea_py.graph.batches import is_batch, members, source_of, unbatched
 from alea_py.graph.forms import UNKNOWN, VectorForm, element_count, length
+from alea_py.graph.likelihood import Likelihood
 from alea_py.graph.model import Model, is_log_weight
 from alea_py.graph.nodes import Const, Evidence, Node, Observation, Op, constant_of, is_op
 from alea_py.graph.observing import observation
 from alea_py.graph.scopes import Mixture, Repeat
 from alea_py.graph.walks import fresh_copy, rewrite, walk
-from alea_py.passes.likelihood import Likelihood
 from alea_py.values import operations as ops
 
 MAX_UNROLLED = 20_000
@@ -115,6 +115,13 @@ def unrolled(
     Arrays of data stay whole where only a likelihood reads them, or if `batches` do.
     """
     events: list[Node] = []
+    has_inner_batches = batches and any(
+        type(n) is Repeat
+        and not n.total
+        and any(map(is_batch, n.body.order))
+        and element_count(n.form) <= MAX_UNROLLED
+        for n in model.order
+    )
     read_apart = set(walk(model.nodes, is_log_weight)) if batches else set()
 
     def rule(node: Node, inputs: list[Node]) -> Node | None:
@@ -136,4 +143,6 @@ def unrolled(
 
     model = model.with_nodes(rewrite(model.nodes, rule))
     items = [item.inputs if type(item) is Evidence else [item] for item in model.evidence]
-    return model.with_evidence([*events, *(part for item in items for part in item)])
+    model = model.with_evidence([*events, *(part for item in items for part in item)])
+    is_apart = Repeat not in map(type, model.order) if has_inner_batches else False
+    return unrolled(model) if is_apart else model

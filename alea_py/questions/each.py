@@ -7,10 +7,12 @@ import numpy as np
 from attrs import frozen
 
 from alea_py.arrays import Floats
+from alea_py.errors import NotExactError
 from alea_py.exact.computation import STEP
 from alea_py.exact.solver import Solver
 from alea_py.graph import build
 from alea_py.graph.nodes import Node
+from alea_py.quadrature.integrator import Integrator
 from alea_py.questions.question import Question, Result
 from alea_py.runtime.moments import PowerSums
 from alea_py.runtime.reducers import Summaries, Summariser, Summary
@@ -19,6 +21,7 @@ from alea_py.runtime.weights import Weights
 from alea_py.values.columns import Column, Vector
 from alea_py.values.vectors import as_fixed
 
+_MOST_INTEGRATED = 32
 _LEAST_PER_LEVEL = STEP / 4  # for each node on the way down to the sources
 
 
@@ -72,6 +75,13 @@ class OfEach(Question[Any]):
         # The last is often the hardest, and so the quickest to show that there is no answer.
         pairs = list(zip(solver.apart(parts), parts, strict=True))[::-1]
         return _stacked([self.question.exact(own, [part]) for own, part in pairs][::-1])
+
+    def integrated(self, integrator: Integrator, nodes: Sequence[Node]) -> Result:
+        if self.length > _MOST_INTEGRATED * integrator.effort**2:
+            raise NotExactError("the vector is too long")
+        return _stacked(
+            [self.question.integrated(integrator, [part]) for part in build.parts(nodes[0])]
+        )
 
     def summariser(self) -> Summariser[Summary]:
         inner = self.question.summariser()

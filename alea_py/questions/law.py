@@ -13,15 +13,19 @@ from alea_py.exact.bounds import bounds
 from alea_py.exact.solver import Solver
 from alea_py.graph.forms import length
 from alea_py.graph.nodes import Node, fixed_law
+from alea_py.integrals.shapes import may_have_density
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Law
 from alea_py.laws.vector import VectorLaw
+from alea_py.quadrature.entropy import differential_entropy
+from alea_py.quadrature.integrator import Integrator
+from alea_py.quadrature.quantiles import quantiles
 from alea_py.questions.question import Question, Result
 from alea_py.runtime.reducers import Summariser
 from alea_py.runtime.sample import KeepDraws, Sample, at, ranks
 from alea_py.runtime.tally import CountInCells, Tally, count_values
 from alea_py.values.arithmetic import is_float
-from alea_py.values.columns import check_numbers, from_values, is_numeric, to_floats
+from alea_py.values.columns import check_numbers, from_values, is_numeric, is_real, to_floats
 
 Measure: TypeAlias = Callable[[Law, Array], Array | float]
 
@@ -71,6 +75,12 @@ def _of_whole_vectors(node: Node, rows: Sequence[Sequence[object]]) -> Result:
     return Result(np.exp(law.log_joint(values.reshape(len(rows), -1).T)))
 
 
+def _real(points: Array) -> Floats:
+    if points.ndim > 1 or not all(map(is_real, [] if is_numeric(points) else points.tolist())):
+        raise NotExactError("its values are not numbers")
+    return points.astype(float)
+
+
 def _is_continuous(solver: Solver, node: Node) -> bool:
     law = solver.law(node)
     return law is not None and law.continuous
@@ -104,6 +114,9 @@ class Chances(Question[Tally]):
             raise UsageError(_NO_PMF)
         return _exactly(solver, nodes[0], _CHANCES[self.name], self.points)
 
+    def integrated(self, integrator: Integrator, nodes: Sequence[Node]) -> Result:
+        return Result(*integrator.function(nodes[0], self.name, _real(self.points)))
+
     def summariser(self) -> CountInCells:
         return CountInCells(self.name, self.points, matching=self.name == "pmf")
 
@@ -121,7 +134,6 @@ class Chances(Question[Tally]):
 @frozen(eq=False)
 class Density(Question[Tally]):
     points: Array
-    estimable = False
 
     def on_arrays(self, nodes: Sequence[Node]) -> Result:
         if self.points.ndim == 1 or not _vector_law(nodes[0]).continuous:
@@ -130,11 +142,11 @@ class Density(Question[Tally]):
 
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
         if not _is_continuous(solver, nodes[0]):
-            raise UsageError(
-                "no density is known for this variable. If it is discrete, use X.pmf(x); "
-                "otherwise X.cdf(x) and X.plot() estimate its law from draws"
-            )
+            raise NotExactError("no closed form is known for its density")
         return _exactly(solver, nodes[0], _CHANCES["pmf"], self.points)
+
+    def integrated(self, integrator: Integrator, nodes: Sequence[Node]) -> Result:
+        return Result(*integrator.function(nodes[0], "pdf", _real(self.points)))
 
 
 @frozen(eq=False)
@@ -162,6 +174,15 @@ class Quantiles(Question[Sample]):
             raise NotExactError("the least or greatest value lies too far out to list")
         inner = tables.checked(lambda law: law.quantile(np.where(is_end, 0.5, q)))
         return Result(np.where(is_end, ends, inner))
+
+    def integrated(self, integrator: Integrator, nodes: Sequence[Node]) -> Result:
+        if may_have_density(nodes[0]):
+            return Result(*quantiles(integrator, nodes[0], self.levels))
+        keys, (chances, errors) = integrator.table(nodes[0])
+        below = chances.cumsum()
+        if np.abs(below[:-1, None] - self.levels).min(initial=1) <= errors.sum():
+            raise NotExactError("a level is too near a step of the cdf")
+        return Result(keys[below[:-1].searchsorted(self.levels)], np.zeros(len(self.levels)))
 
     def summariser(self) -> Summariser[Sample]:
         return KeepDraws(self.levels)
@@ -210,6 +231,10 @@ class Tabulation(Question[Tally]):
                 raise NotExactError("the table rests on a tail too far out to list")
         return Result(chances[keep], keys=keys[keep])
 
+    def integrated(self, integrator: Integrator, nodes: Sequence[Node]) -> Result:
+        keys, found = integrator.table(nodes[0])
+        return Result(*found, keys=keys)
+
     def summariser(self) -> Summariser[Tally]:
         return count_values
 
@@ -227,6 +252,12 @@ class Entropy(Tabulation):
 
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
         return _exactly(solver, nodes[0], lambda law, _: law.entropy(), np.empty(0))
+
+    def integrated(self, integrator: Integrator, nodes: Sequence[Node]) -> Result:
+        if may_have_density(nodes[0]):
+            return Result(*differential_entropy(integrator, nodes[0]))
+        _, (chances, errors) = integrator.table(nodes[0])
+        return Result(-chances @ np.log(chances), errors @ (1 - np.log(chances)))
 
     def estimate(self, summary: Tally, independent: bool) -> Result:
         return self._by_spacings(summary) if _mostly_distinct(summary) else self._by_counts(summary)

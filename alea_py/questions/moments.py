@@ -18,6 +18,8 @@ from alea_py.exact.solver import Solver
 from alea_py.graph.nodes import Node
 from alea_py.laws.moments import product
 from alea_py.laws.numbers import Number, as_decimal
+from alea_py.quadrature.integrator import Integrator
+from alea_py.quadrature.moments import IntegratedMoments
 from alea_py.questions.question import ALL_ALIKE, Question, Result
 from alea_py.runtime.moments import Moments, PowerSums
 
@@ -103,7 +105,14 @@ class Statistic(Question[Moments]):
         return Result(self.formula([[zero + 1, zero, yy], [zero, xy], [xx]]))
 
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
-        moments = MomentSolver(solver)
+        return self._from(MomentSolver(solver), nodes)
+
+    def integrated(self, integrator: Integrator, nodes: Sequence[Node]) -> Result:
+        moments = IntegratedMoments(integrator)
+        value, error = moments.bounded(lambda own: float(np.asarray(self._from(own, nodes).value)))
+        return Result(min(max(value, 0), 1) if self.probability else value, error)
+
+    def _from(self, moments: MomentSolver, nodes: Sequence[Node]) -> Result:
         if self.arity == 2:
             with _precision(60):
                 xx, xy, yy = moments.covariances(*nodes)
@@ -115,7 +124,7 @@ class Statistic(Question[Moments]):
         for digits in (60, 2800):
             with _precision(digits):
                 m = [[moment] for moment in moments.moments(nodes[0], self.order)]
-                if solver.rational:
+                if moments.solver.rational:
                     return Result(self.formula(m))
                 if not self._lost_in_rounding(m, digits):
                     value = self.formula(m)

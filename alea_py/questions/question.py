@@ -8,6 +8,7 @@ from alea_py.errors import NotExactError
 from alea_py.exact.solver import Solver
 from alea_py.graph.nodes import Node
 from alea_py.laws.numbers import Number
+from alea_py.quadrature.integrator import Integrator
 from alea_py.runtime.reducers import Summariser, Summary
 
 S = TypeVar("S", bound=Summary)
@@ -27,8 +28,6 @@ class Result(NamedTuple):
 class Question(Generic[S]):
     """Asked of one node, or of two."""
 
-    estimable = True  # from draws
-
     @property
     def feels_tails(self) -> bool:
         return False
@@ -39,6 +38,10 @@ class Question(Generic[S]):
 
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
         raise NotImplementedError
+
+    def integrated(self, integrator: Integrator, nodes: Sequence[Node]) -> Result:
+        """Its `stderr` is a bound on the error."""
+        raise NotExactError("this question is not integrated")
 
     def summariser(self) -> Summariser[S]:
         raise NotImplementedError

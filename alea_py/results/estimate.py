@@ -17,7 +17,7 @@ from alea_py.results.text import is_writing_csv, printable
 class Quality(NamedTuple):
     """How an answer was found."""
 
-    method: str = "exact"  # or "rational", "mc", "qmc"
+    method: str = "exact"  # or "rational", "quadrature", "mc", "qmc"
     samples: int = 0
     effective: float = math.inf  # the number of equally weighted draws that are worth as much
     scrambles: int = 0  # under "qmc", the independent repeats behind the standard error
@@ -32,9 +32,11 @@ def _bounds(
 
     if not 0 < level < 1:
         raise ParameterError(f"interval: level must be between 0 and 1, got {level!r}")
+    if not quality.samples:
+        return value - stderr, value + stderr
     freedom = quality.scrambles - 1 if quality.scrambles else max(1.0, quality.effective - 1)
     reach = scipy.special.stdtrit(min(freedom, 1e12), (1 + level) / 2) * stderr
-    if not quality.probability or not quality.samples:
+    if not quality.probability:
         return value - reach, value + reach
     with np.errstate(all="ignore"):
         # Wilson's interval, which stays true when hits are few; with none, a one-sided bound.
@@ -50,7 +52,7 @@ class _Assessed:
 
     @property
     def method(self) -> str:
-        """ "exact", "rational", "mc" or "qmc"."""
+        """ "exact", "rational", "quadrature", "mc" or "qmc"."""
         return self._quality.method
 
     @property
@@ -59,7 +61,7 @@ class _Assessed:
 
     @property
     def samples(self) -> int:
-        """The number of draws behind the answer; 0 if it is exact."""
+        """The number of draws behind the answer; 0 if it is exact or integrated."""
         return self._quality.samples
 
 
@@ -105,6 +107,8 @@ class Estimate(_Assessed, float):
         value, stderr = float(self), self.stderr
         if self.exact or not stderr:
             return repr(float(f"{value:.15g}"))  # the last digit or two are rounding
+        if not self.samples:  # the digits that its bound leaves in no doubt
+            return repr(float(f"{round(value, -math.ceil(math.log10(2 * stderr))) + 0.0:.15g}"))
         if not math.isfinite(stderr):
             return f"{value:.4g} ± inf ({self._quality.caveat})"
         if self._quality.probability and value in (0, 1):
@@ -130,7 +134,7 @@ class Estimates(_Assessed, np.ndarray):
         cls, values: Array, stderr: Numbers, quality: Quality, fraction: Array | None = None
     ) -> Self:
         self = np.asarray(values, float).view(cls)
-        if quality.samples:
+        if quality.samples or quality.method == "quadrature":
             self.stderr = np.broadcast_to(stderr, self.shape)
         else:  # the same, for a tenth of the time
             self.stderr = np.ndarray(self.shape, float, bytes(8), 0, (0,) * self.ndim)
@@ -194,7 +198,7 @@ class Estimates(_Assessed, np.ndarray):
         return _bounds(np.asarray(self), self.stderr, self._quality, level)
 
     def __repr__(self) -> str:
-        if self.stderr is None or self.exact:
+        if self.stderr is None or not self.samples:
             return np.array2string(np.asarray(self), separator=", ")
         places = np.arange(self.size).reshape(self.shape)
         show: Any = {"int": lambda i: repr(self[np.unravel_index(i, self.shape)])}

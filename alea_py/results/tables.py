@@ -28,7 +28,9 @@ def _show(value: object) -> str:
 
 
 def provenance(answer: Estimate | Estimates) -> str:
-    return "exact" if answer.exact else f"sampled, {answer.samples:,} draws"
+    if answer.samples:
+        return f"sampled, {answer.samples:,} draws"
+    return "exact" if answer.exact else "integrated"
 
 
 def html_table(rows: list[list[str]]) -> str:
@@ -74,7 +76,7 @@ class Table(Mapping[Any, Estimate]):
         lines = []
         for row, fraction in zip(rows.tolist(), fractions, strict=True):
             p = self.probabilities[row]
-            text = f"{p:.4g}" if self.exact else repr(p)
+            text = repr(p) if self.samples else f"{p:.4g}"
             text = f"{fraction} = {text}" if simple and fraction != 1 else text
             lines.append((_show(self._values[row]), text, p / chances.max()))
         note, hidden = provenance(self.probabilities), len(self) - len(rows)
@@ -112,7 +114,13 @@ class Summary(dict[str, list[Estimate]]):
         ratios = [abs(m) / s for m, s in zip(self["50%"], self["stddev"], strict=True) if s > 0]
         digits = int(np.clip(4 + np.log10(max([1, *ratios])), 6, 15))
         rows = [
-            [name, *(f"{x:.{digits}g}" if x.exact else repr(x) for x in self[name][shown])]
+            [
+                name,
+                *(
+                    repr(x) if x.samples else f"{float(repr(x)):.{digits}g}"
+                    for x in self[name][shown]
+                ),
+            ]
             for name in self
         ]
         header = [["", *(shorten(str(label), 24) for label in self.labels[shown])]]
@@ -120,7 +128,12 @@ class Summary(dict[str, list[Estimate]]):
 
     def _note(self) -> str:
         more = f"; {len(self.labels) - 8} more components" if len(self.labels) > 8 else ""
-        return provenance(self["mean"][0]) + more
+        moments, quantiles = provenance(self["mean"][0]), provenance(self["50%"][0])
+        if moments == quantiles == provenance(self["stddev"][0]):
+            return moments + more
+        return (
+            f"mean {moments}; stddev {provenance(self['stddev'][0])}; quantiles {quantiles}{more}"
+        )
 
     def __repr__(self) -> str:
         cells = self._cells()

@@ -17,7 +17,6 @@ from alea_py.graph.scopes import DEFAULT_LOOP_LIMIT, Bind, Loop, Mixture, Reject
 from alea_py.graph.typed import typed_nodes
 from alea_py.graph.walks import walk
 from alea_py.passes.fuse import fused
-from alea_py.passes.likelihood import Likelihood
 from alea_py.passes.loops import with_horizons
 from alea_py.runtime.binds import draw_bind, draw_mixture
 from alea_py.runtime.conditions import resolved
@@ -172,7 +171,8 @@ def _load_of_operation(node: Op) -> Load | None:
         return Load(_VECTORIZED_COST, python=True)
     if node.python:
         return Load(_PYTHON_COST, python=True, slow=True)
-    return Load(node.detail.cost) if isinstance(node.detail, Likelihood) else None
+    cost: int | None = getattr(node.detail, "cost", None)
+    return Load(cost) if cost else None
 
 
 def _load_of_source(node: Source) -> Load | None:

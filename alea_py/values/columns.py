@@ -286,6 +286,10 @@ def from_values(values: Sequence[Value]) -> Array:
     return objects(values) if types else np.empty(0, np.int64)
 
 
+def as_column(values: Sequence[Value]) -> Array:
+    return values if isinstance(values, np.ndarray) else from_values(values)
+
+
 def promoted(column: Column) -> Column:
     """With the ints and floats that kept their types as floats again."""
     if isinstance(column, Record):

@@ -370,6 +370,7 @@ LOOKUP = Operation("lookup", _call_detail, _method("__getitem__"), elementwise=T
 LOOKUP_ROW = Operation("lookup of a row", _call_detail, _method("__getitem__"))
 UNPACK = Operation("unpack", layouts.unpacked, Notation(Style.UNSEEN))
 OF_LAW = Operation("function of a law", _call_detail, _method("cdf"), elementwise=True)
+MEAN_GIVEN = Operation("conditional mean", _call_detail, _function("mean_given"), elementwise=True)
 MAP = Operation("map", _call_detail, _method("map"))
 LIKELIHOOD = Operation("likelihood", _call_detail, _function("log weight"), takes_parameters=True)
 QUANTILE = Operation("quantile", _call_detail, _function("quantile"), takes_parameters=True)

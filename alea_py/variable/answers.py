@@ -51,7 +51,8 @@ def _joined(parts: Sequence[object]) -> Array:
 
 def as_estimates(results: Sequence[Result], quality: Quality, shape: Shape) -> Estimates:
     values = _joined([result.value for result in results]).reshape(shape)
-    stderr = _joined([r.stderr for r in results]).reshape(shape) if quality.samples else 0.0
+    is_exact = quality.method in ("exact", "rational")
+    stderr = 0.0 if is_exact else _joined([r.stderr for r in results]).reshape(shape)
     fractions = None
     if quality.method == "rational":
         flat = [_fraction(value, quality) for value in values.ravel().tolist()]

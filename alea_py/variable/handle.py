@@ -135,15 +135,15 @@ def operand(value: Value) -> Operand:
     return Operand(constant(value))
 
 
-def refuse_missing(values: Array, names: Sequence[Labels], what: str) -> None:
-    """`names` are the labels of each axis in turn, as far as they are known."""
+def refuse_missing(values: Array, names: Callable[[], Sequence[Labels]], what: str) -> None:
+    """`names` gives the labels of each axis in turn, as far as they are known."""
     if isinstance(marked := without_nan(values.ravel(), what), Faulty):
         places = map(int, np.unravel_index(marked.bad.argmax(), values.shape))
-        where = ", then ".join(starmap(where_in, zip_longest(places, names)))
+        where = ", then ".join(starmap(where_in, zip_longest(places, names())))
         raise ParameterError(f"{what} must not hold NaN or a missing value, got one {where}")
 
 
-def _as_array(value: Value, what: str) -> Array:
+def as_array(value: Value, what: str) -> Array:
     if isinstance(value, Mapping):
         return from_values(list(value.values()))
     if isinstance(value, list | tuple | range):
@@ -163,12 +163,12 @@ def vector(value: Value, what: str) -> Operand:
     """A list, an array, a Series, a DataFrame or a dict as a vector. Plain values make one node."""
     if not len(value):
         raise ParameterError(f"{what} must not be empty")
-    array = _as_array(value, what)
+    array = as_array(value, what)
     names = [tuple(value.index), labels(value)] if hasattr(value, "columns") else [labels(value)]
     if array.dtype == object and any(map(_has_parts, array.ravel())):
         rows = [row for _, row in value.iterrows()] if len(names) > 1 else list(array)
         return stacked(rows, names[0])
-    refuse_missing(array, names, what)
+    refuse_missing(array, lambda: names, what)
     return Operand(build.constant_vector(ConstantVector(array), *names))
 
 

@@ -1,6 +1,6 @@
 """The evidence of `observe`: that one draw took a value, or that new draws took a list of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from alea_py.errors import EvidenceError, UsageError
@@ -15,9 +15,10 @@ from alea_py.graph.sources import is_surely_continuous, law_parameters, own_draw
 from alea_py.graph.walks import walk
 from alea_py.laws.vector import Labels, by_element
 from alea_py.passes.marginal import as_law
-from alea_py.values.columns import Value, from_values
+from alea_py.values.columns import Value
 from alea_py.values.operations import LENGTH
 from alea_py.variable.handle import (
+    as_array,
     constant,
     is_collection,
     is_sequence,
@@ -42,8 +43,10 @@ _SAY_WHAT_IS_SHARED = (
 class _Repeated:
     """The draws of `variable` behind a list of observations about `subject`."""
 
-    def __init__(self, subject: Node, variable: Operand, labels: Labels = None) -> None:
-        self.labels = labels  # of the data
+    def __init__(
+        self, subject: Node, variable: Operand, labels: Callable[[], Labels] = lambda: None
+    ) -> None:
+        self.labels = labels  # of the data, which only an error needs
         self.subject = subject
         self.variable = variable
 
@@ -82,7 +85,7 @@ class _Repeated:
             )
         return [n for n in walk([node], self.under_subject.__contains__) if n in self.under_subject]
 
-    def evidence(self, data: Sequence[object], given: Given) -> list[Node | None]:
+    def evidence(self, data: Value, given: Given) -> list[Node | None]:
         if given is None:
             named = list(map(Operand, self.shared_by_default()))
         else:
@@ -102,7 +105,7 @@ class _Repeated:
             )
         law = None if plan.events else _new_draw(plan.node, shared)
         if law and has_likelihood(law) and (law.family.continuous or not law.family.python):
-            if not data:
+            if not len(data):
                 return [plan.outer]
             if length(law.form):
                 data = [_in_its_order(law, row).value for row in data]
@@ -113,7 +116,7 @@ class _Repeated:
         for value in data:
             node, *events = plan.copy()
             if isinstance(node.form, Atom):
-                found += [*events, observation(node, Const(value))]
+                found += [*events, observation(node, constant(value))]
             else:
                 found += [*events, *observed(Operand(self.subject), Operand(node), value, None)]
         return found
@@ -203,10 +206,10 @@ def _of_parts(subject: Operand, variable: Operand, value: object) -> list[Node |
 def observed(subject: Operand, variable: Operand, value: Value, given: Given) -> list[Node | None]:
     node, evidence = variable
     if isinstance(node.form, Atom) and _is_list(node, value):
-        data = listed(value, "observe", "value")
-        refuse_missing(from_values(data), [labels(value)], "observe: the data")
-        data = [constant(item).value for item in data]
-        return _Repeated(subject.node, variable, labels(value)).evidence(data, given)
+        is_table = getattr(value, "ndim", 1) > 1
+        data = as_array(listed(value, "observe", "value") if is_table else value, "observe")
+        refuse_missing(data, lambda: [labels(value)], "observe: the data")
+        return _Repeated(subject.node, variable, lambda: labels(value)).evidence(data, given)
     if is_flat_vector(node.form) and node.form.length is None:
         values = listed(value, "observe", "value")
         has_length = observation(Op((node,), LENGTH), Const(len(values)))

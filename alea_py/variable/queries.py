@@ -1,14 +1,16 @@
 """The questions that a variable answers."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from alea_py.arrays import Array
 from alea_py.core.random import Seed, whole_number
-from alea_py.errors import ParameterError, UsageError
+from alea_py.errors import NotExactError, ParameterError, UsageError
 from alea_py.graph import build
 from alea_py.graph.evidence import items
 from alea_py.graph.forms import SCALAR, Atom, VectorForm, labels_of, length
@@ -16,9 +18,10 @@ from alea_py.graph.labels import in_order, labels
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, is_op
 from alea_py.graph.scopes import DEFAULT_LOOP_LIMIT, Part, loop_part
+from alea_py.laws.law import Law
 from alea_py.laws.numbers import as_fraction
 from alea_py.laws.rules import LEVEL
-from alea_py.methods.choice import Keywords, answer
+from alea_py.methods.choice import Keywords, answer, best_answers, checked_options
 from alea_py.passes.decimals import grid_of_root
 from alea_py.questions import law, moments
 from alea_py.questions.each import OfEach
@@ -29,9 +32,11 @@ from alea_py.values.calls import without_nan
 from alea_py.values.columns import Faulty, Value, check_numbers, from_values, is_numeric
 from alea_py.values.decimals import each_meant_by
 from alea_py.values.operations import MINIMUM, STACK
+from alea_py.variable import locating
 from alea_py.variable.answers import Shape, as_estimates, as_numbers, as_table, in_form
 from alea_py.variable.handle import Handle, check_unmasked, is_sequence, listed
 from alea_py.variable.probing import with_parts
+from alea_py.variable.showing import exact_law
 
 SUMMARY_LEVELS = {"2.5%": 0.025, "25%": 0.25, "50%": 0.5, "75%": 0.75, "97.5%": 0.975}
 
@@ -248,9 +253,57 @@ class Queries(Handle):
             raise ParameterError(f"quantile: q must be from 0 to 1, got {q!r:.60}")
         return self._each(law.Quantiles(levels.astype(float, copy=False)), rng, options, shape)
 
-    def interval(self, level: float = 0.95, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
-        """The two quantiles that leave (1 - level) / 2 outside on each side."""
-        tail = (1 - as_fraction(LEVEL.checked(level, "interval", "level"))) / 2
+    def median(self, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
+        """The quantile at a half."""
+        return self.quantile(0.5, rng, **options)
+
+    def most_likely(self, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
+        """The mode: the value with the greatest probability, or density. Of a tie, the least."""
+        name, _ = checked_options(rng, **options)
+        known = exact_law(self) if name in ("auto", "exact") else None
+        if isinstance(known, Law) and not known.continuous:
+            return locating.mode_of_count(known)
+        if isinstance(known, Table):
+            return locating.mode_of_table(known)
+        if not known and locating.is_discrete(self._model()):
+            return locating.mode_of_table(self.table(rng, **options))
+        method: Keywords = {"method": "exact" if known else "quadrature"}
+        pdf, quantile = partial(self.pdf, **method), partial(self.quantile, **method)
+        try:
+            return locating.mode_of_density(
+                pdf, quantile, self.support() if known else (-np.inf, np.inf)
+            )
+        except NotExactError as reason:
+            with suppress(UsageError):  # a function may turn out to have few values
+                return locating.mode_of_table(self.table(rng, **options))
+            raise NotExactError(
+                "most_likely needs a density that is exact or can be integrated. X.median() "
+                "serves any model, and X.table() one with few values"
+            ) from reason
+
+    def support(self) -> tuple[float, float]:
+        """Two numbers that bound it: tight for sums and monotone maps of separate terms."""
+        return locating.support(self._model())
+
+    def interval(
+        self,
+        level: float = 0.95,
+        rng: Seed = None,
+        *,
+        shortest: bool = False,
+        **options: Unpack[Keywords],
+    ) -> Any:
+        """The quantiles that leave (1 - level) / 2 out on each side, or the `shortest` range."""
+        share = as_fraction(LEVEL.checked(level, "interval", "level"))
+        if shortest and not isinstance(self._with_parts().form, Atom):
+            raise UsageError("a shortest interval is for one number; ask it of each element")
+        known = exact_law(self, options.get("method", "auto")) if shortest else None
+        if isinstance(known, Table):
+            return locating.shortest_in_table(known, float(share))
+        if shortest:
+            quantile = partial(self.quantile, rng=rng, **options)
+            return locating.shortest_by_quantiles(quantile, float(share), known is not None)
+        tail = (1 - share) / 2
         ends = self.quantile([float(tail), float(1 - tail)], rng, **options)
         return tuple(ends) if isinstance(self._with_parts().form, Atom) else ends
 
@@ -259,17 +312,18 @@ class Queries(Handle):
         return as_table(answer(self._model(), [Ask(law.Tabulation(), (0,))], rng, options))
 
     def summary(self, rng: Seed = None, **options: Unpack[Keywords]) -> Summary:
-        """The mean, the deviation and five quantiles, from one pass."""
+        """The mean, the deviation and five quantiles. Those that need draws share one pass."""
         model = self._components()
         levels = np.array(list(SUMMARY_LEVELS.values()))
         questions = (moments.MEAN, moments.STDDEV, law.Quantiles(levels))
-        results, quality = answer(model, _asks(model, questions), rng, options)
+        groups = [_asks(model, [question]) for question in questions]
+        means, deviations, found = best_answers(model, groups, rng, options)
         names = _labels(self._with_parts())
         columns = {
-            "mean": list(as_estimates(results[0::3], quality, (len(names),))),
-            "stddev": list(as_estimates(results[1::3], quality, (len(names),))),
+            "mean": list(as_estimates(*means, (len(names),))),
+            "stddev": list(as_estimates(*deviations, (len(names),))),
         }
-        quantiles = as_estimates(results[2::3], quality, (len(names), len(levels)))
+        quantiles = as_estimates(*found, (len(names), len(levels)))
         for place, heading in enumerate(SUMMARY_LEVELS):
             columns[heading] = list(quantiles[:, place])
         return Summary(columns, names)

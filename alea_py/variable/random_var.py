@@ -41,7 +41,8 @@ from alea_py.variable.products import matrix_product
 from alea_py.variable.queries import Queries
 from alea_py.variable.refusals import Refusals, check_not_looked_up, tracing
 from alea_py.variable.sharing import Given, cloned
-from alea_py.variable.transforms import applied
+from alea_py.variable.showing import as_posterior
+from alea_py.variable.transforms import applied, mean_given
 from alea_py.variable.truncating import truncated
 from alea_py.variable.user_law import UserLaw
 from alea_py.variable.vectorized import on_arrays
@@ -211,6 +212,10 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
             raise UsageError("write X.observe(Y, value), with a variable Y and a plain value")
         return self._given(*observed(operand(self), operand(variable), value, given))
 
+    def mean_given(self, given: Variable) -> RandomVar[float]:
+        """E[self | given], as a variable that is a function of `given`."""
+        return as_variable(mean_given(self, given))
+
     def _given(self, *evidence: Node | None) -> RandomVar[T_co]:
         return as_variable(Operand(self._node, union(self._evidence, *evidence)))
 
@@ -364,7 +369,8 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
     def __repr__(self) -> str:
         law = fixed_law(self.__dict__.get("_unused_node") or self._node)
         if not isinstance(law, UserLaw) or law.owner is not self:
-            return formula(self._node, items(self._evidence))
+            model = as_posterior(self._node, items(self._evidence))
+            return formula(model.root, model.evidence)
         shown = [f"{name}={value!r:.40}" for name, value in vars(self).items() if name[0] != "_"]
         return f"{type(self).__name__}({', '.join(shown[:6])})"
 

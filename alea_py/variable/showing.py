@@ -1,17 +1,23 @@
 """Getting the numbers for a picture of a variable."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+
 import numpy as np
 
 from alea_py.arrays import Array, Floats
 from alea_py.core.random import Random
 from alea_py.display.charts import MAX_BARS
 from alea_py.display.histogram import LEVELS, visible_range
-from alea_py.errors import NotExactError
+from alea_py.errors import AleaError, NotExactError
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Node, fixed_law
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Law
 from alea_py.methods import exact
 from alea_py.methods.draws import Taker
 from alea_py.methods.method import Answer, Options
+from alea_py.passes.common import for_any_method
 from alea_py.questions.law import Tabulation
 from alea_py.results.estimate import Estimates, Quality
 from alea_py.results.tables import MAX_ROWS, Table
@@ -24,7 +30,7 @@ def exact_law(
     variable: Handle, method: str = "auto", options: Options | None = None
 ) -> Law | Table | None:
     """A closed form if the law is continuous or very wide, else a table if one is affordable."""
-    if method in ("mc", "qmc"):
+    if method in ("mc", "qmc", "quadrature"):
         return None
     solver = (exact.QUICK if method == "auto" else exact.THOROUGH).solver(
         variable._model(), options
@@ -40,6 +46,17 @@ def exact_law(
         if method != "auto":
             raise
     return None
+
+
+def as_posterior(node: Node, evidence: Sequence[Node]) -> Model:
+    """The model, or its law if that is all that conjugate updates leave of it."""
+    model = Model([node], evidence)
+    if fixed_law(node) and evidence and not any(getattr(n, "python", False) for n in model.order):
+        with suppress(AleaError):
+            updated = model.prepared(for_any_method)
+            if not updated.evidence and fixed_law(updated.root):
+                return updated
+    return model
 
 
 def draws_of(variable: Handle, rng: Random, n: int) -> Arrays:

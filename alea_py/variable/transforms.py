@@ -1,41 +1,29 @@
-"""A law's cdf or quantile function, applied to a variable."""
-
-from typing import NamedTuple
+"""Functions that come from a model, applied to a variable: a cdf, a quantile or a mean."""
 
 import numpy as np
 
 from alea_py.errors import NotExactError, UsageError
+from alea_py.graph import build
 from alea_py.graph.batches import is_batch, unbatched
-from alea_py.graph.evidence import Operand
+from alea_py.graph.evidence import Operand, items
 from alea_py.graph.forms import SCALAR
-from alea_py.graph.nodes import fixed_law
-from alea_py.laws.finite import FiniteLaw
-from alea_py.laws.law import Law, LawFamily
-from alea_py.laws.rules import PROBABILITY
-from alea_py.methods import exact
-from alea_py.values.calls import without_nan
-from alea_py.values.columns import Argument, Column, check_numbers, filled
-from alea_py.values.operations import OF_LAW
-from alea_py.variable.handle import Handle
+from alea_py.graph.law_functions import LawFunction
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, Node, fixed_law
+from alea_py.laws.law import Law
+from alea_py.methods import exact, quadrature
+from alea_py.methods.choice import without_draws
+from alea_py.quadrature.conditional import ConditionalMean
+from alea_py.questions.law import Tabulation
+from alea_py.questions.moments import MEAN
+from alea_py.questions.question import Ask
+from alea_py.values.columns import Value
+from alea_py.values.operations import EQUAL, MEAN_GIVEN, OF_LAW, WHERE
+from alea_py.variable.handle import Handle, joined
+from alea_py.variable.locating import is_discrete
 from alea_py.variable.operators import elementwise
 
-
-class LawFunction(NamedTuple):
-    family: LawFamily  # its parameters follow the argument
-    name: str  # "cdf", "sf" or "quantile"
-
-    @property
-    def python(self) -> bool:
-        return self.family.python
-
-    def __call__(self, *arguments: Argument) -> Column:
-        law = self.family.law(*arguments[1:])
-        x = check_numbers(filled(arguments[0], 1), self.name)
-        if self.name == "quantile":
-            x = PROBABILITY.column(x, "quantile", "q")
-        with np.errstate(all="ignore"):
-            values = getattr(law, self.name)(x if isinstance(law, FiniteLaw) else x * 1.0)
-        return without_nan(np.asarray(values), self.name)
+_MOST_GIVEN = 500
 
 
 def _law(variable: Handle) -> Law | None:
@@ -47,6 +35,41 @@ def _law(variable: Handle) -> Law | None:
         return solver.law(root) or (solver.tables(root).fine if fixed_law(root) else None)
     except NotExactError:
         return None
+
+
+def _means_by_value(subject: Handle, given: Handle, values: list[Value]) -> Node:
+    evidence = items(joined([subject, given]).evidence)
+    means = []
+    for value in values:
+        event = build.elementwise(EQUAL, given._node, Const(value))
+        model = Model([subject._node], [*evidence, event])
+        means.append(float(np.asarray(without_draws(model, Ask(MEAN, (0,))).value).item()))
+    node: Node = Const(means[-1])
+    for value, mean in zip(values[:-1], means, strict=False):
+        event = build.elementwise(EQUAL, given._node, Const(value))
+        node = build.elementwise(WHERE, event, Const(mean), node)
+    return node
+
+
+def mean_given(subject: Handle, given: object) -> Operand:
+    if not isinstance(given, Handle) or {subject._node.form, given._node.form} != {SCALAR}:
+        raise UsageError("write Y.mean_given(X), where each is a variable with one value")
+    evidence = joined([subject, given]).evidence
+    model = Model([given._node], items(evidence))
+    try:
+        if not is_discrete(model):
+            both = Model([subject._node, given._node], model.evidence)
+            function = ConditionalMean(quadrature.THOROUGH.integrator(both))
+            return Operand(build.elementwise(MEAN_GIVEN, given._node, detail=function), evidence)
+        values = without_draws(model, Ask(Tabulation(), (0,))).keys
+        if values is None or len(values) > _MOST_GIVEN:
+            raise NotExactError(f"X has more than {_MOST_GIVEN} values")
+        return Operand(_means_by_value(subject, given, values.tolist()), evidence)
+    except NotExactError as reason:
+        raise NotExactError(
+            f"Y.mean_given(X) is neither exact nor integrated here, as {reason}. For one value x, "
+            "write Y.observe(X, x).mean()"
+        ) from None
 
 
 def applied(variable: Handle, name: str, argument: Handle) -> Operand:

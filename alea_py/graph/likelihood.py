@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.errors import UndefinedError
 from alea_py.graph import build
 from alea_py.graph.nodes import Node, Op
 from alea_py.laws.batch import BatchFamily
-from alea_py.laws.law import LawFamily
+from alea_py.laws.law import Law, LawFamily
 from alea_py.laws.vector import VectorLaw, as_grid, sum_down
 from alea_py.values.columns import Argument, row_count
 from alea_py.values.operations import LIKELIHOOD
@@ -26,14 +26,16 @@ class Likelihood(NamedTuple):
     def cost(self) -> int:
         return 1 if self.data is None else self.family.likelihood_cost(self.data)
 
+    def score(self, law: Law, value: Argument) -> Numbers:
+        if self.data is not None:
+            return law.log_likelihood(self.data)
+        at = law.log_joint if isinstance(law, VectorLaw) else law.log_density
+        return at(np.asarray(as_grid(value)))
+
     def __call__(self, *arguments: Argument) -> Floats:
         law = self.family.law(*arguments[1:])
         with np.errstate(all="ignore"):
-            if self.data is None:
-                at = law.log_joint if isinstance(law, VectorLaw) else law.log_density
-                weight = np.asarray(at(np.asarray(as_grid(arguments[0]))))
-            else:
-                weight = np.asarray(law.log_likelihood(self.data))
+            weight = np.asarray(self.score(law, arguments[0]))
         if not weight.max() < np.inf:
             raise UndefinedError(
                 f"observe: the density of {law.name} is infinite or undefined at the data"
@@ -60,3 +62,6 @@ class LogJacobian(NamedTuple):
     def __call__(self, *arguments: Argument) -> Floats:
         logs = np.log(np.abs(np.asarray(as_grid(arguments[0]))))
         return sum_down(logs) if logs.ndim > 1 else np.asarray(self.elements * logs)
+
+    def switches(self, inputs: Sequence[Node]) -> list[Node]:
+        return list(inputs)

@@ -1,0 +1,218 @@
+"""Solving an expression for one of its sources, piece by piece."""
+
+import math
+from collections.abc import Container, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from alea_py.errors import NotExactError
+from alea_py.graph import build
+from alea_py.graph.algebra import linear_form, real_constant
+from alea_py.graph.build import Expression, elementwise, node_of
+from alea_py.graph.inversion import is_invertible, route_to_noise
+from alea_py.graph.nodes import Const, Node, Op, is_op
+from alea_py.graph.walks import rewrite, walk
+from alea_py.integrals.ranges import range_of, reach_of
+from alea_py.integrals.shapes import (
+    curve_of,
+    dependents,
+    is_step,
+    may_have_density,
+    options,
+    smoothly_under,
+)
+from alea_py.values import operations as ops
+from alea_py.values.curves import Curve
+
+MOST_PIECES = 128
+
+
+class Branch(NamedTuple):
+    """Where the `guards` hold, `operand` is `value`, which changes with the target at `slope`."""
+
+    operand: Node
+    value: Expression
+    slope: Expression | float
+    guards: tuple[Node, ...] = ()
+
+
+class Atom(NamedTuple):
+    guards: tuple[Node, ...]
+    value: Node
+
+
+def whole_numbers(low: float, high: float) -> range:
+    if not high - low <= MOST_PIECES:
+        raise NotExactError("it has too many pieces")
+    return range(math.floor(low), math.ceil(high) + 1)
+
+
+def _sides(curve: Curve, operand: Node, x: Expression) -> list[Expression]:
+    low, high = map(float, reach_of(operand))
+    if not curve.period:
+        return [side for side, is_met in ((x, high > 0), (-x, low < 0)) if is_met]
+    firsts = [x] if curve.period == math.pi else [x, -x if curve.even else math.pi - x]
+    turns = whole_numbers(low / curve.period, high / curve.period)
+    return [
+        first + turn * curve.period
+        for turn in range(turns[0] - 1, turns[-1] + 1)
+        for first in firsts
+    ]
+
+
+def undone(node: Op, operand: Node, y: Expression) -> list[Branch]:
+    """The values of an operand that make the node y, given its other operand."""
+    if (found := curve_of(node)) is None:
+        others = [Expression(other) for other in node.inputs if other is not operand]
+        return [Branch(operand, *node.operation.inverses[node.inputs.index(operand)](y, *others))]
+    curve, (low, high) = found[0], found[0].image
+    x, slope = curve.inverse(y)
+    guards = [node_of(y >= low)] * (low > -math.inf) + [node_of(y <= high)] * (high < math.inf)
+    sides = _sides(curve, operand, x) if curve.even or curve.period else [x]
+    return [Branch(operand, side, slope, tuple(guards)) for side in sides]
+
+
+def can_be_undone(node: Node) -> bool:
+    return is_invertible(node) or curve_of(node) is not None
+
+
+def _gathered(node: Node, inputs: list[Node]) -> Node | None:
+    if is_op(node, ops.MULTIPLY) and inputs[0] is inputs[1]:
+        return elementwise(ops.SQUARE, inputs[0])
+    return None
+
+
+def simplified(node: Node) -> Node:
+    """With X * X as a square, and each term of the outermost sum written once."""
+    (node,) = rewrite([node], lambda n, inputs: n if n.random else _gathered(n, inputs))
+    coefficients, constant = linear_form(node, float)
+    if node in coefficients:
+        return node
+    terms = [node_of(Expression(term) * float(c)) for term, c in coefficients.items() if c]
+    return build.fold(ops.ADD, [*terms, Const(float(constant))])
+
+
+def swapped(node: Node, old: Node, new: Node) -> Node:
+    """The sources under the node stay the same draws."""
+    (result,) = rewrite([node], lambda n, inputs: new if n is old else n if n.random else None)
+    return result
+
+
+def roots(node: Node, target: Expression, source: Node, depth: int = 0) -> list[Node] | None:
+    """Values of the source among which are all that give the target. None if they are not known."""
+    moving = dependents([node], {source})
+    while node is not source:
+        if node not in moving or is_step(node):
+            return []
+        operands = list(dict.fromkeys(parent for parent in node.inputs if parent in moving))
+        is_once = len(operands) == 1 and (curve_of(node) or node.inputs.count(operands[0]) == 1)
+        if chosen := options(node):
+            found = [roots(option, target, source, depth + 1) for option, _ in chosen]
+        elif isinstance(node, Op) and is_once and can_be_undone(node):
+            branches = undone(node, operands[0], target)
+            if len(branches) == 1:
+                node, target = operands[0], branches[0].value
+                continue
+            found = [roots(operands[0], branch.value, source, depth + 1) for branch in branches]
+        else:
+            found = _after_rewriting(node, target, source, moving, depth)
+        if any(own is None for own in found):
+            return None
+        return [root for own in found for root in own or ()]
+    return [target.node]
+
+
+def _after_rewriting(
+    node: Node, target: Expression, source: Node, moving: set[Node], depth: int
+) -> list[list[Node] | None]:
+    """For a node that reads the source twice."""
+    if depth > 6:
+        return [None]
+    if is_op(node, ops.MULTIPLY, ops.DIVIDE) and real_constant(target.node) == 0:
+        return [roots(factor, target, source, depth + 1) for factor in node.inputs]
+    inner = [n for n in walk([node], lambda n: n.random) if n in moving]
+    if choice := next(
+        (n for n in reversed(inner) if is_op(n, ops.WHERE, ops.MAXIMUM, ops.MINIMUM)), None
+    ):
+        cases = [swapped(node, choice, option) for option, _ in options(choice)]
+        return [roots(case, target, source, depth + 1) for case in cases]
+    coefficients, _ = linear_form(node, float)
+    if (
+        node not in coefficients
+        and sum(term in moving for term, c in coefficients.items() if c) < 2
+    ):
+        return [roots(simplified(node), target, source, depth + 1)]
+    return [None]
+
+
+def _may_be_zero(factor: Node) -> bool:
+    """With a chance that is not 0."""
+    if not factor.varies:
+        return real_constant(factor) in (0, None)
+    low, high = range_of(factor)
+    if not low <= 0 <= high:
+        return False
+    under = smoothly_under([factor])
+    has_choice = any(is_op(node, ops.WHERE, ops.MAXIMUM, ops.MINIMUM) for node in under)
+    return has_choice or any(node.varies and not may_have_density(node) for node in under)
+
+
+def vanishing_factors(route: Sequence[Node]) -> Iterator[tuple[Node, Node]]:
+    """Each product on a route whose other factor may be 0, and that factor."""
+    for node, inner in pairwise(route):
+        is_scaled = is_op(node, ops.MULTIPLY) or (
+            is_op(node, ops.DIVIDE) and inner is node.inputs[1]
+        )
+        if is_scaled and _may_be_zero(factor := node.inputs[node.inputs[0] is inner]):
+            yield node, factor
+
+
+class Pieces:
+    """An expression's law, given all but one source in each piece: its atoms, and its branches."""
+
+    def __init__(self, node: Node, target: Node, taken: Container[Node] = ()) -> None:
+        self.atoms: list[Atom] = []
+        self.branches: list[Branch] = []
+        waiting = [Atom((), node)]
+        for _ in range(4 * MOST_PIECES):
+            if not waiting:
+                return
+            waiting += self._split(*waiting.pop(), Expression(target), taken)
+        raise NotExactError("it has too many pieces")
+
+    def _split(
+        self, guards: tuple[Node, ...], node: Node, y: Expression, taken: Container[Node]
+    ) -> list[Atom]:
+        """Takes in what it can, and gives the cases that are left."""
+        if not may_have_density(node):
+            self.atoms.append(Atom(guards, node))
+            return []
+        for form in (node, simplified(node)):
+            if route := route_to_noise(form, can_be_undone, taken):
+                return self._follow(route, guards, y)
+        if not may_have_density(form):
+            return [Atom(guards, form)]
+        under = smoothly_under([node])
+        for choice in reversed(walk([node], lambda n: n.random)):
+            if choice in under and (chosen := options(choice)):
+                return [Atom((*guards, event), swapped(node, choice, own)) for own, event in chosen]
+        raise NotExactError("it cannot be solved for any one of its continuous sources")
+
+    def _follow(self, route: Sequence[Node], guards: tuple[Node, ...], y: Expression) -> list[Atom]:
+        left = []
+        for product, factor in vanishing_factors(route):
+            is_zero = elementwise(ops.EQUAL, factor, Const(0))
+            left.append(Atom((*guards, is_zero), swapped(route[0], product, Const(0.0))))
+            guards = (*guards, elementwise(ops.NOT, is_zero))
+        branches = [Branch(route[0], y, 1.0, guards)]
+        for node, operand in pairwise(route):
+            assert isinstance(node, Op)
+            branches = [
+                Branch(operand, step.value, outer.slope * step.slope, outer.guards + step.guards)
+                for outer in branches
+                for step in undone(node, operand, outer.value)
+            ]
+            if len(branches) > MOST_PIECES:
+                raise NotExactError("it has too many pieces")
+        self.branches += branches
+        return left

@@ -1,0 +1,184 @@
+"""Making a small model one of scalar sources and operations, which can be solved and integrated."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from alea_py.arrays import Floats
+from alea_py.graph import build
+from alea_py.graph.closed import closed_law
+from alea_py.graph.folding import folded
+from alea_py.graph.forms import SCALAR, element_count
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, draw_of, fixed_law, is_op
+from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat, inside
+from alea_py.graph.walks import fresh_copy, rewrite, walk
+from alea_py.laws.continuous import ContinuousLaw
+from alea_py.laws.finite import FiniteLaw
+from alea_py.laws.law import LawFamily
+from alea_py.laws.parametric import ParametricFamily
+from alea_py.laws.truncation import TruncatedFamily
+from alea_py.passes.loops import with_loops_unrolled
+from alea_py.passes.marginal import read_by_others
+from alea_py.passes.unroll import unrolled
+from alea_py.values import operations as ops
+from alea_py.values.columns import Argument, Value
+
+_MOST_BRANCHES = 32
+_MOST_SORTED = 4
+
+
+def continuous_draws(order: Sequence[Node]) -> int:
+    """About how many one run makes. A bind counts for none."""
+    count = 0
+    for node in order:
+        if isinstance(node, Source):
+            count += node.family.has_density * element_count(node.form)
+        elif isinstance(node, Repeat | Loop):
+            runs = constant_of(node.inputs[isinstance(node, Loop)], int)
+            count += continuous_draws(inside(node)) * (1000 if runs is None else runs)
+    return count
+
+
+def _values(selector: Node) -> Sequence[Value]:
+    if isinstance(selector, Op) and selector.operation.boolean:
+        return [False, True]
+    if isinstance(law := fixed_law(selector), FiniteLaw):
+        return list(law.distinct[0].tolist())
+    if not isinstance(selector, Source) or selector.family.has_density:
+        return []
+    known = [node.value if isinstance(node, Const) else None for node in selector.inputs]
+    return selector.family.few_values(*known) or []
+
+
+def _one_of(selector: Node, cases: Sequence[tuple[Value, Node]]) -> Node:
+    result = cases[-1][1]
+    for value, option in reversed(cases[:-1]):
+        is_chosen = build.elementwise(ops.EQUAL, selector, Const(value))
+        result = Op((is_chosen, option, result), ops.WHERE)
+    return result
+
+
+def _inlined(bind: Bind, inputs: list[Node]) -> Node | None:
+    values = _values(inputs[0])
+    if not 0 < len(values) <= _MOST_BRANCHES:
+        return None
+    with suppress(Exception):  # the function may fail at a value that cannot occur
+        bodies = bind.branches.bodies(values)
+        has_density = any(continuous_draws(body.order) for body in bodies) or continuous_draws(
+            walk(inputs)
+        )
+        if has_density and all(body.root.form == SCALAR and not body.evidence for body in bodies):
+            roots = [
+                fresh_copy(b.roots, dict(zip(b.inputs, inputs[1:], strict=True)))[0] for b in bodies
+            ]
+            return _one_of(inputs[0], list(zip(values, roots, strict=True)))
+    return None
+
+
+def _on_scalars(node: Node, inputs: list[Node]) -> Node | None:
+    if isinstance(node, Mixture) and node.form == SCALAR and len(node.options) <= _MOST_BRANCHES:
+        return _one_of(inputs[0], list(enumerate(node.with_inputs(inputs).options)))
+    if type(node) is Bind:
+        return _inlined(node, inputs)
+    if is_op(node, ops.ONE_VALUE, ops.NO_VECTOR) and inputs[0].form == SCALAR:
+        return inputs[0]
+    if is_op(node, ops.INDEX) and is_op(inputs[0], ops.SORT):
+        (vector,), rank = inputs[0].inputs, constant_of(inputs[1], int)
+        if rank is not None and is_op(vector, ops.STACK) and len(vector.inputs) <= _MOST_SORTED:
+            subsets = combinations(vector.inputs, rank % len(vector.inputs) + 1)
+            return build.fold(ops.MINIMUM, [build.fold(ops.MAXIMUM, own) for own in subsets])
+    if isinstance(node, Op) and node.operation.elementwise and node.form != SCALAR:
+        return build.elementwise(
+            node.operation, *inputs, detail=node.detail
+        )  # its form may be known now
+    return None
+
+
+def flattened(model: Model) -> Model:
+    """As far as it can be. What is left of vectors and scopes stays as it was."""
+    if all(node.form == SCALAR and not isinstance(node, Bind | Repeat) for node in model.order):
+        return model
+    for _ in range(2):  # a bind may hold a vector, or a vector a bind
+        model = unrolled(with_loops_unrolled(model, lambda loop: bool(continuous_draws([loop]))))
+        model = model.with_nodes(folded(rewrite(model.nodes, _on_scalars)))
+    return model
+
+
+class _LessLogMass(NamedTuple):
+    """Of a family between two bounds. Its arguments are those, then the family's parameters."""
+
+    family: LawFamily
+
+    def __call__(self, *arguments: Argument) -> Floats:
+        low, high = (np.atleast_1d(np.asarray(bound, float)) for bound in arguments[:2])
+        law = self.family.law(*arguments[2:])
+        return -law.log_chance(*np.broadcast_arrays(low, high))
+
+    def switches(self, inputs: Sequence[Node]) -> list[Node]:
+        return []
+
+
+def with_truncations_as_evidence(model: Model) -> Model:
+    """One with random parameters becomes its base, kept within the bounds and weighted up."""
+    evidence: list[Node] = []
+
+    def as_base(node: Node, inputs: list[Node]) -> Node | None:
+        if not isinstance(node, Source) or not isinstance(node.family, TruncatedFamily):
+            return None
+        if not node.family.continuous or node.form != SCALAR:
+            return None
+        low, high, *parameters = inputs
+        base = node.family.base
+        source = Source(tuple(parameters), base)
+        for bound, test in ((low, ops.GREATER_EQUAL), (high, ops.LESS_EQUAL)):
+            if constant_of(bound, float) not in (-np.inf, np.inf):
+                evidence.append(build.elementwise(test, source, bound))
+        evidence.append(Op(tuple(inputs), ops.LIKELIHOOD, detail=_LessLogMass(base)))
+        return source
+
+    if not any(isinstance(getattr(node, "family", None), TruncatedFamily) for node in model.order):
+        return model
+    model = model.with_nodes(rewrite(model.nodes, as_base))
+    return model.with_evidence([*model.evidence, *evidence])
+
+
+def collapsed(model: Model) -> Model:
+    """Each part with a closed form, whose sources nothing else reads, becomes one source."""
+    reads = Counter([*model.nodes, *(parent for node in model.order for parent in node.inputs)])
+    swaps: dict[Node, Node] = {}
+
+    def is_done(node: Node) -> bool:
+        if node.inputs and isinstance(law := closed_law(node), ContinuousLaw):
+            is_private = not any(other.varies for other in read_by_others(node, reads))
+            if is_private and (continuous_draws(walk([node])) > 1):
+                swaps[node] = draw_of(law)
+        return node in swaps
+
+    walk(model.nodes, is_done)
+    return model.swapped(swaps)
+
+
+def _as_shift(node: Node, inputs: list[Node]) -> Node | None:
+    if not isinstance(node, Source) or not isinstance(node.family, ParametricFamily):
+        return None
+    others = [parent.value for parent in inputs[1:] if isinstance(parent, Const)]
+    if not node.family.kind.is_gaussian or len(others) < len(inputs) - 1:
+        return None
+    noise = node.family.law(0.0, *others)
+    return (
+        inputs[0]
+        if noise.certain is not None
+        else build.elementwise(ops.ADD, inputs[0], draw_of(noise))
+    )
+
+
+def with_noise_added(model: Model) -> Model:
+    """A Gaussian about a random mean becomes that mean plus noise, so sums show what is shared."""
+    if not any(isinstance(n, Source) and n.inputs and n.family.continuous for n in model.order):
+        return model
+    return model.with_nodes(rewrite(model.nodes, _as_shift))

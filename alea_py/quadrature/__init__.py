@@ -1,0 +1,1 @@
+"""Answers by numerical integration, for models with a few continuous sources."""

@@ -1,0 +1,47 @@
+"""The mean of one node, as a function of another that has a density."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from alea_py.arrays import Floats
+from alea_py.errors import NotExactError, UndefinedError
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, Node
+from alea_py.graph.walks import substitute
+from alea_py.integrals.expectation import Expectation, on_branches
+from alea_py.integrals.floats import as_floats, spread_of_values
+from alea_py.integrals.solving import Pieces
+from alea_py.quadrature.integrator import Integrator
+from alea_py.values.columns import Argument
+
+
+class ConditionalMean:
+    """Of an integrator's first root, given its second."""
+
+    python = False
+
+    def __init__(self, integrator: Integrator) -> None:
+        subject, given = integrator.model.roots
+        self.integrator = integrator
+        pieces = Pieces(given, integrator.point)
+        if pieces.atoms:
+            raise NotExactError("what is given has both atoms and a density")
+        model = Model([subject, Const(1.0)], integrator.model.evidence)
+        branches = on_branches(model, given, pieces, integrator.point)
+        self.expectation = Expectation(branches, open_inputs=True)
+        self(spread_of_values(given, 5)[1:-1])  # so that it declines now, if it must
+
+    @np.errstate(all="ignore")
+    def __call__(self, *arguments: Argument) -> Floats:
+        points, places = np.unique(as_floats(arguments[0]), return_inverse=True)
+        found = self.integrator.run(self.expectation, {self.integrator.point: points}, len(points))
+        moment, density = found.values
+        if np.any(found.errors > 1e-7 * found.sizes):
+            raise UndefinedError("mean_given: rounding leaves too few digits of the integral")
+        # Where there is no density, a conditional mean may be given any value.
+        return np.atleast_1d(np.where(density > 0, moment / density, 0.0)[places])
+
+    def switches(self, inputs: Sequence[Node]) -> list[Node]:
+        breaks = [switch for own in self.expectation.integrals for switch in own.switches]
+        return substitute(breaks, {self.integrator.point: inputs[0]})

@@ -1,0 +1,169 @@
+"""The laws of a small model's nodes, as ratios of integrals."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from alea_py.arrays import Array, Floats
+from alea_py.errors import NotExactError
+from alea_py.exact.computation import Budget
+from alea_py.graph.build import elementwise
+from alea_py.graph.forms import SCALAR
+from alea_py.graph.law_functions import LawFunction
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, Input, Node, Op, Source
+from alea_py.graph.walks import components, walk
+from alea_py.integrals.expectation import Expectation, on_branches
+from alea_py.integrals.floats import Values
+from alea_py.integrals.integral import Sums
+from alea_py.integrals.ranges import reach_of
+from alea_py.integrals.shapes import may_have_density
+from alea_py.integrals.solving import Pieces
+from alea_py.passes.flatten import (
+    collapsed,
+    continuous_draws,
+    flattened,
+    with_truncations_as_evidence,
+)
+from alea_py.quadrature.discrete import with_discrete_parts_tabulated
+from alea_py.values import operations as ops
+
+_MOST_DRAWS = 24  # continuous ones, in all the independent parts
+_MOST_NODES = 1000
+_MOST_VALUES = 2048  # in a table
+_ROUGHEST = 1e-6  # the relative bound that rounding may leave, as beside a pole
+_ONE = Const(1.0)
+_COMPARISONS = {"cdf": ops.LESS_EQUAL, "sf": ops.GREATER, "pmf": ops.EQUAL}
+_POINTS = (1e5, 3e5, 3e6, 2e7)  # for one answer, by the number of dimensions
+
+
+class Bounded(NamedTuple):
+    values: Floats
+    errors: Floats
+
+
+def prepared(model: Model, budget: Budget) -> Model:
+    if len(model.order) > _MOST_NODES:
+        raise NotExactError("it is too large")
+    if continuous_draws(model.order) > 1:
+        model = collapsed(model)
+    if continuous_draws(model.order) > _MOST_DRAWS:
+        raise NotExactError("it has too many continuous sources")
+    if (flat := flattened(model)) is not model:
+        model = collapsed(flat)
+    return with_discrete_parts_tabulated(with_truncations_as_evidence(model), budget)
+
+
+class Integrator:
+    """Of a prepared model. `effort` multiplies the points that an answer may take."""
+
+    def __init__(self, model: Model, effort: float) -> None:
+        self.model = model
+        self.effort = effort
+        self.point = Input(())
+        self._normalisers: dict[tuple[Node, ...], Sums] = {}
+        self._functions: dict[tuple[Node, str], Expectation] = {}
+
+    def run(self, expectation: Expectation, inputs: Values, size: int) -> Sums:
+        return expectation(inputs, size, _POINTS[expectation.dimensions] * self.effort)
+
+    def normaliser(self, evidence: tuple[Node, ...]) -> Sums:
+        if evidence not in self._normalisers:
+            found = self.run(Expectation([Model([_ONE], evidence)]), {}, 1)
+            if not found.values.item() > 1e6 * found.errors.item():
+                raise NotExactError(
+                    "the evidence is impossible, or too unlikely for floating point"
+                )
+            self._normalisers[evidence] = found
+        return self._normalisers[evidence]
+
+    @cached_property
+    def parts_of_evidence(self) -> list[tuple[Node, ...]]:
+        return list(map(tuple, components(self.model.evidence))) if self.model.evidence else []
+
+    def evidence_about(self, nodes: Sequence[Node]) -> list[tuple[Node, ...]]:
+        sources = {node for node in walk(nodes) if node.random}
+        return [part for part in self.parts_of_evidence if not sources.isdisjoint(walk(part))]
+
+    def _given_evidence(self, nodes: Sequence[Node], roots: Sequence[Node]) -> Model:
+        return Model(roots, [item for part in self.evidence_about(nodes) for item in part])
+
+    @np.errstate(all="ignore")
+    def ratio(
+        self,
+        expectation: Expectation,
+        nodes: Sequence[Node],
+        inputs: Values,
+        size: int,
+        strict: bool = True,
+    ) -> Bounded:
+        """An expectation that holds the evidence about the nodes, over that of the evidence."""
+        about = self.evidence_about(nodes)
+        # The other evidence cancels, if it is possible.
+        normalisers = {part: self.normaliser(part) for part in self.parts_of_evidence}
+        found = self.run(expectation, inputs, size)
+        log_scale, doubt = found.log_scale, 0.0
+        for own in map(normalisers.__getitem__, about):
+            log_scale = log_scale - own.log_scale - math.log(own.values.item())  # type: ignore[operator]
+            doubt += own.errors.item() / own.values.item() + 4e-16 * np.abs(own.log_scale).item()  # type: ignore[arg-type]
+        scale = np.exp(log_scale)  # type: ignore[arg-type]
+        values, errors = found.values * scale, (found.errors + doubt * found.sizes) * scale
+        is_rough = strict and np.any(errors > _ROUGHEST * found.sizes * scale + 1e-300)
+        if is_rough or not np.isfinite(errors).all():
+            raise NotExactError("rounding leaves too few digits of the integral")
+        return Bounded(values, errors)
+
+    def means(self, integrands: Sequence[Node]) -> Bounded:
+        found = self.ratio(
+            Expectation([self._given_evidence(integrands, integrands)]), integrands, {}, 1
+        )
+        return Bounded(found.values[:, 0], found.errors[:, 0])
+
+    def _chance(self, node: Node, name: str) -> Node:
+        is_count = isinstance(node, Source) and node.inputs and not node.family.has_density
+        if isinstance(node, Source) and is_count and node not in walk(self.model.evidence):
+            function = LawFunction(node.family, "density" if name == "pmf" else name)
+            return Op((self.point, *node.inputs), ops.OF_LAW, detail=function)
+        return elementwise(_COMPARISONS[name], node, self.point)
+
+    def models(self, node: Node, name: str) -> list[Model]:
+        """Those whose integrals add up to the "pdf", "cdf", "sf" or "pmf" at `point`."""
+        if name != "pdf":
+            return [self._given_evidence([node], [self._chance(node, name)])]
+        pieces = Pieces(node, self.point)
+        if not pieces.branches:
+            raise NotExactError("it has no density")
+        return on_branches(self._given_evidence([node], [_ONE]), node, pieces, self.point)
+
+    def table(self, node: Node) -> tuple[Array, Bounded]:
+        """Of a node whose values are a few whole numbers."""
+        if node.form != SCALAR or may_have_density(node):
+            raise NotExactError("it is not one discrete value")
+        low, high = map(float, reach_of(node))
+        if high == math.inf and low > -math.inf:  # a count: go on until its tail is negligible
+            ends = low + 2.0 ** np.arange(4, 12)
+            high = np.append(ends[self.function(node, "sf", ends).values < 1e-17], math.inf)[0]
+        if not high - low <= _MOST_VALUES:
+            raise NotExactError("it has too many values")
+        keys = np.arange(math.floor(low), math.ceil(high) + 1)
+        chances, errors = self.function(node, "pmf", keys.astype(float))
+        if abs(chances.sum() - 1) > 1e-9:
+            raise NotExactError("its values are not all whole numbers")
+        is_event, kept = isinstance(node, Op) and node.operation.boolean, chances > 0
+        return keys[kept].astype(bool if is_event else np.int64), Bounded(
+            chances[kept], errors[kept]
+        )
+
+    def function(self, node: Node, name: str, points: Floats, strict: bool = True) -> Bounded:
+        if (node, name) not in self._functions:
+            self._functions[node, name] = Expectation(self.models(node, name))
+        if not len(points):
+            return Bounded(points, points)
+        found = self.ratio(
+            self._functions[node, name], [node], {self.point: points}, len(points), strict
+        )
+        values = found.values[0] if name == "pdf" else found.values[0].clip(0, 1)
+        return Bounded(values, found.errors[0])
