@@ -138,6 +138,17 @@ def test_a_bound_holds_beside_a_pole():
     assert abs(found - stats.rice(1).pdf(1)) <= found.stderr < 1e-6
 
 
+def test_a_bound_holds_at_a_pole_in_the_middle():
+    found = (abs(z()) ** -0.4).mean(method="quadrature")
+    assert abs(found - math.gamma(0.3) / (2**0.2 * math.pi**0.5)) <= found.stderr < 1e-6
+
+
+def test_a_density_at_the_very_end_of_its_support():
+    total = Gamma(3, rate=1) + Uniform(1, 2)
+    found = total.pdf([1, 2], method="quadrature").tolist()
+    assert found == pytest.approx([0, stats.gamma(3).cdf(1)], rel=1e-12, abs=0)
+
+
 def test_spellings_agree():
     a, b = wait(1), wait(2)
     both, greater = prob((a < 1) & (b < 1)), prob(np.maximum(a, b) < 1)

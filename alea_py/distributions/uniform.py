@@ -41,6 +41,7 @@ _SAMPLER = Sampler("uniform", np.float64, 64, _setup, (_scale,))
 
 
 class UniformLaw(Parametric, ContinuousLaw):
+    is_flat = True
     constraint = "low must be at most high"
 
     def holds(self) -> bool:

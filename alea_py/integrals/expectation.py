@@ -1,5 +1,6 @@
 """Means and densities of expressions, as sums of integrals."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,12 +9,13 @@ from alea_py.errors import NotExactError
 from alea_py.graph.build import Expression, elementwise, node_of
 from alea_py.graph.likelihood import Likelihood, LogJacobian
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Node, Op, Source, is_continuous, is_op
+from alea_py.graph.nodes import Const, Node, Op, Source, is_continuous, is_op
 from alea_py.integrals.floats import Values
 from alea_py.integrals.integral import Integral, Sums, added
 from alea_py.integrals.shapes import dependents
 from alea_py.integrals.solving import MOST_PIECES, Branch, Pieces
-from alea_py.values.operations import LIKELIHOOD, NOT, WHERE
+from alea_py.laws.continuous import ContinuousLaw
+from alea_py.values.operations import GREATER_EQUAL, LESS_EQUAL, LIKELIHOOD, NOT, WHERE
 
 
 def _cases(model: Model) -> list[Model]:
@@ -59,12 +61,21 @@ def branch_evidence(branch: Branch) -> list[Node]:
     """The guards of a branch, and the log weights that add up to its density."""
     source = branch.operand
     assert isinstance(source, Source)
-    weights = [
-        Op((branch.value.node, *source.inputs), LIKELIHOOD, detail=Likelihood(source.family, None))
+    value, law = branch.value.node, source.law
+    weights: list[Node] = [
+        Op((value, *source.inputs), LIKELIHOOD, detail=Likelihood(source.family, None))
     ]
+    guards = list(branch.guards)
+    if isinstance(law, ContinuousLaw):
+        low, high = map(float, law.support())
+        # As events, the ends of the support rule out whole segments.
+        for end, test in ((low, GREATER_EQUAL), (high, LESS_EQUAL)):
+            guards += [elementwise(test, value, Const(end))] if math.isfinite(end) else []
+        if law.is_flat and low < high:
+            weights = [Op((Const(high - low),), LIKELIHOOD, detail=LogJacobian(-1))]
     if isinstance(branch.slope, Expression) or branch.slope != 1:
         weights.append(Op((node_of(branch.slope),), LIKELIHOOD, detail=LogJacobian(1)))
-    return [*branch.guards, *weights]
+    return [*guards, *weights]
 
 
 def on_branches(model: Model, node: Node, pieces: Pieces, target: Node) -> list[Model]:

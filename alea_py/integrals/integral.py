@@ -123,6 +123,7 @@ class Integral:
     def __init__(self, model: Model, open_inputs: bool = False) -> None:
         events, weights = model.events, model.log_weights
         self._formula = Formula([*model.roots, *events, *weights])
+        self._events = Formula(events)
         self._counts = len(model.roots), len(events)
         self.levels, self.switches = nested(model.nodes, [*model.roots, *weights], open_inputs)
         numeric = [place for place, level in enumerate(self.levels) if level.way is Way.NUMERICALLY]
@@ -190,6 +191,10 @@ class Integral:
             ).widened()
             found = Sums(None if log_scale is None else log_scale[:, 0], layers[..., 0])
         else:
+            if depth + 1 == len(self.levels) and self._events.roots:
+                inside = at_rows(values, segments.rows) | {level.source: segments.middles()}
+                holds = all_hold([np.ones(len(segments.rows)), *self._events(inside)])
+                segments = segments.only((holds != 0) | np.isnan(segments.mass))
             found = self._by_rule(depth, values, segments)
         layers = np.where(segments.mass == 0, 0.0, found.layers * segments.mass)
         layers[_DOUBT] += layers[_SIZE] * segments.rounding()
@@ -239,7 +244,9 @@ class Integral:
             totals = np.concatenate([totals, [sizes @ grid.fine], 0 * totals])
         if not is_finite or self.rules[depth].reach == _FAR:
             # There may be a pole at an end, where the points have too few digits to follow it.
-            totals[_DOUBT] += 2 * (sizes * segments.crowding(points)) @ grid.fine
+            totals[_DOUBT] += (
+                2 * (sizes * segments.crowding(points, grid.shares, grid.rests)) @ grid.fine
+            )
         errors = [np.abs(terms[_VALUE] @ grid.change) + hidden, sizes @ grid.edge]
         return Sums(top, np.concatenate([totals, errors]))
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alea_py.arrays import Floats, Ints
+from alea_py.arrays import Flags, Floats, Ints
 from alea_py.errors import NotExactError
 from alea_py.graph.nodes import Node
 from alea_py.graph.walks import walk
@@ -122,6 +122,14 @@ class Segments(NamedTuple):
             mass[narrow] = found.law.at(narrow).between(low[narrow], high[narrow])
         return found
 
+    def only(self, is_kept: Flags) -> "Segments":
+        """A row that would have none keeps its first, with no mass."""
+        is_first = np.diff(self.rows, prepend=-1) > 0
+        is_bare = np.bincount(self.rows, is_kept)[self.rows] == 0
+        kept = np.flatnonzero(is_kept | (is_first & is_bare))
+        numbers = (self.low, self.high, self.below, self.above, np.where(is_kept, self.mass, 0.0))
+        return Segments(self.rows[kept], self.law.at(kept), *(own[kept] for own in numbers))
+
     def middles(self) -> Floats:
         low, high = self.low, self.high
         if_unbounded = np.where(np.isfinite(low), low + 1 + np.abs(low), high - 1 - np.abs(high))
@@ -141,10 +149,13 @@ class Segments(NamedTuple):
             x[side] = (law.upper_quantile if upper else law.quantile)(chances[side])
         return np.minimum(np.maximum(x, self.low[rows, None]), self.high[rows, None])
 
-    def crowding(self, points: Floats) -> Floats:
+    def crowding(self, points: Floats, shares: Floats, rests: Floats) -> Floats:
         """The share of each point's distance from the nearer end that rounding leaves in doubt."""
         distance = np.minimum(points - self.low[:, None], self.high[:, None] - points)
-        return np.fmin(2e-15 * np.abs(points) / distance, 1.0)
+        at_low = np.minimum(self.below, self.above + self.mass) / self.mass
+        at_high = np.minimum(self.above, self.below + self.mass) / self.mass
+        of_chances = at_low[:, None] / shares + at_high[:, None] / rests
+        return np.fmin(2e-15 * (np.abs(points) / distance + of_chances), 1.0)
 
     def rounding(self) -> Floats:
         """The share of each mass that the rounding of its ends leaves in doubt."""

@@ -18,6 +18,7 @@ _MIDDLE = 736  # the median's place among the points of a quadrature
 
 class ContinuousLaw(Law):
     continuous = has_formulas = True
+    is_flat = False  # its density is the same all over its support
     # Rejection beats the quantile function on an interval that is at least this likely.
     rejection_floor = 0.2
 

@@ -141,7 +141,8 @@ def _on_branch(branch: Branch, unpinned: dict[Node, Node]) -> tuple[Node, Node]:
     formula = Formula(substitute(nodes, dict(zip(given, inputs, strict=True))))
     reads = tuple(unpinned.get(node, node) for node in given) or (Const(0.0),)
     value, weight = (
-        _OnBranch(formula, inputs or [Input(())], len(branch.guards), own) for own in (False, True)
+        _OnBranch(formula, inputs or [Input(())], len(Model([], evidence).events), own)
+        for own in (False, True)
     )
     return Op(reads, ops.QUANTILE, detail=value), Op(reads, ops.QUANTILE, detail=weight)
 

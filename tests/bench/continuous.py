@@ -29,6 +29,10 @@ PAIRS = {
         lambda: al.Gamma(3, rate=1) + al.Uniform(1, 2),
         lambda: ot.Gamma(3, 1) + ot.Uniform(1, 2),
     ),
+    "Gamma(3) + Weibull(2)": (
+        lambda: al.Gamma(3, rate=1) + al.Weibull(2, scale=1),
+        lambda: ot.Gamma(3, 1) + ot.WeibullMin(1, 2),
+    ),
     "LogNormal × Gamma(3)": (
         lambda: al.LogNormal(mu=0, sigma=0.5) * al.Gamma(3, rate=1),
         lambda: ot.LogNormal(0, 0.5) * ot.Gamma(3, 1),
