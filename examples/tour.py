@@ -1,4 +1,4 @@
-"""A tour: draws and moments, exact where that is possible and sampled where it is not."""
+"""A tour: draws and moments, exact where that is possible, and else integrated or sampled."""
 
 import time
 
@@ -35,4 +35,5 @@ print("  chance that the fair die then shows 6:", prob(die.condition(total >= 10
 
 profit = np.maximum(Normal(3, 1) * Uniform(1, 2) - Normal(4, 2), 0)
 print("A model with no closed form:", profit)
+print("  mean by quadrature:", profit.mean())
 print(profit.summary(rng, samples=10**6))

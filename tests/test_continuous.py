@@ -149,6 +149,49 @@ def test_a_density_at_the_very_end_of_its_support():
     assert found == pytest.approx([0, stats.gamma(3).cdf(1)], rel=1e-12, abs=0)
 
 
+def test_waves_are_not_aliased():
+    for k in (38, 45, 61, 90, 197):
+        found = np.cos(k * z()).mean(method="quadrature")
+        assert abs(found) <= found.stderr < 1e-9
+
+
+def test_a_narrow_peak_is_not_stepped_over():
+    x = z()
+    written_out = 1 + np.exp(-1e6 * (x * x - 0.8 * x + 0.16))
+    with pytest.raises(AleaError, match="narrow peak"):
+        written_out.mean(method="quadrature")
+    bump = 1 + np.tanh(1e7 * (x - 0.4)) - np.tanh(1e7 * (x - 0.401))
+    found = np.exp(bump / 1e3).mean(1)
+    truth = math.exp(1e-3) * (1 + math.expm1(2e-3) * np.diff(stats.norm.cdf([0.4, 0.401]))[0])
+    assert abs(found - truth) < 5 * found.stderr + 1e-10
+
+
+@pytest.mark.parametrize("method", ["auto", "mc"])
+def test_the_density_of_a_product_at_zero(method):
+    height = stats.norm.pdf(0) * math.log(2)
+    for variable, point, truth in (
+        (z() * Uniform(1, 2), 0, height),
+        (z() * Uniform(1, 2) + 3, 3, height),
+        (wait() / wait(), 0, 1),
+    ):
+        found = variable.pdf(point, 1, method=method)
+        assert abs(found - truth) <= 5 * found.stderr < 0.02
+    assert (z() * z()).pdf([0, 1])[0] == math.inf
+    with pytest.raises(AleaError, match="may be infinite"):
+        (z() * z()).pdf(0, 1, method="mc")
+
+
+def test_a_median_at_zero_is_integrated():
+    for variable in (z() * u(), np.maximum(z(), 0)):
+        found = variable.median(method="quadrature")
+        assert abs(found) <= found.stderr < 1e-9
+
+
+def test_impossible_data_raise():
+    with pytest.raises(AleaError, match="impossible"):
+        seen(u(), lambda p: Binomial(10, p), 11).mean(1)
+
+
 def test_spellings_agree():
     a, b = wait(1), wait(2)
     both, greater = prob((a < 1) & (b < 1)), prob(np.maximum(a, b) < 1)
@@ -271,6 +314,8 @@ def test_sampled_and_impossible_evidence():
         (LogNormal(mu=0, sigma=3), math.exp(-9)),
         (Triangular(0, 0.3, 1), 0.3),
         (u() + u(), 1),
+        (wait() / wait(), 0),
+        (seen(Uniform(0, 10), lambda end: Uniform(0, end), [1.0, 2.0, 4.0]), 4),
         (Categorical({z(): 0.7, Normal(50, 0.1): 0.3}), 50),
         (np.maximum(z(), 0), 0),
     ],

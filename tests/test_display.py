@@ -30,7 +30,7 @@ def _close_figures():
         "repeat(4, Choice(range(1, 7))).sort()[1:].sum()",
         "(x := Choice(['a', 'b'])).condition(x.isin(['a']))",
         "joint(a=np.sqrt(Exponential(rate=2)), b=Categorical({1: 0.25, 2: 1e-12}).map(str))",
-        "(x := Beta(1, 1)).observe(Bernoulli(x), [1, 0])",
+        "(x := Beta(1, 1)).observe(Bernoulli(x / 2), [1, 0])",
         "where(Bernoulli(0.5), abs(LogNormal(mu=0, sigma=1)), 3)",
     ],
 )

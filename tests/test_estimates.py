@@ -190,7 +190,7 @@ def test_observing():
     side = Choice([-1, 1])
     assert prob(side.observe(Normal(side, 1), 0.5) == 1) == pytest.approx(1 / (1 + math.exp(-1)))
     with pytest.raises(ValueError, match="effective draws"):
-        mu.observe(Normal(mu, 1e-12), 0.3).mean(1)
+        mu.observe(Normal(mu**3, 1e-12), 0.3).mean(1, method="mc")
 
 
 def test_qmc():

@@ -18,6 +18,7 @@ from alea_py.distributions.negative_binomial import NegativeBinomialLaw
 from alea_py.distributions.normal import NormalLaw
 from alea_py.distributions.poisson import PoissonLaw
 from alea_py.distributions.uniform import UniformLaw
+from alea_py.errors import EvidenceError
 from alea_py.laws.law import Law
 from alea_py.laws.relations import CONJUGATES, IMAGES, WIDER, Sighting
 from alea_py.values.columns import ConstantVector
@@ -36,17 +37,24 @@ def _total(values: Array | float, seen: Sighting) -> float:
     return float(np.sum(values)) * (seen.data.size / np.size(values))
 
 
+def _check_possible(amounts: Array) -> None:
+    if amounts.min() < 0:
+        raise EvidenceError("observe: the data are impossible, as a value lies outside the support")
+
+
 def _beta(prior: BetaLaw, seen: Sighting, successes: Array | float, failures: Array) -> Law | None:
-    if seen.parameter != "p" or np.any(seen.factor != 1) or failures.min() < 0:
+    if seen.parameter != "p" or np.any(seen.factor != 1):
         return None
+    _check_possible(failures)
     return BetaLaw(prior.a + _total(successes, seen), prior.b + float(failures.sum()))
 
 
 def _gamma(
     prior: GammaLaw, seen: Sighting, events: Array | float, time: Array | float
 ) -> Law | None:
-    if seen.parameter != "rate" or not np.all(np.greater(seen.factor, 0)) or seen.data.min() < 0:
+    if seen.parameter != "rate" or not np.all(np.greater(seen.factor, 0)):
         return None
+    _check_possible(seen.data)
     exposure = _total(time * seen.factor, seen)
     return GammaLaw(prior.shape + _total(events, seen), prior.rate / prior.scale + exposure, 1.0)
 

@@ -1,6 +1,7 @@
 """Where an integrand may jump, bend or peak. Each place is where some node, a *switch*, is 0."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -14,7 +15,7 @@ from alea_py.graph.likelihood import Likelihood
 from alea_py.graph.nodes import Const, Input, Node, Op
 from alea_py.graph.walks import walk
 from alea_py.integrals.ranges import reach_of
-from alea_py.integrals.shapes import curve_of, difference, ufunc_of
+from alea_py.integrals.shapes import curve_of, difference, may_have_density, ufunc_of
 from alea_py.integrals.solving import whole_numbers
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.law import LawFamily
@@ -26,6 +27,8 @@ from alea_py.values.columns import is_numeric
 
 _SMOOTH = (ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.NEGATIVE, ops.POSITIVE, ops.WHERE, ops.EVENT)
 _SMOOTH_UFUNCS = ("logaddexp", "erfc", "erfinv", "log_ndtr", "log_expit", "arccosh")
+_LEVELLING = ("exp", "exp2", "expm1", "tanh", "arctan", "expit", "ndtr", "erf")
+_STEEP = 5000  # the width of the range of its argument
 _MOST_DATA = 16
 
 
@@ -99,6 +102,25 @@ def _at_whole_numbers(node: Node, offset: float = 0.0) -> list[Node]:
     return [difference(node, k + offset) for k in whole_numbers(low - offset, high - offset)]
 
 
+def _is_steep(curve: Node, x: Node) -> bool:
+    """Whether a curve that levels off could do all its changing between two points of a rule."""
+    order = walk([x], lambda node: node.random)
+    if (curve.inputs[0] is x and len(curve.inputs) > 1) or any(isinstance(n, Input) for n in order):
+        return False
+    low, high = reach_of(x)
+    if high - low < _STEEP:
+        return False
+    reads = Counter(parent for node in order if not node.random for parent in set(node.inputs))
+    if any(count > 1 and may_have_density(node) for node, count in reads.items()):
+        raise NotExactError("a steep function in it may have a narrow peak that cannot be located")
+    return True
+
+
+def has_waves(roots: Iterable[Node]) -> bool:
+    curves = (curve_of(node) for node in walk(roots))
+    return any(found and found[0].period for found in curves)
+
+
 def _of_operation(node: Op) -> Iterable[Node]:
     operation, ufunc = node.operation, ufunc_of(node)
     a, b = node.inputs[0], node.inputs[-1]
@@ -108,6 +130,8 @@ def _of_operation(node: Op) -> Iterable[Node]:
         if name == "tan":
             return _at_whole_numbers(elementwise(ops.DIVIDE, x, Const(math.pi)), 0.5)
         points = {*filter(math.isfinite, curve.domain), *[0.0] * curve.turns_at_zero}
+        if (name in _LEVELLING or operation is ops.POWER) and _is_steep(node, x):
+            points.add(0.0)
         return [difference(x, point) for point in points]
     if operation.holds_when or operation in (ops.MAXIMUM, ops.MINIMUM):
         return [difference(a, b)]

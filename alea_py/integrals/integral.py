@@ -16,6 +16,7 @@ import scipy
 from alea_py.arrays import Floats, Ints
 from alea_py.errors import NotExactError
 from alea_py.graph.model import Model
+from alea_py.integrals.breaks import has_waves
 from alea_py.integrals.floats import Formula, Values, all_hold, unchecked_law
 from alea_py.integrals.levels import Level, Way, nested
 from alea_py.integrals.segments import Segments, at_rows
@@ -26,6 +27,7 @@ ROUNDING = 2e-13
 _NEAR, _FAR = 8.0, 37.0  # how far the scores go
 _SENTINELS = np.array([11.0, 15.0, 21.0, 28.0, 36.0])  # they show whether `_NEAR` is far enough
 _NEGLIGIBLE_FROM = 7.0  # past this a point may round to its segment's end
+_OFF_BEAT = math.sqrt(0.83)
 _BLOCK = 2**16
 # The layers of `Sums.layers`. Each numerical level then adds the errors of its step and its reach.
 _VALUE, _SIZE, _DOUBT, _ERRORS = range(4)
@@ -108,6 +110,13 @@ def added(parts: Sequence[Sums]) -> Sums:
     return Sums(top, np.sum([part.in_scale(top) for part in parts], axis=0))
 
 
+def _agree(first: Sums, second: Sums) -> bool:
+    values = first.values if second.log_scale is None else first.in_scale(second.log_scale)[_VALUE]
+    return bool(
+        np.all(np.abs(values - second.values) <= 4 * TOLERANCE * second.sizes + second.errors)
+    )
+
+
 def _hidden_peaks(logs: Floats) -> Floats:
     """For each row, the top of a parabola through its best points, if they are far apart on it."""
     rows, best = np.arange(len(logs)), logs.argmax(1).clip(1, logs.shape[1] - 2)
@@ -128,6 +137,7 @@ class Integral:
         self.levels, self.switches = nested(model.nodes, [*model.roots, *weights], open_inputs)
         numeric = [place for place, level in enumerate(self.levels) if level.way is Way.NUMERICALLY]
         self.rules = dict.fromkeys(numeric, Rule(0.14 if len(numeric) < 3 else 0.28))
+        self._has_waves = bool(numeric) and has_waves([*model.roots, *weights])
         self._points_left = 0.0
 
     def _at_points(self, values: Values, shape: tuple[int, ...]) -> Sums:
@@ -197,7 +207,7 @@ class Integral:
                 segments = segments.only((holds != 0) | np.isnan(segments.mass))
             found = self._by_rule(depth, values, segments)
         layers = np.where(segments.mass == 0, 0.0, found.layers * segments.mass)
-        layers[_DOUBT] += layers[_SIZE] * segments.rounding()
+        layers[_DOUBT] += layers[_SIZE] * segments.rounding(level.way is Way.NUMERICALLY)
         return found._replace(layers=layers).by_row(segments.rows, size)
 
     def _summed(self, depth: int, level: Level, values: Values, size: int) -> Sums:
@@ -275,6 +285,7 @@ class Integral:
     def __call__(self, inputs: Values, size: int, budget: float) -> Sums:
         """For each of `size` rows of the inputs. `budget` is the most points for one row."""
         self._points_left = budget * size
+        earlier = None
         while True:
             before, points = self._points_left, self._grid_size()
             found = (
@@ -285,7 +296,11 @@ class Integral:
             if not np.isfinite(found.layers).all():
                 raise NotExactError("the integrand is undefined or infinite in places")
             if not self._refined(found):
-                return found
+                if not self._has_waves or (earlier is not None and _agree(earlier, found)):
+                    return found
+                # A wave may keep time with a rule and its check, but not also with another rule.
+                earlier = found
+                self.rules = {d: r._replace(step=r.step * _OFF_BEAT) for d, r in self.rules.items()}
             if (before - self._points_left) * self._grid_size() / points > self._points_left:
                 raise NotExactError("the integral does not settle within its budget")
             if min(rule.step for rule in self.rules.values()) < 1e-4:

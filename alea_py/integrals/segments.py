@@ -15,6 +15,7 @@ from alea_py.laws.continuous import ContinuousLaw
 
 _FIRST_CELLS = np.array([1e-300, 1e-100, 1e-30, 1e-10, 1e-4, 0.1, 0.5])
 _PROBES = np.concatenate([[1e-12, 1e-6], np.linspace(0.001, 0.999, 40), [1 - 1e-6, 1 - 1e-12]])
+_THIN = 1e-8
 _WAYS, _ROUNDS, _MOST_CELLS = 16, 14, 2**15
 
 
@@ -112,9 +113,10 @@ class Segments(NamedTuple):
         masses = np.where(edges[:-1] < edges[1:], masses, 0.0)
         # With no spread, all the mass lies at one point, and no cut can part it.
         masses += faults + np.where(law.has_no_spread(), np.nan, 0.0)
-        rows, place = np.nonzero(
-            ((masses != 0) | (masses.argmax(0) == np.arange(len(masses))[:, None])).T
-        )
+        # The difference of two chances may have cancelled to 0.
+        is_inner = (edges[:-1] < edges[1:]) & (np.minimum(below[:-1], above[1:]) > 0)
+        is_greatest = masses.argmax(0) == np.arange(len(masses))[:, None]
+        rows, place = np.nonzero(((masses != 0) | is_inner | is_greatest).T)
         low, high, mass = edges[place, rows], edges[place + 1, rows], masses[place, rows]
         found = cls(rows, law.at(rows), low, high, below[place, rows], above[place + 1, rows], mass)
         narrow = np.flatnonzero(mass < 1e-4 * np.minimum(found.below, found.above))
@@ -147,7 +149,13 @@ class Segments(NamedTuple):
         for side, chances, upper in ((is_lower, below, False), (~is_lower, above, True)):
             law = self.law if self.law.fixed else self.law.at(np.nonzero(side)[0])
             x[side] = (law.upper_quantile if upper else law.quantile)(chances[side])
+        if not is_uncut and (thin := self._thinness() < _THIN).any():
+            x[thin] = self.low[thin, None] + (self.high - self.low)[thin, None] * shares
         return np.minimum(np.maximum(x, self.low[rows, None]), self.high[rows, None])
+
+    def _thinness(self) -> Floats:
+        """Where it is tiny, chances cannot tell the points apart, but the density is even."""
+        return np.asarray(self.mass / np.minimum(self.below, self.above))
 
     def crowding(self, points: Floats, shares: Floats, rests: Floats) -> Floats:
         """The share of each point's distance from the nearer end that rounding leaves in doubt."""
@@ -155,9 +163,13 @@ class Segments(NamedTuple):
         at_low = np.minimum(self.below, self.above + self.mass) / self.mass
         at_high = np.minimum(self.above, self.below + self.mass) / self.mass
         of_chances = at_low[:, None] / shares + at_high[:, None] / rests
+        of_chances[self._thinness() < _THIN] = 0
         return np.fmin(2e-15 * (np.abs(points) / distance + of_chances), 1.0)
 
-    def rounding(self) -> Floats:
+    def rounding(self, has_points: bool) -> Floats:
         """The share of each mass that the rounding of its ends leaves in doubt."""
         doubt = 1e-15 * np.maximum(np.abs(self.low), np.abs(self.high)) / (self.high - self.low)
+        if has_points:
+            thinness = self._thinness()
+            doubt += np.where(thinness < _THIN, 10 * thinness, 2e-16 / thinness)
         return np.fmin(np.where(np.isnan(doubt), 0.0, doubt), 1.0)

@@ -5,6 +5,9 @@ from collections.abc import Container, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+
+from alea_py.arrays import Flags, Floats
 from alea_py.errors import NotExactError
 from alea_py.graph import build
 from alea_py.graph.algebra import linear_form, real_constant
@@ -12,7 +15,7 @@ from alea_py.graph.build import Expression, elementwise, node_of
 from alea_py.graph.inversion import is_invertible, route_to_noise
 from alea_py.graph.nodes import Const, Node, Op, is_op
 from alea_py.graph.walks import rewrite, walk
-from alea_py.integrals.ranges import range_of, reach_of
+from alea_py.integrals.ranges import Range, range_of, reach_of
 from alea_py.integrals.shapes import (
     curve_of,
     dependents,
@@ -157,13 +160,23 @@ def _may_be_zero(factor: Node) -> bool:
     return has_choice or any(node.varies and not may_have_density(node) for node in under)
 
 
+def _factor_beside(node: Node, inner: Node) -> Node | None:
+    is_scaled = is_op(node, ops.MULTIPLY) or (is_op(node, ops.DIVIDE) and inner is node.inputs[1])
+    return node.inputs[node.inputs[0] is inner] if is_scaled else None
+
+
+def _has_a_small_factor(node: Node, inner: Node) -> bool:
+    factor = _factor_beside(node, inner)
+    if factor is None or factor is inner or not may_have_density(factor):
+        return False
+    low, high = range_of(factor)
+    return bool(low <= 0 <= high)
+
+
 def vanishing_factors(route: Sequence[Node]) -> Iterator[tuple[Node, Node]]:
     """Each product on a route whose other factor may be 0, and that factor."""
     for node, inner in pairwise(route):
-        is_scaled = is_op(node, ops.MULTIPLY) or (
-            is_op(node, ops.DIVIDE) and inner is node.inputs[1]
-        )
-        if is_scaled and _may_be_zero(factor := node.inputs[node.inputs[0] is inner]):
+        if (factor := _factor_beside(node, inner)) is not None and _may_be_zero(factor):
             yield node, factor
 
 
@@ -173,12 +186,23 @@ class Pieces:
     def __init__(self, node: Node, target: Node, taken: Container[Node] = ()) -> None:
         self.atoms: list[Atom] = []
         self.branches: list[Branch] = []
+        self._products: list[Node] = []  # what each product with a factor near 0 has to equal
         waiting = [Atom((), node)]
         for _ in range(4 * MOST_PIECES):
             if not waiting:
                 return
             waiting += self._split(*waiting.pop(), Expression(target), taken)
         raise NotExactError("it has too many pieces")
+
+    def is_singular(self, target: Node, points: Floats) -> Flags:
+        """Where a product has to be 0, its other factor makes it so, and there is no solution."""
+        found = np.zeros(len(points), bool)
+        for product in self._products:
+            others = smoothly_under([product]) - {target}
+            if not any(node.random and may_have_density(node) for node in others):
+                low, high = range_of(product, {target: Range(points, points)})
+                found |= (low <= 0) & (high >= 0)
+        return found
 
     def _split(
         self, guards: tuple[Node, ...], node: Node, y: Expression, taken: Container[Node]
@@ -207,6 +231,8 @@ class Pieces:
         branches = [Branch(route[0], y, 1.0, guards)]
         for node, operand in pairwise(route):
             assert isinstance(node, Op)
+            if _has_a_small_factor(node, operand):
+                self._products += [outer.value.node for outer in branches]
             branches = [
                 Branch(operand, step.value, outer.slope * step.slope, outer.guards + step.guards)
                 for outer in branches

@@ -84,11 +84,12 @@ def _pilot(nodes: Sequence[Node]) -> list[Argument]:
     return list(Program(Model(nodes)).columns(_PILOT))
 
 
-def _widest(model: Model, target: Node) -> tuple[_Weights, list[Node]]:
+def _widest(model: Model, target: Node, points: Floats) -> tuple[_Weights, list[Node]]:
     """The density's terms for the best source, and the evidence that they hold."""
     root = model.root
     tied = components([root, *model.evidence])[0][1:]
     taken: set[Node] = set()
+    met_singular = False
     candidates: list[tuple[bool, float, int, _Weights, list[Node]]] = []
     for _ in range(_MOST_TRIED):
         try:
@@ -97,6 +98,9 @@ def _widest(model: Model, target: Node) -> tuple[_Weights, list[Node]]:
             break
         solved = {branch.operand for branch in pieces.branches}
         taken |= solved
+        if pieces.is_singular(target, points).any():
+            met_singular = True
+            continue
         held = [] if solved.isdisjoint(walk(tied)) else tied
         with suppress(NotExactError):
             own = _Weights(on_branches(Model([], ()), root, pieces, target), target)
@@ -104,6 +108,8 @@ def _widest(model: Model, target: Node) -> tuple[_Weights, list[Node]]:
             height = float(np.logaddexp.reduce(logs[np.isfinite(logs)]) - np.log(len(logs)))
             weights = _Weights(on_branches(Model([], held), root, pieces, target), target)
             candidates.append((bool(held), height, len(candidates), weights, held))
+    if met_singular and not candidates:
+        raise UndefinedError("pdf: the density may be infinite where a product is 0; ask beside it")
     if not candidates:
         raise UsageError(
             "no density is known, as the variable cannot be solved for any one of its continuous "
@@ -128,7 +134,7 @@ class WithDensities:
                 "no density is known for this variable. If it is discrete, use X.pmf(x)"
             )
         points = question.points.astype(float)
-        weights, held = _widest(model, Input(()))
+        weights, held = _widest(model, Input(()), points)
         # Evidence about the solved source is part of the terms, and its own mean divides them.
         tied = Model([], held)
         log_weight = build.total(tied.log_weights)

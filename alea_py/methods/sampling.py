@@ -63,6 +63,7 @@ def _growth_for_weights(total: Summaries, cost: int, samples: int) -> float:
         return 1
     # Early on, the effective size says little: one draw holds all the weight.
     hopeless = effective > 10 and LEAST_EFFECTIVE / effective * draws * cost > 2 * WEIGHT_WORK
+    hopeless |= not effective > 0 and draws * cost > WEIGHT_WORK / 64  # no draw has any weight
     if draws * cost < WEIGHT_WORK and not hopeless:
         return min(8, 1.2 * WANTED_EFFECTIVE / max(effective, 1), 1.1 * WEIGHT_WORK / cost / draws)
     if effective < LEAST_EFFECTIVE:

@@ -114,6 +114,7 @@ class _LessLogMass(NamedTuple):
 
     family: LawFamily
 
+    @np.errstate(all="ignore")
     def __call__(self, *arguments: Argument) -> Floats:
         low, high = (np.atleast_1d(np.asarray(bound, float)) for bound in arguments[:2])
         law = self.family.law(*arguments[2:])

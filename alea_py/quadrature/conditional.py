@@ -24,7 +24,7 @@ class ConditionalMean:
     def __init__(self, integrator: Integrator) -> None:
         subject, given = integrator.model.roots
         self.integrator = integrator
-        pieces = Pieces(given, integrator.point)
+        self.pieces = pieces = Pieces(given, integrator.point)
         if pieces.atoms:
             raise NotExactError("what is given has both atoms and a density")
         model = Model([subject, Const(1.0)], integrator.model.evidence)
@@ -35,6 +35,8 @@ class ConditionalMean:
     @np.errstate(all="ignore")
     def __call__(self, *arguments: Argument) -> Floats:
         points, places = np.unique(as_floats(arguments[0]), return_inverse=True)
+        is_singular = self.pieces.is_singular(self.integrator.point, points)
+        points = np.where(is_singular, points * (1 + 1e-14) + 1e-30, points)
         found = self.integrator.run(self.expectation, {self.integrator.point: points}, len(points))
         moment, density = found.values
         if np.any(found.errors > 1e-7 * found.sizes):

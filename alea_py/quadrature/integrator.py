@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Input, Node, Op, Source
 from alea_py.graph.walks import components, walk
 from alea_py.integrals.expectation import Expectation, on_branches
-from alea_py.integrals.floats import Values
+from alea_py.integrals.floats import Values, spread_of_values
 from alea_py.integrals.integral import Sums
 from alea_py.integrals.ranges import reach_of
 from alea_py.integrals.shapes import may_have_density
@@ -45,6 +46,12 @@ class Bounded(NamedTuple):
     errors: Floats
 
 
+def _check_no_mass_is_lost(truncations: Model) -> None:
+    found = Integrator(truncations, 1).normaliser(tuple(truncations.evidence))
+    if not abs(found.in_scale(np.zeros(1))[0].item() - 1) < 1e-10:
+        raise NotExactError("a truncation has too little mass for some values of its parameters")
+
+
 def prepared(model: Model, budget: Budget) -> Model:
     if len(model.order) > _MOST_NODES:
         raise NotExactError("it is too large")
@@ -54,7 +61,10 @@ def prepared(model: Model, budget: Budget) -> Model:
         raise NotExactError("it has too many continuous sources")
     if (flat := flattened(model)) is not model:
         model = collapsed(flat)
-    return with_discrete_parts_tabulated(with_truncations_as_evidence(model), budget)
+    count, model = len(model.evidence), with_truncations_as_evidence(model)
+    if of_truncations := model.evidence[count:]:
+        _check_no_mass_is_lost(with_discrete_parts_tabulated(Model([_ONE], of_truncations), budget))
+    return with_discrete_parts_tabulated(model, budget)
 
 
 class Integrator:
@@ -65,6 +75,7 @@ class Integrator:
         self.effort = effort
         self.point = Input(())
         self._normalisers: dict[tuple[Node, ...], Sums] = {}
+        self._solved: dict[Node, Pieces] = {}
         self._functions: dict[tuple[Node, str], Expectation] = {}
 
     def run(self, expectation: Expectation, inputs: Values, size: int) -> Sums:
@@ -133,7 +144,7 @@ class Integrator:
         """Those whose integrals add up to the "pdf", "cdf", "sf" or "pmf" at `point`."""
         if name != "pdf":
             return [self._given_evidence([node], [self._chance(node, name)])]
-        pieces = Pieces(node, self.point)
+        pieces = self._pieces(node)
         if not pieces.branches:
             raise NotExactError("it has no density")
         return on_branches(self._given_evidence([node], [_ONE]), node, pieces, self.point)
@@ -158,6 +169,42 @@ class Integrator:
         )
 
     def function(self, node: Node, name: str, points: Floats, strict: bool = True) -> Bounded:
+        if (
+            name != "pdf"
+            or not (singular := self._pieces(node).is_singular(self.point, points)).any()
+        ):
+            return self._at(node, name, points, strict)
+        values, errors = np.empty((2, len(points)))
+        values[~singular], errors[~singular] = self._at(node, name, points[~singular], strict)
+        values[singular], errors[singular] = self._limit_of_density(node, points[singular], strict)
+        return Bounded(values, errors)
+
+    def _limit_of_density(self, node: Node, points: Floats, strict: bool) -> Bounded:
+        """From the side on which it is greater."""
+        spread = np.ptp(spread_of_values(node, 5)[1:-1]) or 1.0
+
+        def beside(shares: list[float], strict: bool) -> Bounded:
+            nudges = np.outer(shares, np.maximum(spread, 1e4 * np.abs(points)))
+            both = np.concatenate([points - nudges, points + nudges], axis=None)
+            found = self._at(node, "pdf", both, strict)
+            return Bounded(*(own.reshape(2, 2, -1).max(0) for own in found))
+
+        with suppress(NotExactError):
+            (nearer, near), errors = beside([1e-18, 1e-15], strict)
+            change = np.abs(nearer - near)
+            if not strict or np.all(change <= _ROUGHEST * nearer + 1e-12 / spread):
+                return Bounded(nearer, errors[0] + change)
+        (nearer, near), _ = beside([1e-8, 1e-5], strict=False)
+        if not np.all(nearer > 1.2 * near):
+            raise NotExactError("the density has no plain limit at a point")
+        return Bounded(np.full(len(points), np.inf), np.zeros(len(points)))
+
+    def _pieces(self, node: Node) -> Pieces:
+        if node not in self._solved:
+            self._solved[node] = Pieces(node, self.point)
+        return self._solved[node]
+
+    def _at(self, node: Node, name: str, points: Floats, strict: bool) -> Bounded:
         if (node, name) not in self._functions:
             self._functions[node, name] = Expectation(self.models(node, name))
         if not len(points):

@@ -36,6 +36,12 @@ class _Search:
         gaps = np.where(is_upper, wanted - scores, scores - wanted).clip(-80, 80)
         return Bounded(gaps, errors * np.sqrt(2 * np.pi) * np.exp(wanted * wanted / 2))
 
+    def doubt(self, x: Floats, reach: Floats) -> Floats:
+        """The error of the cdf, over its change within reach of each point."""
+        rows = np.tile(np.arange(len(x)), 2)
+        gaps, errors = self.excess(np.concatenate([x - reach, x + reach]), rows)
+        return np.asarray(((errors + 2 * _CLOSE) / np.abs(gaps)).reshape(2, -1).max(0))
+
     def brackets(self, trials: Floats) -> tuple[Floats, Floats]:
         """For each level, its two nearest trials, and the excess at each."""
         count, width = len(self.tails), np.ptp(trials) or 1.0
@@ -94,8 +100,11 @@ def quantiles(integrator: Integrator, node: Node, levels: Floats) -> Bounded:
     reach = np.maximum(
         1e-5 * np.minimum(widths, np.where(x == 0, np.inf, np.abs(x))), 4 * np.spacing(np.abs(x))
     )
-    gaps, errors = search.excess(np.concatenate([x - reach, x + reach]), np.tile(every, 2))
-    shares = ((errors + 2 * _CLOSE) / np.abs(gaps)).reshape(2, -1).max(0)
-    if not np.all(shares < 0.5):
-        raise NotExactError("the cdf is too flat there to place the quantile")
-    return Bounded(x, 2 * reach * shares + np.spacing(np.abs(x)))
+    shares = search.doubt(x, reach)
+    bounds = 2 * reach * shares
+    if not np.all(shares < 0.5):  # so near 0, the cdf cannot change by much
+        wider = 1e-11 * np.ptp(spread_of_values(node, 5)[1:-1]) + reach
+        if not np.all(np.fmin(search.doubt(x, wider), shares) < 0.5):
+            raise NotExactError("the cdf is too flat there to place the quantile")
+        bounds = np.where(shares < 0.5, bounds, wider)
+    return Bounded(x, bounds + np.spacing(np.abs(x)))

@@ -98,9 +98,9 @@ def mode_of_count(law: Law) -> int:
     return int(near[np.argmax(logs >= logs.max() - 1e-14)])
 
 
-def mode_of_density(pdf: Curve, quantile: Curve, ends: tuple[float, float]) -> Estimate:
+def mode_of_density(pdf: Curve, quantile: Curve, rough: Curve, ends: tuple[float, ...]) -> Estimate:
     """A value that holds mass by itself is likelier than any that has a density."""
-    found = quantile(np.linspace(0, 1, 130)[1:-1])
+    found = rough(np.linspace(0, 1, 130)[1:-1])
     points, counts = np.unique(np.asarray(found), return_counts=True)
     if counts.max() > 1:
         return Estimate(points[counts.argmax()], 0.0, Quality("quadrature"))
@@ -112,7 +112,10 @@ def mode_of_density(pdf: Curve, quantile: Curve, ends: tuple[float, float]) -> E
         raise UsageError(
             "most_likely: the density is flat at its top, so no one value is likeliest"
         )
-    low, high, _ = _highest(lambda x: np.asarray(pdf(x)), points)
+    low, high, height = _highest(lambda x: np.asarray(pdf(x)), points)
+    if not ends:  # it may lie in the last of the mass, beyond the points
+        low -= (low == points[0]) * 1e-8 / height
+        high += (high == points[-1]) * 1e-8 / height
     return Estimate(_simplest(low, high), high - low, Quality("quadrature"))
 
 
@@ -176,6 +179,9 @@ def shortest_by_quantiles(
     bounds = (
         np.ptp(values, axis=1) + np.max(np.asarray(found.stderr)) + 100 * margin * np.ptp(values)
     )
+    if low > 0 and high < tails[-1]:  # near its least, the width moves with the square of a shift
+        noise = np.max(np.asarray(found.stderr)) + np.spacing(np.abs(values).max())
+        bounds += 4 * math.sqrt(noise * np.ptp(values))
     first, last = (
         Estimate(x, b, Quality("quadrature")) for x, b in zip(values[:, 1], bounds, strict=True)
     )

@@ -167,6 +167,8 @@ def along(operation: Operation, value: object) -> Operand:
         # With no rows, the result must still be a vector.
         first = build.constant_vector(ConstantVector(np.full((1, row.length), identity)))
         node = Op((first, node), operations.CONCATENATE, form._replace(length=None))
+        reduced = Op((node,), operation, SCALAR)  # of ragged rows, it is a column of tuples
+        return Operand(Op((reduced,), operations.UNPACK, row, [identity] * row.length), evidence)
     return Operand(Op((node,), operation, row), evidence)
 
 

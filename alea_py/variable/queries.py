@@ -270,9 +270,11 @@ class Queries(Handle):
         method: Keywords = {"method": "exact" if known else "quadrature"}
         pdf, quantile = partial(self.pdf, **method), partial(self.quantile, **method)
         try:
-            return locating.mode_of_density(
-                pdf, quantile, self.support() if known else (-np.inf, np.inf)
+            # Rough quantiles serve to place the search, and draws give them sooner.
+            rough = (
+                quantile if known or self._evidence else partial(self.quantile, rng=0, method="mc")
             )
+            return locating.mode_of_density(pdf, quantile, rough, self.support() if known else ())
         except NotExactError as reason:
             with suppress(UsageError):  # a function may turn out to have few values
                 return locating.mode_of_table(self.table(rng, **options))
