@@ -15,7 +15,7 @@ from alea_py.graph.build import elementwise
 from alea_py.graph.forms import SCALAR
 from alea_py.graph.law_functions import LawFunction
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Input, Node, Op, Source
+from alea_py.graph.nodes import Const, Input, Node, Op, Source, fixed_law
 from alea_py.graph.walks import components, walk
 from alea_py.integrals.expectation import Expectation, on_branches
 from alea_py.integrals.floats import Values, spread_of_values
@@ -23,6 +23,7 @@ from alea_py.integrals.integral import Sums
 from alea_py.integrals.ranges import reach_of
 from alea_py.integrals.shapes import may_have_density
 from alea_py.integrals.solving import Pieces
+from alea_py.laws.continuous import ContinuousLaw
 from alea_py.passes.flatten import (
     collapsed,
     continuous_draws,
@@ -65,6 +66,17 @@ def prepared(model: Model, budget: Budget) -> Model:
     if of_truncations := model.evidence[count:]:
         _check_no_mass_is_lost(with_discrete_parts_tabulated(Model([_ONE], of_truncations), budget))
     return with_discrete_parts_tabulated(model, budget)
+
+
+@np.errstate(all="ignore")
+def _best_left_unsolved(node: Node) -> set[Node]:
+    """The sources with quick quantiles, if another has a slow one and a density with no pole."""
+    laws = {n: law for n in walk([node]) if isinstance(law := fixed_law(n), ContinuousLaw)}
+    slow = {n for n, law in laws.items() if law.rejection_floor < ContinuousLaw.rejection_floor}
+    if not slow or any(law.is_flat for law in laws.values()):
+        return set()
+    at_ends = [laws[n].log_density(np.array(laws[n].support()).clip(-1e300, 1e300)) for n in slow]
+    return laws.keys() - slow if np.max(at_ends) < np.inf else set()
 
 
 class Integrator:
@@ -202,6 +214,9 @@ class Integrator:
     def _pieces(self, node: Node) -> Pieces:
         if node not in self._solved:
             self._solved[node] = Pieces(node, self.point)
+            if quick := _best_left_unsolved(node):
+                with suppress(NotExactError):
+                    self._solved[node] = Pieces(node, self.point, quick)
         return self._solved[node]
 
     def _at(self, node: Node, name: str, points: Floats, strict: bool) -> Bounded:
