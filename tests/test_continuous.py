@@ -8,7 +8,7 @@ import math
 import mpmath
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
@@ -433,7 +433,7 @@ def test_integrals_agree_with_draws_and_each_other(one, other, first, second, sh
         chances = x.cdf([low, high], method="quadrature")
         mean = x.mean(method="quadrature")
     except AleaError:
-        return  # it may decline; `test_problem` holds it to what it must serve
+        reject()  # it may decline, but Hypothesis fails the test if it often does
     for chance, point in zip(chances, (low, high), strict=True):
         assert stats.binomtest(int(np.sum(draws <= point)), len(draws), chance).pvalue > 1e-7
     assert abs(mean - draws.mean()) <= 6 * stats.sem(draws) + 1e-3

@@ -6,6 +6,7 @@ from attrs import frozen
 
 from alea_py.errors import NotExactError
 from alea_py.exact.computation import QUICK_BUDGET, Budget
+from alea_py.graph.forms import element_count
 from alea_py.graph.model import Model
 from alea_py.methods.method import Answer, Declined, Options
 from alea_py.passes.common import for_any_method
@@ -14,6 +15,7 @@ from alea_py.questions.question import Ask
 from alea_py.results.estimate import Quality
 
 _DISCRETE_BUDGET = QUICK_BUDGET / 5
+_MOST_ELEMENTS = 16  # each is an integral of its own, whereas all share the same draws
 
 
 def _for_quadrature(model: Model) -> Model | NotExactError:
@@ -37,6 +39,8 @@ class Quadrature:
     def answer(self, model: Model, asks: Sequence[Ask], options: Options) -> Answer | Declined:
         if options.capped and not self.asked_for:
             return Declined(NotExactError("draws were asked for"), telling=False)
+        if not self.asked_for and sum(element_count(r.form) for r in model.roots) > _MOST_ELEMENTS:
+            return Declined(NotExactError("it has too many elements"), telling=False)
         try:
             integrator = self.integrator(model)
             roots = integrator.model.roots

@@ -7,7 +7,6 @@ import numpy as np
 from attrs import frozen
 
 from alea_py.arrays import Floats
-from alea_py.errors import NotExactError
 from alea_py.exact.computation import STEP
 from alea_py.exact.solver import Solver
 from alea_py.graph import build
@@ -21,7 +20,6 @@ from alea_py.runtime.weights import Weights
 from alea_py.values.columns import Column, Vector
 from alea_py.values.vectors import as_fixed
 
-_MOST_INTEGRATED = 32
 _LEAST_PER_LEVEL = STEP / 4  # for each node on the way down to the sources
 
 
@@ -77,8 +75,6 @@ class OfEach(Question[Any]):
         return _stacked([self.question.exact(own, [part]) for own, part in pairs][::-1])
 
     def integrated(self, integrator: Integrator, nodes: Sequence[Node]) -> Result:
-        if self.length > _MOST_INTEGRATED * integrator.effort**2:
-            raise NotExactError("the vector is too long")
         return _stacked(
             [self.question.integrated(integrator, [part]) for part in build.parts(nodes[0])]
         )
