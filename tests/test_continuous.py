@@ -192,6 +192,20 @@ def test_impossible_data_raise():
         seen(u(), lambda p: Binomial(10, p), 11).mean(1)
 
 
+def test_a_step_in_one_source_moves_the_boundary_for_another():
+    above, positive = stats.norm.sf(0.4), stats.norm.sf(0.5)
+    for first, second in ((z(), z()), (z(), z())[::-1]):
+        assert prob(first * (second > 0.5) > 0.4) == pytest.approx(above * positive, rel=1e-11)
+        either = positive * above + (1 - positive) * stats.norm.sf(0.2)
+        assert prob(where(second > 0.5, first, 2 * first) > 0.4) == pytest.approx(either, rel=1e-11)
+    steps = stats.norm.sf([0.4, -0.6, -1.6]).mean()
+    assert prob(z() + np.floor(Uniform(0, 3)) > 0.4) == pytest.approx(steps, rel=1e-11)
+
+
+def test_the_median_of_a_sum_with_a_truncated_term():
+    assert (z().truncate(-1, 1) + Beta(2, 2)).median() == pytest.approx(0.5, abs=1e-9)
+
+
 def test_spellings_agree():
     a, b = wait(1), wait(2)
     both, greater = prob((a < 1) & (b < 1)), prob(np.maximum(a, b) < 1)

@@ -16,6 +16,7 @@ import scipy
 from alea_py.arrays import Floats, Ints
 from alea_py.errors import NotExactError
 from alea_py.graph.model import Model
+from alea_py.graph.nodes import Op
 from alea_py.integrals.breaks import has_waves
 from alea_py.integrals.floats import Formula, Values, all_hold, unchecked_law
 from alea_py.integrals.levels import Level, Way, nested
@@ -28,6 +29,7 @@ _NEAR, _FAR = 8.0, 37.0  # how far the scores go
 _SENTINELS = np.array([11.0, 15.0, 21.0, 28.0, 36.0])  # they show whether `_NEAR` is far enough
 _NEGLIGIBLE_FROM = 7.0  # past this a point may round to its segment's end
 _OFF_BEAT = math.sqrt(0.83)
+_PLAIN_WORK = 20  # operations; a point of a dearer integrand counts for more in the budget
 _BLOCK = 2**16
 # The layers of `Sums.layers`. Each numerical level then adds the errors of its step and its reach.
 _VALUE, _SIZE, _DOUBT, _ERRORS = range(4)
@@ -138,10 +140,12 @@ class Integral:
         numeric = [place for place, level in enumerate(self.levels) if level.way is Way.NUMERICALLY]
         self.rules = dict.fromkeys(numeric, Rule(0.14 if len(numeric) < 3 else 0.28))
         self._has_waves = bool(numeric) and has_waves([*model.roots, *weights])
+        work = sum(getattr(node.detail, "cost", 1) for node in model.order if isinstance(node, Op))
+        self._cost = max(1.0, work / _PLAIN_WORK)
         self._points_left = 0.0
 
     def _at_points(self, values: Values, shape: tuple[int, ...]) -> Sums:
-        self._points_left -= math.prod(shape)
+        self._points_left -= math.prod(shape) * self._cost
         if self._points_left < 0:
             raise NotExactError("the integral does not settle within its budget")
         results = self._formula(values)

@@ -12,11 +12,13 @@ from alea_py.graph.nodes import Const, Input, Node, Source
 from alea_py.graph.walks import walk
 from alea_py.integrals.breaks import centres, corners, switches
 from alea_py.integrals.floats import Formula
-from alea_py.integrals.shapes import dependents, smoothly_under
-from alea_py.integrals.solving import MOST_PIECES, roots, swapped
+from alea_py.integrals.ranges import reach_of
+from alea_py.integrals.shapes import dependents, is_step, smoothly_under
+from alea_py.integrals.solving import MOST_PIECES, roots, swapped, whole_numbers
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.parametric import ParametricFamily
 from alea_py.values.columns import is_real
+from alea_py.values.operations import ROUND
 
 MOST_SOURCES = 3  # continuous ones
 _MOST_LEVELS = 12
@@ -45,6 +47,24 @@ def _distinct(nodes: Sequence[Node]) -> list[Node]:
     if len(found) > 2 * MOST_PIECES:
         raise NotExactError("the integrand has too many pieces")
     return found
+
+
+def _by_steps(switch: Node, source: Node) -> list[Node]:
+    """The switch at each value of its steps in the source, which have switches of their own."""
+    moving = dependents([switch], {source})
+    steps = [n for n in walk([switch], lambda n: n.random) if is_step(n) and n in moving]
+    if not steps:
+        return [switch]
+    step = steps[-1]
+    if step.operation is ROUND and len(step.inputs) > 1:
+        raise NotExactError("it has too many pieces")
+    values = [False, True] if step.operation.boolean else whole_numbers(*map(float, reach_of(step)))
+    cases: list[Node] = []
+    for value in values:
+        cases += _by_steps(swapped(switch, step, Const(value)), source)
+        if len(cases) > 2 * MOST_PIECES:
+            raise NotExactError("the integrand has too many pieces")
+    return cases
 
 
 def values_of(source: Source) -> Sequence[float]:
@@ -116,6 +136,11 @@ class _Nesting:
             outer += [swapped(switch, source, value) for switch in own if rest for value in values]
             outer += switches(source.inputs, self.moving(source.inputs))
             return Level(source, Way.SUMMED, parameters, Formula(values), []), _distinct(outer)
+        if rest:  # what is left for the others differs on each side of a step in this source
+            cases = _distinct([case for switch in own for case in _by_steps(switch, source)])
+            reading = dependents(cases, {source})
+            own = [case for case in cases if case in reading]
+            outer += [case for case in cases if case not in reading]
         solved = {switch: roots(switch, Expression(Const(0.0)), source) for switch in own}
         unsolved = [switch for switch, found in solved.items() if found is None]
         if not self.continuous.isdisjoint(set(walk(unsolved)) - {source}) or (

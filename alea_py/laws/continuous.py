@@ -193,8 +193,11 @@ class TruncatedLaw(ContinuousLaw):
         return self.base.kinks()
 
     def _share(self, a: Numbers, b: Numbers) -> Floats:
-        a, b = (np.atleast_1d(np.clip(x, self.low, self.high)) for x in (a, b))
-        return np.minimum(np.exp(self.base.log_chance(a, b) - self.log_mass), 1.0)
+        a, b = np.broadcast_arrays(
+            *(np.atleast_1d(np.clip(x, self.low, self.high)) for x in (a, b))
+        )
+        logs = self.base.log_chance(a.ravel(), b.ravel()).reshape(a.shape)
+        return np.minimum(np.exp(logs - self.log_mass), 1.0)
 
     def cdf(self, x: Floats) -> Floats:
         return self._share(self.low, x)

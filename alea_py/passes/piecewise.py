@@ -59,7 +59,7 @@ class _Marginal:
 
     expectation: Expectation
     inputs: Sequence[Node]
-    cost = 40
+    cost = 100
 
     def __call__(self, *arguments: Argument) -> Floats:
         given = dict(zip(self.inputs, map(as_floats, arguments), strict=True))

@@ -20,6 +20,7 @@ class ConditionalMean:
     """Of an integrator's first root, given its second."""
 
     python = False
+    cost = 200
 
     def __init__(self, integrator: Integrator) -> None:
         subject, given = integrator.model.roots
