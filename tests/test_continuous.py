@@ -206,6 +206,13 @@ def test_the_median_of_a_sum_with_a_truncated_term():
     assert (z().truncate(-1, 1) + Beta(2, 2)).median() == pytest.approx(0.5, abs=1e-9)
 
 
+def test_a_source_is_not_solved_for_in_terms_of_its_own_effect():
+    rate = Gamma(2.5, rate=1)
+    x = np.tanh(wait(rate)) - (rate + np.maximum(rate, 0.5))
+    found = x.pdf(-3, 1, method="mc")
+    assert abs(found - np.diff(x.cdf([-3.01, -2.99]))[0] / 0.02) < 5 * found.stderr + 1e-4
+
+
 def test_spellings_agree():
     a, b = wait(1), wait(2)
     both, greater = prob((a < 1) & (b < 1)), prob(np.maximum(a, b) < 1)

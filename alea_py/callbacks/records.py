@@ -378,6 +378,7 @@ class Class(Record[type | Methods]):
             for name, value in vars(kind).items():
                 # Operators call these, and no code need name them.
                 is_special = type(value) is FunctionType and name.startswith("__")
+                is_special &= name != "__annotate_func__"  # it holds the class's whole namespace
                 if name in self.names or (is_special and name not in self._skipped):
                     found[name if kind is self.cls else f"{kind.__name__}.{name}"] = value
         return found

@@ -10,6 +10,7 @@ from alea_py.graph.build import Expression, elementwise, node_of
 from alea_py.graph.likelihood import Likelihood, LogJacobian
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op, Source, is_continuous, is_op
+from alea_py.graph.walks import walk
 from alea_py.integrals.floats import Values
 from alea_py.integrals.integral import Integral, Sums, added
 from alea_py.integrals.shapes import dependents
@@ -82,6 +83,8 @@ def on_branches(model: Model, node: Node, pieces: Pieces, target: Node) -> list[
     """For each branch, the model where the node equals the target, weighted by that density."""
     found = []
     for branch in pieces.branches:
+        if branch.operand in walk([branch.value.node]):
+            raise NotExactError("the source that is solved for is a parameter of another")
         pinned = model.with_evidence([*branch_evidence(branch), *model.evidence])
         found.append(pinned.swapped({node: target, branch.operand: branch.value.node}))
     return found

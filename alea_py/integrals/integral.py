@@ -30,6 +30,7 @@ _SENTINELS = np.array([11.0, 15.0, 21.0, 28.0, 36.0])  # they show whether `_NEA
 _NEGLIGIBLE_FROM = 7.0  # past this a point may round to its segment's end
 _OFF_BEAT = math.sqrt(0.83)
 _PLAIN_WORK = 20  # operations; a point of a dearer integrand counts for more in the budget
+_SLOW_QUANTILE = 30  # in points
 _BLOCK = 2**16
 # The layers of `Sums.layers`. Each numerical level then adds the errors of its step and its reach.
 _VALUE, _SIZE, _DOUBT, _ERRORS = range(4)
@@ -237,6 +238,7 @@ class Integral:
     def _by_rule(self, depth: int, values: Values, segments: Segments) -> Sums:
         grid = _grid(self.rules[depth])
         points = segments.points(grid.shares, grid.rests)
+        self._points_left -= points.size * _SLOW_QUANTILE * segments.law.has_slow_quantile
         log_scale, layers = self._inside(depth, values, segments.rows, points)
         top = None
         hidden: Floats = np.zeros(())

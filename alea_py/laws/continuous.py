@@ -22,6 +22,10 @@ class ContinuousLaw(Law):
     # Rejection beats the quantile function on an interval that is at least this likely.
     rejection_floor = 0.2
 
+    @property
+    def has_slow_quantile(self) -> bool:
+        return getattr(self, "base", self).rejection_floor < ContinuousLaw.rejection_floor
+
     def kinks(self) -> list[float]:
         """The points inside its support at which its density is not smooth."""
         return []

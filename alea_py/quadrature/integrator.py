@@ -72,7 +72,7 @@ def prepared(model: Model, budget: Budget) -> Model:
 def _best_left_unsolved(node: Node) -> set[Node]:
     """The sources with quick quantiles, if another has a slow one and a density with no pole."""
     laws = {n: law for n in walk([node]) if isinstance(law := fixed_law(n), ContinuousLaw)}
-    slow = {n for n, law in laws.items() if law.rejection_floor < ContinuousLaw.rejection_floor}
+    slow = {n for n, law in laws.items() if law.has_slow_quantile}
     if not slow or any(law.is_flat for law in laws.values()):
         return set()
     at_ends = [laws[n].log_density(np.array(laws[n].support()).clip(-1e300, 1e300)) for n in slow]
