@@ -12,7 +12,7 @@ def die():
 
 
 def near(estimate, truth):
-    return estimate.stderr < math.inf and abs(estimate - truth) <= 5 * estimate.stderr + 1e-9
+    return estimate.stderr < math.inf and abs(estimate - truth) <= 5 * estimate.stderr + 1e-12
 
 
 def assert_exact_and_sampled(variable, mean, digits=1e-9):

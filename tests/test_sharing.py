@@ -113,7 +113,7 @@ def test_randomised_response():
     with pytest.raises(AleaError, match="given=X"):
         u.observe(answer, data)
     mean = u.observe(answer, data, given=u).mean(1)
-    assert near(mean, 0.1833910081) and mean.stderr < 0.001
+    assert round(mean, 10) == 0.1833910081 and mean.stderr < 0.001
 
 
 def test_a_latent_term_in_a_parameter():
@@ -129,7 +129,7 @@ def test_a_latent_term_in_a_parameter():
 
 def test_parameters_that_are_plainly_shared():
     mu, sigma, ys = Normal(0, 1), Uniform(1, 1.001), [1, 2]
-    assert near(mu.observe(Normal(mu, sigma), ys).mean(1), 0.9996667223)
+    assert round(mu.observe(Normal(mu, sigma), ys).mean(1), 10) == 0.9996667223
     assert near(mu.observe(mu + Normal(0, 1), ys).mean(1), 1)
     y = Normal(mu, 1)
     assert near(y.observe(y, ys).variance(1), 4 / 3)

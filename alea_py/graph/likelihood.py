@@ -8,12 +8,12 @@ import numpy as np
 from alea_py.arrays import Array, Floats, Numbers
 from alea_py.errors import UndefinedError
 from alea_py.graph import build
-from alea_py.graph.nodes import Node, Op
+from alea_py.graph.nodes import Const, Node, Op
 from alea_py.laws.batch import BatchFamily
 from alea_py.laws.law import Law, LawFamily
 from alea_py.laws.vector import VectorLaw, as_grid, sum_down
 from alea_py.values.columns import Argument, row_count
-from alea_py.values.operations import LIKELIHOOD
+from alea_py.values.operations import LIKELIHOOD, WHERE
 
 
 class Likelihood(NamedTuple):
@@ -52,6 +52,14 @@ class Likelihood(NamedTuple):
             own = Likelihood(base, None if self.data is None else self.data[place])
             weights.append(Op(tuple(build.elements_at(inputs, place)), LIKELIHOOD, detail=own))
         return list(weights)
+
+
+def scaled_weight(log_weight: Node, events: Sequence[Node], log_scale: float) -> Node:
+    """exp(log_weight - log_scale) where the events hold, else 0."""
+    weight: Node = np.exp(build.Expression(log_weight) - log_scale).node
+    for event in reversed(events):
+        weight = build.elementwise(WHERE, event, weight, Const(0.0))
+    return weight
 
 
 class LogJacobian(NamedTuple):

@@ -1,5 +1,6 @@
 """`Model`: what a question is asked of, and what every pass takes and gives."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar, cast
 
@@ -65,6 +66,10 @@ class Model:
         """The model with these in place of `nodes`."""
         count = len(self.roots)
         return Model(nodes[:count], nodes[count:], self.inputs)
+
+    def read_counts(self) -> Counter[Node]:
+        """How often each node is an input, a root or an item of evidence."""
+        return Counter([*self.nodes, *(parent for node in self.order for parent in node.inputs)])
 
     def with_evidence(self, evidence: Sequence[Node]) -> "Model":
         return Model(self.roots, evidence, self.inputs)

@@ -11,6 +11,7 @@ from alea_py.core.lanes import Lanes
 from alea_py.errors import NotExactError, UndefinedError, UsageError
 from alea_py.graph import build
 from alea_py.graph.forms import SCALAR, VectorForm
+from alea_py.graph.likelihood import scaled_weight
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Input, Node, Op
 from alea_py.graph.walks import components, substitute, walk
@@ -143,9 +144,7 @@ class WithDensities:
         terms = Op(
             (*weights.given, Const(0)), ops.QUANTILE, form, _AtPoints(weights, points, log_scale)
         )
-        weight: Node = np.exp(build.Expression(log_weight) - log_scale).node
-        for event in reversed(tied.events):
-            weight = build.elementwise(ops.WHERE, event, weight, Const(0.0))
+        weight = scaled_weight(log_weight, tied.events, log_scale)
         rest = [item for item in model.evidence if item not in held]
         means = [Ask(OfEach(MEAN, len(points)), (0,)), *[Ask(MEAN, (1,))] * bool(held)]
         found = self.method.answer(Model([terms, weight][: len(means)], rest), means, options)

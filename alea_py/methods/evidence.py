@@ -9,7 +9,7 @@ from alea_py.core.lanes import Lanes
 from alea_py.core.random import Seed, as_random
 from alea_py.errors import AleaError, EvidenceError, NotExactError, UsageError
 from alea_py.graph import build
-from alea_py.graph.likelihood import Likelihood
+from alea_py.graph.likelihood import Likelihood, scaled_weight
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op, draw_of, fixed_law
 from alea_py.graph.walks import components
@@ -117,10 +117,7 @@ def _integrated(method: Method, model: Model, options: Options) -> Answer:
 def _sampled(method: Method, model: Model, options: Options) -> Answer:
     total = build.total([Const(0.0), *model.log_weights])
     (log_scale,) = _greatest([total])
-    logs = build.total([total, Const(-log_scale)])
-    weight: Node = np.exp(build.Expression(logs)).node
-    for event in reversed(model.events):
-        weight = build.elementwise(ops.WHERE, event, weight, Const(0.0))
+    weight = scaled_weight(total, model.events, log_scale)
     found = _answered(method, Model([weight]), Ask(MEAN, (0,)), options)
     mean, stderr = (np.asarray(own, float).item() for own in found.results[0][:2])
     if not stderr < _MOST_DOUBT * mean:

@@ -87,9 +87,7 @@ def _as_data(item: Node, reads: dict[Node, int]) -> tuple[LawFamily, Array, Sequ
 
 
 def updates(model: Model) -> list[Update]:
-    reads = dict.fromkeys(model.order, 0)
-    for node in (*model.roots, *(parent for user in model.order for parent in user.inputs)):
-        reads[node] += 1
+    reads = model.read_counts()
     found: dict[Node, Update] = {}
     for item in model.evidence:
         data = _as_data(item, reads)

@@ -1,6 +1,5 @@
 """Making a small model one of scalar sources and operations, which can be solved and integrated."""
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import combinations
@@ -150,7 +149,7 @@ def with_truncations_as_evidence(model: Model) -> Model:
 
 def collapsed(model: Model) -> Model:
     """Each part with a closed form, whose sources nothing else reads, becomes one source."""
-    reads = Counter([*model.nodes, *(parent for node in model.order for parent in node.inputs)])
+    reads = model.read_counts()
     swaps: dict[Node, Node] = {}
 
     def is_done(node: Node) -> bool:

@@ -128,7 +128,7 @@ def with_mixture_laws(model: Model) -> Model:
     choices = list(filter(is_choice, walk(observed, lambda node: not is_invertible(node))))
     if not choices:
         return model
-    reads = Counter([*model.nodes, *(n for user in walk(model.nodes) for n in user.inputs)])
+    reads = model.read_counts()
     swaps = {}
     for node in choices:
         shared = read_by_others(node, reads)

@@ -86,7 +86,7 @@ def _in_order(model: Model, items: Sequence[Observation]) -> Model | None:
     """None if, taken in this order, they cannot each be solved for a noise of their own."""
     pins: dict[Node, Node] = {}
     lowered: dict[Node, list[Node]] = {}
-    reads = Counter([*model.nodes, *(parent for node in model.order for parent in node.inputs)])
+    reads = model.read_counts()
     for item in items:
         if (parts := _lowered(item, reads, pins)) is None:
             return None
