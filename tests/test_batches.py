@@ -498,3 +498,39 @@ def test_a_batchs_quantile_function_is_applied_member_by_member():
     u = Uniform([0, 0], 1)
     uniforms, values = take(1, joint(u, Gamma([1, 4], scale=2).quantile(u)), 9)
     np.testing.assert_allclose(values, stats.gamma.ppf(uniforms, [1, 4], 0, 2))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda a: from_scipy(stats.gamma, a, scale=2),
+        lambda a: from_scipy(stats.pareto, a),
+        lambda a: from_scipy(stats.t, a),
+        lambda a: from_scipy(stats.nbinom, a, 0.4),
+        lambda a: from_scipy(stats.Normal, mu=a, sigma=2),
+        lambda a: Normal(a, 2).truncate(1, 9),
+        lambda a: Normal(0, 1).truncate(4 * a),
+        lambda a: Gamma(a, rate=2).truncate(0.5),
+        lambda a: Poisson(a).truncate(1),
+        lambda a: Geometric(a / 10).truncate(3, 400),
+    ],
+)
+def test_moments_of_a_long_batch_need_no_law_for_each_member(make, monkeypatch):
+    monkeypatch.delattr("alea_py.passes.unroll.members")
+    values = np.array([0.7, 1.5, 2.5, 6])
+    batch = make(np.tile(values, 300))
+    for query in ("mean", "variance"):
+        found = getattr(batch, query)(method="exact")[-4:]
+        wanted = [getattr(make(value), query)() for value in values]
+        assert list(found) == pytest.approx(wanted, rel=1e-10, nan_ok=True)
+
+
+def test_chances_of_a_long_truncated_or_scipy_batch(monkeypatch):
+    monkeypatch.delattr("alea_py.passes.unroll.members")
+    a = np.linspace(1, 3, 50)
+    cut, law = Normal(a, 1).truncate(0), stats.truncnorm(-a, np.inf, a)
+    assert np.allclose(cut.cdf(2, method="exact"), law.cdf(2), 1e-12)
+    assert np.allclose(cut.quantile(0.9, method="exact"), law.ppf(0.9), 1e-12)
+    counts, law = Poisson(a).truncate(1), stats.poisson(a)
+    assert np.allclose(counts.sf(2, method="exact"), law.sf(2) / law.sf(0), 1e-12)
+    assert np.allclose(from_scipy(stats.chi, a).sf(2, method="exact"), stats.chi.sf(2, a), 1e-12)

@@ -177,7 +177,7 @@ def test_lookups_of_other_kinds():
 def test_tables_follow_numpy_or_raise():
     table = repeat(3, Bernoulli([0.5, 1]))
     assert (table * [10, 1]).mean().tolist() == [[5, 1]] * 3
-    assert np.sum(table, axis=0).mean(1) == pytest.approx([1.5, 3], abs=0.015)
+    assert np.sum(table, axis=0).mean().tolist() == [1.5, 3]
     assert Constant(M)[:, Bernoulli(0.5)].mean().tolist() == [1.5, -0.5]
     for call in (
         lambda: table[:2] * [10, 1],

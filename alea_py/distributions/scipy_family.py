@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats, Ints
+from alea_py.arrays import Array, Floats, Ints, Numbers
 from alea_py.core.uniform import UNIT
 from alea_py.errors import ParameterError
 from alea_py.laws.continuous import ContinuousLaw
@@ -90,6 +90,15 @@ class _Varying(Law):
 
     def draw(self, draws: Draws) -> Column:
         return without_nan(self.quantile(draws(UNIT)), self.name)
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        # SciPy's formulas and integrals give a number even where there is none.
+        lower, upper = self.tail_index(upper=False), self.tail_index(upper=True)
+        variance = self.dist.var() if hasattr(self.dist, "ppf") else self.dist.variance()
+        diverging = np.where(upper > 1, 0, np.inf) - np.where(lower > 1, 0, np.inf)
+        mean = np.where(diverging == 0, self.dist.mean(), diverging)
+        is_heavy = (np.minimum(lower, upper) <= 2) & ~np.isnan(mean)
+        return mean, np.where(is_heavy, np.inf, variance + 0 * mean)
 
     def cdf(self, x: Floats) -> Floats:
         return call(self.dist, "cdf", x)

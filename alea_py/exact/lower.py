@@ -145,7 +145,7 @@ class _Lowering:
 
     def _repeat(self, node: Repeat, inputs: list[Node]) -> Node | None:
         if node.total:
-            return rebuilt(node, inputs)
+            return None if length(node.form) else rebuilt(node, inputs)
         short = 0 < (length(node.form) or 0) <= _SHORT_REPEAT
         if node in self.orderless and (self.orderless[node] or not short):
             return Pool(tuple(inputs), PoolView(node.body), node.form)

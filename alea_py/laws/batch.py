@@ -15,6 +15,7 @@ from alea_py.laws.counting import CountLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Draws, Law, LawFamily
 from alea_py.laws.member_tables import member_tables
+from alea_py.laws.members import Members
 from alea_py.laws.no_spread import WithoutSpread
 from alea_py.laws.parametric import ParametricFamily
 from alea_py.laws.vector import (
@@ -137,7 +138,7 @@ class BatchLaw(VectorLaw):
         return np.broadcast_to(law.value, (self.length, 1)).flatten()
 
     def marginals(self) -> Law:
-        return self._law if self._broadcasts else self.unknown("formulas for a whole batch")
+        return self._law if self._broadcasts else Members(self._law, self.length)
 
     def covariance(self, a: Floats, b: Floats) -> float:
         _, variances = self.marginals().mean_and_variance()

@@ -155,21 +155,23 @@ class Law(LawFamily):
         """In floats, by formulas that do not cancel, and that serve arrays of parameters."""
         self.unknown("formula for its variance")
 
-    def finite_moments(self, order: int, upper: bool) -> int:
-        """Up to `order`, how many moments one tail allows, judged by its density far out."""
-        if math.isfinite(self.support()[upper]):
-            return order
-        with np.errstate(all="ignore"):
-            low, middle, high = self.quantile(np.array([0.25, 0.5, 0.75])).tolist()
-            reach = (high - low or 1) * np.array([1e12, 1e24, 1e36]) * (1 if upper else -1)
-            x = middle + reach if self.continuous else np.rint(middle + reach)
-            near, far = -np.diff(self.log_density(x)) / math.log(1e12) - 1
+    @np.errstate(all="ignore")
+    def tail_index(self, upper: bool) -> Floats:
+        """The order from which one tail makes moments diverge, judged by its density far out."""
+        is_bounded = np.isfinite(self.support()[upper])
+        if is_bounded.all():
+            return np.array([np.inf])
+        low, middle, high = self.quantile(np.array([[0.25], [0.5], [0.75]]))
+        spread = np.where(high > low, high - low, 1)
+        reach = spread * np.array([[1e12], [1e24], [1e36]]) * (1 if upper else -1)
+        x = middle + reach if self.continuous else np.rint(middle + reach)
+        near, far = -np.diff(self.log_density(x), axis=0) / math.log(1e12) - 1
         is_power = far < 1.01 * near  # a lognormal's tail is as heavy here, but steepens
-        return (
-            min(order, max(0, math.ceil(far - 1e-6) - 1))
-            if is_power and -1e-6 < far < order + 1
-            else order
-        )
+        return np.where(is_power & (far > -1e-6) & ~is_bounded, far - 1e-6, np.inf)
+
+    def finite_moments(self, order: int, upper: bool) -> int:
+        """Up to `order`, how many moments one tail allows."""
+        return int(np.clip(np.ceil(self.tail_index(upper).min()) - 1, 0, order))
 
     def infinite_moment(self, k: int) -> float:
         """What E[X**k] is where a tail makes it diverge."""

@@ -15,6 +15,7 @@ from alea_py.laws.counting import CountLaw, CountWindow
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Draws, Law, LawFamily, Masses, at_rows
 from alea_py.laws.rules import Rule
+from alea_py.laws.truncated_moments import of_counts, of_density
 from alea_py.values.columns import Argument, Column, assemble, check_numbers, is_numeric, pick
 
 BOUND = Rule("a number", -math.inf, math.inf)
@@ -133,6 +134,25 @@ class Truncation(Law):
     def log_chance(self, low: Floats, high: Floats) -> Floats:
         inner = self.base.log_chance(np.maximum(low, self.low), np.minimum(high, self.high))
         return self._renormalised(inner)
+
+    def cdf(self, x: Floats) -> Floats:
+        return np.exp(np.minimum(self.log_chance(np.full(len(x), -np.inf), x), 0))
+
+    def sf(self, x: Floats) -> Floats:
+        above = x if self.continuous else np.nextafter(x, np.inf)
+        return np.exp(np.minimum(self.log_chance(above, np.full(len(x), np.inf)), 0))
+
+    def quantile(self, q: Floats) -> Array:
+        if not self.continuous:  # a level at a step of the cdf needs exact sums
+            self.unknown("quantile")
+        return np.asarray(self.from_uniforms(q))
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        if isinstance(self.base, CountLaw):
+            return of_counts(self.base, self.low, self.high)
+        if isinstance(self.base, ContinuousLaw):
+            return of_density(self.base, self.low, self.high)
+        return super().mean_and_variance()
 
     def log_density(self, x: Floats) -> Floats:
         inside = (x >= self.low) & (x <= self.high)

@@ -29,6 +29,12 @@ def _copies(repeat: Repeat, inputs: list[Node]) -> list[list[Node]]:
     return [fresh_copy(body.nodes, shared) for _ in range(count)]
 
 
+def _has_few_members(repeat: Repeat) -> bool:
+    """Whether there are batches in its body, and few enough members in all its runs."""
+    each = sum(element_count(node.form) for node in repeat.body.order if is_batch(node))
+    return 0 < each * (constant_of(repeat.inputs[0], int) or 0) <= MAX_UNROLLED
+
+
 def _linear_combination(coefficients: Sequence[float], terms: Sequence[Node]) -> Node:
     pairs = zip(coefficients, terms, strict=True)
     return build.total([build.elementwise(ops.MULTIPLY, Const(c), term) for c, term in pairs if c])
@@ -115,22 +121,19 @@ def unrolled(
     Arrays of data stay whole where only a likelihood reads them, or if `batches` do.
     """
     events: list[Node] = []
-    has_inner_batches = batches and any(
-        type(n) is Repeat
-        and not n.total
-        and any(map(is_batch, n.body.order))
-        and element_count(n.form) <= MAX_UNROLLED
-        for n in model.order
-    )
     read_apart = set(walk(model.nodes, is_log_weight)) if batches else set()
 
     def rule(node: Node, inputs: list[Node]) -> Node | None:
         if better := whole(node, inputs):
             return better
         if type(node) is Repeat and (copies := _copies(node, inputs)):
-            events.extend(event for copy in copies for event in copy[1:])
             elements = [copy[0] for copy in copies]
-            return build.total(elements, node.adding) if node.total else build.stack(elements)
+            result = build.total(elements, node.adding) if node.total else build.stack(elements)
+            conditions = [event for copy in copies for event in copy[1:]]
+            if batches and _has_few_members(node):
+                result, *conditions = rewrite([result, *conditions], rule)
+            events.extend(conditions)
+            return result
         if type(node) is not Op:
             return _of_members(node, inputs) if batches else None
         vectors = [parent for parent in inputs if isinstance(parent.form, VectorForm)]
@@ -143,6 +146,4 @@ def unrolled(
 
     model = model.with_nodes(rewrite(model.nodes, rule))
     items = [item.inputs if type(item) is Evidence else [item] for item in model.evidence]
-    model = model.with_evidence([*events, *(part for item in items for part in item)])
-    is_apart = Repeat not in map(type, model.order) if has_inner_batches else False
-    return unrolled(model) if is_apart else model
+    return model.with_evidence([*events, *(part for item in items for part in item)])
