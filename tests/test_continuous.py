@@ -86,6 +86,10 @@ def strength_below_stress():
     return LogNormal(mu=math.log(300), sigma=0.1) < LogNormal(mu=math.log(100), sigma=0.2)
 
 
+def of(x, f):
+    return f(x)
+
+
 PROBLEMS = [
     (lambda: (z() ** 2).pdf(1), 0.2419707245),
     (lambda: abs(z()).pdf(1), 0.4839414490),
@@ -123,6 +127,12 @@ PROBLEMS = [
     (lambda: (u() + u() + u()).cdf(1.2), (1.2**3 - 3 * 0.2**3) / 6),
     (lambda: Poisson(Gamma(2, rate=1)).pmf(3), 0.125),
     (lambda: np.hypot(z(), z()).mean(), math.sqrt(math.pi / 2)),
+    (lambda: of(u(), lambda x: x * (1 - x)).pdf(0.2), 2 / math.sqrt(0.2)),
+    (lambda: of(u(), lambda x: x / (1 + x)).pdf(0.3), 1 / 0.49),
+    (lambda: of(z(), lambda x: x + abs(x)).pdf(1), stats.norm.pdf(0.5) / 2),
+    (lambda: (5 * u() % 2).pdf(0.3), 0.6),
+    (lambda: np.arctan2(z(), z()).pdf(2), 1 / math.tau),
+    (lambda: of(wait(), lambda rate: Poisson(3 * rate).mean_given(rate)).variance(), 9),
 ]
 
 
@@ -404,6 +414,7 @@ MAPS = st.sampled_from(
         (lambda x: x, lambda cdf, y: cdf(y)),
         (abs, lambda cdf, y: cdf(y) - cdf(-y) if y > 0 else 0),
         (lambda x: x * x, lambda cdf, y: cdf(y**0.5) - cdf(-(y**0.5)) if y > 0 else 0),
+        (lambda x: x * (x - 2), lambda cdf, y: cdf(1 + (1 + y) ** 0.5) - cdf(1 - (1 + y) ** 0.5)),
         (np.exp, lambda cdf, y: cdf(mpmath.log(y)) if y > 0 else 0),
         (lambda x: np.clip(x, 0, 1), lambda cdf, y: 0 if y < 0 else 1 if y >= 1 else cdf(y)),
     ]
@@ -417,7 +428,7 @@ def test_the_bound_holds_against_mpmath(source, mapping, y):
     (make, cdf), (f, cdf_of_f) = source, mapping
     total = f(make()) + u()
     # The peaks, kinks and ends of any f(X), with room on each side of the narrow ones.
-    marks = [c + d for c in (-1, 0, 1, 2, 4, 1 / math.e, math.e**2) for d in (-0.05, 0, 0.05)]
+    marks = [c + d for c in (-1, 0, 1, 2, 3, 4, 1 / math.e, math.e**2) for d in (-0.05, 0, 0.05)]
     with mpmath.workdps(25):
         y = mpmath.mpf(y)
         cuts = sorted([y - 1, y, *(mark for mark in marks if y - 1 < mark < y)])

@@ -44,7 +44,7 @@ MISTAKES = {
     "prob(X + Y)": "event",
     "Z.pmf(0)": "X.pdf(x)",
     "X.pdf(1)": "X.pmf(x)",
-    "(Z * (1 - Z)).pdf(0)": "no density is known",
+    "(Z + np.sin(Z)).pdf(0)": "no density is known",
     "Z.table()": "round(X, 1)",
     "np.sin(Z).table()": "round(X, 1)",
     "X.quantile(95)": "from 0 to 1",

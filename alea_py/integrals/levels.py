@@ -13,8 +13,9 @@ from alea_py.graph.walks import walk
 from alea_py.integrals.breaks import centres, corners, switches
 from alea_py.integrals.floats import Formula
 from alea_py.integrals.ranges import reach_of
+from alea_py.integrals.respelling import swapped
 from alea_py.integrals.shapes import dependents, is_step, smoothly_under
-from alea_py.integrals.solving import MOST_PIECES, roots, swapped, whole_numbers
+from alea_py.integrals.solving import MOST_PIECES, roots, whole_numbers
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.parametric import ParametricFamily
 from alea_py.values.columns import is_real

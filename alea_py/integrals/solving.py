@@ -9,13 +9,13 @@ import numpy as np
 
 from alea_py.arrays import Flags, Floats
 from alea_py.errors import NotExactError
-from alea_py.graph import build
 from alea_py.graph.algebra import linear_form, real_constant
 from alea_py.graph.build import Expression, elementwise, node_of
 from alea_py.graph.inversion import is_invertible, route_to_noise
 from alea_py.graph.nodes import Const, Node, Op, is_op
-from alea_py.graph.walks import rewrite, walk
+from alea_py.graph.walks import walk
 from alea_py.integrals.ranges import Range, range_of, reach_of
+from alea_py.integrals.respelling import simplified, spellings, swapped
 from alea_py.integrals.shapes import (
     curve_of,
     dependents,
@@ -63,8 +63,17 @@ def _sides(curve: Curve, operand: Node, x: Expression) -> list[Expression]:
     ]
 
 
+def _modulus(node: Node) -> float:
+    """The c of X % c, if it is a positive number; else 0."""
+    return max(real_constant(node.inputs[1]) or 0, 0) if is_op(node, ops.REMAINDER) else 0
+
+
 def undone(node: Op, operand: Node, y: Expression) -> list[Branch]:
     """The values of an operand that make the node y, given its other operand."""
+    if modulus := _modulus(node):
+        low, high = (float(end) / modulus for end in reach_of(operand))
+        inside = node_of(y >= 0), node_of(y < modulus)
+        return [Branch(operand, y + k * modulus, 1.0, inside) for k in whole_numbers(low, high)]
     if (found := curve_of(node)) is None:
         others = [Expression(other) for other in node.inputs if other is not operand]
         return [Branch(operand, *node.operation.inverses[node.inputs.index(operand)](y, *others))]
@@ -76,29 +85,7 @@ def undone(node: Op, operand: Node, y: Expression) -> list[Branch]:
 
 
 def can_be_undone(node: Node) -> bool:
-    return is_invertible(node) or curve_of(node) is not None
-
-
-def _gathered(node: Node, inputs: list[Node]) -> Node | None:
-    if is_op(node, ops.MULTIPLY) and inputs[0] is inputs[1]:
-        return elementwise(ops.SQUARE, inputs[0])
-    return None
-
-
-def simplified(node: Node) -> Node:
-    """With X * X as a square, and each term of the outermost sum written once."""
-    (node,) = rewrite([node], lambda n, inputs: n if n.random else _gathered(n, inputs))
-    coefficients, constant = linear_form(node, float)
-    if node in coefficients:
-        return node
-    terms = [node_of(Expression(term) * float(c)) for term, c in coefficients.items() if c]
-    return build.fold(ops.ADD, [*terms, Const(float(constant))])
-
-
-def swapped(node: Node, old: Node, new: Node) -> Node:
-    """The sources under the node stay the same draws."""
-    (result,) = rewrite([node], lambda n, inputs: new if n is old else n if n.random else None)
-    return result
+    return is_invertible(node) or curve_of(node) is not None or _modulus(node) > 0
 
 
 def roots(node: Node, target: Expression, source: Node, depth: int = 0) -> list[Node] | None:
@@ -146,6 +133,15 @@ def _after_rewriting(
     ):
         return [roots(simplified(node), target, source, depth + 1)]
     return [None]
+
+
+def _signs(node: Node) -> list[tuple[Node, Node]]:
+    """An absolute value, as a choice between its operand and the negative of that."""
+    if not is_op(node, ops.ABSOLUTE):
+        return []
+    return options(
+        elementwise(ops.MAXIMUM, node.inputs[0], elementwise(ops.NEGATIVE, *node.inputs))
+    )
 
 
 def _may_be_zero(factor: Node) -> bool:
@@ -211,14 +207,14 @@ class Pieces:
         if not may_have_density(node):
             self.atoms.append(Atom(guards, node))
             return []
-        for form in (node, simplified(node)):
+        for form in spellings(node):
             if route := route_to_noise(form, can_be_undone, taken):
                 return self._follow(route, guards, y)
-        if not may_have_density(form):
-            return [Atom(guards, form)]
+        if not may_have_density(node := simplified(node)):
+            return [Atom(guards, node)]
         under = smoothly_under([node])
         for choice in reversed(walk([node], lambda n: n.random)):
-            if choice in under and (chosen := options(choice)):
+            if choice in under and (chosen := options(choice) or _signs(choice)):
                 return [Atom((*guards, event), swapped(node, choice, own)) for own, event in chosen]
         raise NotExactError("it cannot be solved for any one of its continuous sources")
 

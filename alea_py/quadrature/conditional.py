@@ -6,14 +6,35 @@ import numpy as np
 
 from alea_py.arrays import Floats
 from alea_py.errors import NotExactError, UndefinedError
+from alea_py.graph.algebra import linear_form
+from alea_py.graph.build import Expression, node_of
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node
-from alea_py.graph.walks import substitute
+from alea_py.graph.nodes import Const, Node, Source
+from alea_py.graph.walks import substitute, walk
 from alea_py.integrals.expectation import Expectation, on_branches
 from alea_py.integrals.floats import as_floats, spread_of_values
 from alea_py.integrals.solving import Pieces
+from alea_py.laws.parametric import ParametricFamily
 from alea_py.quadrature.integrator import Integrator
 from alea_py.values.columns import Argument
+
+
+def _with_means_for_draws(subject: Node, others: Sequence[Node]) -> Node:
+    """A count that is only added counts as its mean, as it may have too many values to sum over."""
+    coefficients, constant = linear_form(subject, float)
+    read = set(walk([*others, *(parent for term in coefficients for parent in term.inputs)]))
+
+    def mean(term: Node) -> Expression:
+        family = term.family if isinstance(term, Source) and term not in read else None
+        if isinstance(family, ParametricFamily) and not family.continuous:
+            return Expression(
+                node_of(family.kind(*map(Expression, term.inputs)).mean_and_variance()[0])
+            )
+        return Expression(term)
+
+    return node_of(
+        sum((mean(term) * float(c) for term, c in coefficients.items()), float(constant))
+    )
 
 
 class ConditionalMean:
@@ -28,6 +49,7 @@ class ConditionalMean:
         self.pieces = pieces = Pieces(given, integrator.point)
         if pieces.atoms:
             raise NotExactError("what is given has both atoms and a density")
+        subject = _with_means_for_draws(subject, [given, *integrator.model.evidence])
         model = Model([subject, Const(1.0)], integrator.model.evidence)
         branches = on_branches(model, given, pieces, integrator.point)
         self.expectation = Expectation(branches, open_inputs=True)
