@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from alea_py import Choice, Closure, Normal, Random, Uniform, joint, loop, repeat, take
-from alea_py.core import maths, philox
+from alea_py.core import maths, normal, philox
 from alea_py.core.lanes import Lanes
 from alea_py.core.uniform import UNIT
-from alea_py.distributions import binomial, hypergeometric, normal, poisson
+from alea_py.distributions import binomial, hypergeometric, poisson
 
 mpmath.mp.dps = 60
 KNOWN_ANSWERS = [  # from Random123: counter, key, output

@@ -26,6 +26,7 @@ _END = 2**63 - 2**20  # leaves room to read ahead
 # Slots that no model reaches.
 _SPAWN_SLOT = 0xFFFFFFFF
 POOL_SLOT = 0xFFFFFFFE
+SEARCH_SLOT = 0xFFFFFFFD
 
 # One lock serves every Random, so that a fork can leave none of them held.
 _lock = threading.Lock()

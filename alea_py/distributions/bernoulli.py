@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from numpy import int64, uint64
 
 from alea_py.arrays import Array, Floats, Numbers
@@ -70,6 +71,9 @@ class BernoulliLaw(Parametric, CountLaw):
     def factorial_moment(self, k: int) -> Number:
         return self.p if k == 1 else 0
 
+    def with_spread_of(self, variance: float) -> tuple[Numbers, ...]:
+        return (np.minimum(np.maximum(self.p, variance), 1 - variance),)
+
     def mean_and_variance(self) -> tuple[Numbers, Numbers]:
         return self.p, self.p * (1 - self.p)
 
@@ -85,6 +89,9 @@ class BernoulliLaw(Parametric, CountLaw):
         total = ones * np.log(self.p) if ones else 0.0
         total = total + zeros * np.log1p(-self.p) if zeros else total
         return total if ones + zeros == len(values) else -np.inf
+
+    def from_scores(self, z: Floats) -> Array:
+        return np.asarray(-z < scipy.special.ndtri(self.p), np.int64)
 
     def lower_tail(self, k: Array) -> Floats:
         return np.asarray(1 - self.p)

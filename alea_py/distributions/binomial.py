@@ -149,6 +149,10 @@ class BinomialLaw(Parametric, CountLaw):
     def factorial_moment(self, k: int) -> Number:
         return rising(self.n, k, -1) * self.p**k
 
+    def with_spread_of(self, variance: float) -> tuple[Numbers, ...]:
+        least = variance / np.maximum(self.n, 1)
+        return self.n, np.minimum(np.maximum(self.p, least), 1 - least)
+
     def mean_and_variance(self) -> tuple[Numbers, Numbers]:
         return self.n * self.p, self.n * self.p * (1 - self.p)
 

@@ -57,11 +57,16 @@ class DirichletLaw(VectorLaw):
             gammas *= np.exp(exponents - exponents.max(0))
         return self._normalised(gammas)
 
-    def from_uniforms(self, u: Floats) -> Vector:
-        gammas = GammaLaw(self.alpha, 1.0, 1.0).quantile(u)
+    def _of_gammas(self, gammas: Floats) -> Vector:
         if not gammas.any(0).all():
             self.unknown("quantile for so small an alpha")
         return self._normalised(gammas)
+
+    def from_uniforms(self, u: Floats) -> Vector:
+        return self._of_gammas(GammaLaw(self.alpha, 1.0, 1.0).quantile(u))
+
+    def from_scores(self, z: Floats) -> Vector:
+        return self._of_gammas(GammaLaw(self.alpha, 1.0, 1.0).from_scores(z))
 
     def marginals(self) -> BetaLaw:
         return BetaLaw(self.alpha, sums_of_others(self.alpha))

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import scipy
 
 from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.core.driver import Sampler, unchanged
@@ -69,6 +70,9 @@ class ExponentialLaw(Parametric, ContinuousLaw):
 
     def upper_quantile(self, s: Floats) -> Floats:
         return -self._mean * np.log(s)
+
+    def from_scores(self, z: Floats) -> Floats:
+        return -self._mean * scipy.special.log_ndtr(-z)
 
     def entropy(self) -> float:
         return 1 + math.log(self._mean)

@@ -17,9 +17,9 @@ from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe, Stream
 from alea_py.core.maths import HALF_LOG_TAU, log, log1p, unit
+from alea_py.core.normal import LAYERS, ziggurat, ziggurat_edge
 from alea_py.core.philox import Word
 from alea_py.distributions.exponential import exponential
-from alea_py.distributions.normal import LAYERS, ziggurat, ziggurat_edge
 from alea_py.laws.continuous import AffineLaw, ContinuousLaw
 from alea_py.laws.law import Draws
 from alea_py.laws.moments import rising

@@ -76,6 +76,9 @@ class GeometricLaw(Parametric, CountLaw):
     def factorial_moment(self, k: int) -> Number:
         return math.factorial(k) * math.prod([1 - self.p] * (k - 1)) / self.p**k
 
+    def with_spread_of(self, variance: float) -> tuple[Numbers, ...]:
+        return (np.minimum(self.p, 1 - variance),)
+
     def mean_and_variance(self) -> tuple[Numbers, Numbers]:
         return 1 / self.p, (1 - self.p) / self.p**2
 

@@ -10,8 +10,9 @@ from alea_py.core.driver import Sampler, unchanged
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
 from alea_py.core.maths import unit
+from alea_py.core.normal import LAYERS, ziggurat, ziggurat_edge
 from alea_py.core.philox import Word
-from alea_py.distributions.normal import LAYERS, NormalLaw, ziggurat, ziggurat_edge
+from alea_py.distributions.normal import NormalLaw
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.numbers import Number, irrational
 from alea_py.laws.parametric import Parametric

@@ -67,6 +67,9 @@ class LogNormalLaw(Parametric, ContinuousLaw):
     def upper_quantile(self, s: Floats) -> Floats:
         return np.exp(self._normal.upper_quantile(s))
 
+    def from_scores(self, z: Floats) -> Floats:
+        return np.exp(self._normal.from_scores(z))
+
     def entropy(self) -> float:
         return self.mu + self._normal.entropy()
 

@@ -43,6 +43,9 @@ class NegativeBinomialLaw(Parametric, CountLaw):
     def factorial_moment(self, k: int) -> Number:
         return rising(self.successes, k) * ((1 - self.p) / self.p) ** k
 
+    def with_spread_of(self, variance: float) -> tuple[Numbers, ...]:
+        return self.successes, np.minimum(self.p, self.successes / (self.successes + variance))
+
     def mean_and_variance(self) -> tuple[Numbers, Numbers]:
         mean = self.successes * (1 - self.p) / self.p
         return mean, mean / self.p

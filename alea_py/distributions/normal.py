@@ -1,97 +1,23 @@
-"""The normal law, by the ziggurat of Marsaglia and Tsang (2000, doi:10.18637/jss.v005.i08).
-
-Two departures keep an attempt to two words: there are 1,024 layers, and the base layer holds an
-exponential hat over the tail, so a rejected tail draw simply starts again.
-"""
+"""The normal law."""
 
 import math
 from collections.abc import Callable, Sequence
 from statistics import NormalDist
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import scipy
-from numpy import uint64
 
 from alea_py.arrays import Array, Flags, Floats, Numbers
-from alea_py.core.driver import Sampler
-from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
-from alea_py.core.maths import HALF_LOG_TAU, as_bits, as_float, log, unit
-from alea_py.core.philox import Word
+from alea_py.core.maths import HALF_LOG_TAU
+from alea_py.core.normal import normal
 from alea_py.errors import ParameterError
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.numbers import Number, as_fraction
 from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import LEVEL, REAL, SPREAD, Rule
 from alea_py.variable.family import Family, Parameter, computable, family, parameter
-
-_COUNT = 1024
-_TAIL = 4.039644109486293  # the start of the tail at which the layers close at the top
-_LAYER_MASK, _SIGN = uint64(_COUNT - 1), uint64(_COUNT)  # bits of a word
-_ONE, _HEIGHTS = uint64(1), uint64(_COUNT + 1)  # steps in the table
-
-
-def _layers() -> Floats:
-    """The layers' widths, then the heights of their lower edges."""
-    widths = [_TAIL + 1 / _TAIL, _TAIL]
-    area = widths[0] * math.exp(-(_TAIL**2) / 2)
-    while len(widths) < _COUNT:
-        x = widths[-1]
-        widths.append(math.sqrt(-2 * math.log(math.exp(-x * x / 2) + area / x)))
-    return np.array([*widths, 0.0, *(math.exp(-x * x / 2) for x in [*widths, 0.0])])
-
-
-LAYERS = _layers()
-
-
-@scalar
-def _signed(x: float, word: Word) -> float:
-    return as_float(as_bits(x) | ((word & _SIGN) << uint64(53)))
-
-
-@scalar
-def ziggurat(word: Word, table: Floats) -> tuple[float, bool]:
-    """A proposal, and whether it lies wholly under the curve."""
-    layer = word & _LAYER_MASK
-    x = unit(word) * table[layer]
-    return _signed(x, word), x < table[layer + _ONE]
-
-
-@scalar
-def ziggurat_edge(word: Word, table: Floats) -> tuple[float, float]:
-    """For a proposal that is not wholly under the curve: its value, and the chance to keep it."""
-    layer, u = word & _LAYER_MASK, unit(word)
-    if layer == 0:
-        beyond = -log((1.0 - u) * (table[0] * _TAIL)) / _TAIL
-        return _signed(_TAIL + beyond, word), math.exp(-0.5 * beyond * beyond)
-    x, low = u * table[layer], table[layer + _HEIGHTS]
-    return _signed(x, word), (math.exp(-0.5 * x * x) - low) / (table[layer + _HEIGHTS + _ONE] - low)
-
-
-class _Constants(NamedTuple):
-    mu: float
-    sigma: float
-
-
-@scalar
-def _setup(mu: float, sigma: float) -> _Constants:
-    return _Constants(mu, sigma)
-
-
-@scalar
-def _core(word: Word, spare: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
-    z, inside = ziggurat(word, table)
-    return law.mu + law.sigma * z, inside
-
-
-@scalar
-def _edge(word: Word, more: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
-    z, chance = ziggurat_edge(word, table)
-    return law.mu + law.sigma * z, unit(more) < chance
-
-
-_SAMPLER = Sampler("normal", np.float64, 64, _setup, (_core, _edge), LAYERS)
 
 
 class NormalLaw(Parametric, ContinuousLaw):
@@ -101,7 +27,7 @@ class NormalLaw(Parametric, ContinuousLaw):
         return self.sigma == 0
 
     def recipe(self, few: bool = False) -> Recipe:
-        return Recipe(_SAMPLER, (self.mu, self.sigma))
+        return normal(self.mu, self.sigma)
 
     def raw_moment(self, k: int) -> Number:
         before: float = 1
@@ -152,6 +78,9 @@ class NormalLaw(Parametric, ContinuousLaw):
 
     def upper_quantile(self, s: Floats) -> Floats:
         return self.mu - self.sigma * scipy.special.ndtri(s)
+
+    def from_scores(self, z: Floats) -> Floats:
+        return self.mu + self.sigma * z
 
     def entropy(self) -> float:
         return 0.5 + HALF_LOG_TAU + math.log(self.sigma)

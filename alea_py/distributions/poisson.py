@@ -112,6 +112,9 @@ class PoissonLaw(Parametric, CountLaw):
     def factorial_moment(self, k: int) -> Number:
         return self.rate**k
 
+    def with_spread_of(self, variance: float) -> tuple[Numbers, ...]:
+        return (np.maximum(self.rate, variance),)
+
     def mean_and_variance(self) -> tuple[Numbers, Numbers]:
         return self.rate, self.rate
 

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.core.driver import Sampler
@@ -80,6 +81,10 @@ class UniformLaw(Parametric, ContinuousLaw):
 
     def upper_quantile(self, s: Floats) -> Floats:
         return np.maximum(self.high - s * (self.high - self.low), self.low)
+
+    def from_scores(self, z: Floats) -> Floats:
+        gap = (self.high - self.low) * scipy.special.ndtr(-np.abs(z))
+        return np.where(z > 0, self.high - gap, self.low + gap)
 
     def entropy(self) -> float:
         return math.log(self.high - self.low)

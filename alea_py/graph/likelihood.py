@@ -8,7 +8,7 @@ import numpy as np
 from alea_py.arrays import Array, Floats, Numbers
 from alea_py.errors import UndefinedError
 from alea_py.graph import build
-from alea_py.graph.nodes import Const, Node, Op
+from alea_py.graph.nodes import Const, Node, Op, Source
 from alea_py.laws.batch import BatchFamily
 from alea_py.laws.law import Law, LawFamily
 from alea_py.laws.vector import VectorLaw, as_grid, sum_down
@@ -52,6 +52,13 @@ class Likelihood(NamedTuple):
             own = Likelihood(base, None if self.data is None else self.data[place])
             weights.append(Op(tuple(build.elements_at(inputs, place)), LIKELIHOOD, detail=own))
         return list(weights)
+
+
+def log_density_ratio(drawn: Source, wanted: Sequence[Node]) -> Node:
+    """The log weight that gives a draw the law of these other parameters."""
+    detail = Likelihood(drawn.family, None)
+    logs = [Op((drawn, *own), LIKELIHOOD, detail=detail) for own in (wanted, drawn.inputs)]
+    return Op(tuple(logs), LIKELIHOOD, detail=np.subtract)
 
 
 def scaled_weight(log_weight: Node, events: Sequence[Node], log_scale: float) -> Node:

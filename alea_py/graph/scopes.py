@@ -203,6 +203,11 @@ def is_choice(node: Node) -> bool:
     return type(node) is Mixture or is_op(node, WHERE)
 
 
+def run_count(scope: Repeat | Loop) -> int | None:
+    """How often its body runs, at most, if that is known."""
+    return constant_of(scope.inputs[isinstance(scope, Loop)], int)
+
+
 def inside(node: Node) -> list[Node]:
     """The nodes of a scope's bodies, where those are known beforehand."""
     if isinstance(node, Loop):

@@ -4,9 +4,16 @@ from collections.abc import Container, Sequence
 
 from alea_py.graph.batches import is_batch
 from alea_py.graph.forms import SCALAR
-from alea_py.graph.nodes import Input, Node, Source
+from alea_py.graph.nodes import Const, Input, Node, Source
 from alea_py.graph.scopes import Loop, Mixture, Repeat, inside
 from alea_py.graph.walks import walk
+from alea_py.laws.law import LawFamily
+from alea_py.values.columns import Value
+
+
+def few_values_of(family: LawFamily, parameters: Sequence[Node]) -> Sequence[Value] | None:
+    """All the values that a draw may have, if they can be listed."""
+    return family.few_values(*(n.value if isinstance(n, Const) else None for n in parameters))
 
 
 def may_draw(node: Node) -> bool:

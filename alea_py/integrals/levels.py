@@ -9,6 +9,7 @@ from alea_py.graph.build import Expression
 from alea_py.graph.evidence import signatures
 from alea_py.graph.forms import SCALAR
 from alea_py.graph.nodes import Const, Input, Node, Source
+from alea_py.graph.sources import few_values_of
 from alea_py.graph.walks import walk
 from alea_py.integrals.breaks import centres, corners, switches
 from alea_py.integrals.floats import Formula
@@ -69,8 +70,7 @@ def _by_steps(switch: Node, source: Node) -> list[Node]:
 
 
 def values_of(source: Source) -> Sequence[float]:
-    known = [node.value if isinstance(node, Const) else None for node in source.inputs]
-    values = source.family.few_values(*known)
+    values = few_values_of(source.family, source.inputs)
     if values is None or len(values) > _MOST_VALUES or not is_real(values[0]):
         raise NotExactError(f"{source.family.name} has too many values to sum over")
     return values

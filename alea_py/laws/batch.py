@@ -191,11 +191,17 @@ class BatchLaw(VectorLaw):
             flat = self._for_rows(lanes.size).draw(stream)
         return Vector(flat, self.length, lanes.size)
 
-    def from_uniforms(self, u: Floats) -> Vector:
-        law = self._for_rows(u.shape[1])
+    def _of_coordinates(self, name: str, grid: Floats) -> Vector:
+        values = getattr(self._for_rows(grid.shape[1]), name)
         if self._broadcasts:
-            return as_vector(np.asarray(law.from_uniforms(u)))
-        return Vector(law.from_uniforms(u.ravel()), self.length, u.shape[1])
+            return as_vector(np.asarray(values(grid)))
+        return Vector(values(grid.ravel()), self.length, grid.shape[1])
+
+    def from_uniforms(self, u: Floats) -> Vector:
+        return self._of_coordinates("from_uniforms", u)
+
+    def from_scores(self, z: Floats) -> Vector:
+        return self._of_coordinates("from_scores", z)
 
     def log_joint(self, x: Array) -> Floats:
         rows = max(self._rows, x.shape[1])

@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from alea_py.arrays import Array, Flags, Floats, Ints, Numbers
 from alea_py.core.uniform import UNIT
@@ -37,6 +38,17 @@ class ContinuousLaw(Law):
     def upper_quantile(self, s: Floats) -> Floats:
         """The x with sf(x) = s."""
         self.unknown("quantile")
+
+    def from_scores(self, z: Floats) -> Floats:
+        tail = np.maximum(scipy.special.ndtr(-np.abs(z)), _FAR)
+        if not self.fixed:
+            return np.where(z > 0, self.upper_quantile(tail), self.quantile(tail))
+        x, is_upper = np.empty(z.shape), z > 0
+        x[is_upper], x[~is_upper] = (
+            self.upper_quantile(tail[is_upper]),
+            self.quantile(tail[~is_upper]),
+        )
+        return x
 
     def truncated(self, low: float, high: float) -> "TruncatedLaw":
         first, last = self.support()

@@ -6,8 +6,9 @@ from functools import cached_property
 from numbers import Real
 
 import numpy as np
+import scipy
 
-from alea_py.arrays import Array, Floats, Ints
+from alea_py.arrays import Array, Flags, Floats, Ints, Numbers
 from alea_py.core.inversion import inversion
 from alea_py.core.lanes import Recipe
 from alea_py.core.uniform import UNIT
@@ -25,6 +26,15 @@ _MAX_VALUES = 2**23
 _FAR = 1e-280  # below this a chance is worked out in logarithms
 _MOST_TERMS = 10_000
 _LARGEST = 2**63 - 1025
+
+
+def _least(is_enough: Callable[[Ints], Flags], low: Ints, high: Ints) -> Ints:
+    while np.any(low < high):
+        middle = low + (high - low) // 2
+        enough = is_enough(middle)
+        low = np.where(enough, low, np.minimum(middle + 1, high))
+        high = np.where(enough, middle, high)
+    return low
 
 
 class CountLaw(Law):
@@ -45,6 +55,10 @@ class CountLaw(Law):
 
     def log_mass(self, k: Array) -> Floats:
         """The log pmf at integers of the support."""
+        raise NotImplementedError
+
+    def with_spread_of(self, variance: float) -> tuple[Numbers, ...]:
+        """Its parameters, moved if need be until it has about this small variance."""
         raise NotImplementedError
 
     def lower_tail(self, k: Array) -> Floats:
@@ -187,12 +201,7 @@ class CountLaw(Law):
 
     def _bisect(self, q: Floats, first: float, last: float) -> Ints:
         low, high, _ = np.broadcast_arrays(first, last, q)
-        while np.any(low < high):
-            middle = low + (high - low) // 2
-            enough = self.cdf(middle) >= q
-            low = np.where(enough, low, np.minimum(middle + 1, high))
-            high = np.where(enough, middle, high)
-        return low
+        return _least(lambda k: self.cdf(k) >= q, low, high)
 
     def quantile(self, q: Floats) -> Array:
         """The least k with cdf(k) >= q, by search on our own cdf."""
@@ -220,6 +229,28 @@ class CountLaw(Law):
         else:
             k = self._bisect(inner, first, last)
         return k if np.all(q < 1) else np.where(q < 1, k, high)
+
+    def from_scores(self, z: Floats) -> Array:
+        """The least k with a small enough tail: in strides that double, then by bisection."""
+        if self._whole:
+            return np.asarray(self._whole.from_scores(z))
+        tail = np.maximum(scipy.special.ndtr(-np.abs(z)), _FAR)
+
+        def is_enough(k: Array) -> Flags:
+            return np.where(z > 0, self.sf(k) <= tail, self.cdf(k) >= tail)
+
+        middle = self.mode() if self.fixed else self._rough_quantile(z)
+        low = high = np.broadcast_to(self._inside(middle, 0), z.shape)
+        for stride in 4 ** np.arange(31):
+            is_high, is_low = is_enough(low - 1), ~is_enough(high)
+            if not (is_high | is_low).any():
+                break
+            low, high = low - stride * is_high, high + stride * is_low
+        return _least(is_enough, low, high)
+
+    def _rough_quantile(self, z: Floats) -> Floats:
+        mean, variance = self.mean_and_variance()
+        return np.asarray(mean + np.sqrt(variance) * z + 0.5)
 
     def entropy(self) -> float:
         try:

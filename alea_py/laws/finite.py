@@ -6,6 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
+import scipy
 
 from alea_py.arrays import Array, Floats, Ints
 from alea_py.core.inversion import inversion
@@ -55,6 +56,10 @@ class FiniteLaw(Law):
             return integers(self._start or 0, len(self.weights))
         return inversion(self._start or 0, (self.weights / self.weights.max()).astype(float))
 
+    @property
+    def is_run_of_integers(self) -> bool:
+        return self._start is not None
+
     def recipe(self, few: bool = False) -> Recipe | None:
         return None if self._start is None else self._positions
 
@@ -69,6 +74,17 @@ class FiniteLaw(Law):
     def from_uniforms(self, u: Floats) -> Column:
         below = self.weights.astype(float).cumsum()
         return pick(self.values, below[:-1].searchsorted(u * below[-1]))
+
+    @cached_property
+    def _cuts(self) -> Floats:
+        """The scores at which one value gives way to the next."""
+        weights = self.weights.astype(float)
+        below, above = weights.cumsum()[:-1], weights[::-1].cumsum()[-2::-1]
+        scores = scipy.special.ndtri(np.minimum(below, above) / weights.sum())
+        return np.asarray(np.where(below < above, scores, -scores))
+
+    def from_scores(self, z: Floats) -> Column:
+        return pick(self.values, self._cuts.searchsorted(z))
 
     def support(self) -> tuple[float, float]:
         if is_numeric(self.values):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, NoReturn, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
+import scipy
 
 from alea_py.arrays import Array, Floats, Ints, Numbers
 from alea_py.core.lanes import Recipe
@@ -229,6 +230,10 @@ class Law(LawFamily):
     def from_uniforms(self, u: Floats) -> Column:
         """Draws as a function of one uniform each, in order if the values have one."""
         return self.quantile(u)
+
+    def from_scores(self, z: Floats) -> Column:
+        """As `from_uniforms`, of standard normal scores. Those reach further, if a law says how."""
+        return self.from_uniforms(np.clip(scipy.special.ndtr(z), 1e-300, 1 - 2.0**-53))
 
     def entropy(self) -> float:
         self.unknown("entropy")

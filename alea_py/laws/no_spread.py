@@ -73,6 +73,9 @@ class WithoutSpread(ContinuousLaw):
     def quantile(self, q: Floats) -> Floats:
         return np.where(self.flags, self.value, self.base.quantile(q))
 
+    def from_scores(self, z: Floats) -> Floats:
+        return np.where(self.flags, self.value, self.base.from_scores(z))
+
     def log_chance(self, low: Floats, high: Floats) -> Floats:
         is_inside = (low <= self.value) & (self.value <= high)
         return np.where(self.flags, np.log(is_inside * 1.0), self.base.log_chance(low, high))

@@ -12,6 +12,7 @@ from alea_py.core.random import Seed, as_random, whole_number
 from alea_py.errors import AleaError, ParameterError, UsageError
 from alea_py.graph.model import Model
 from alea_py.methods import exact, quadrature
+from alea_py.methods.adaptive.method import ADAPTIVE, WHEN_NEEDED
 from alea_py.methods.density import WithDensities
 from alea_py.methods.mc import MONTE_CARLO
 from alea_py.methods.method import Answer, Method, Options
@@ -20,7 +21,7 @@ from alea_py.methods.sampling import DEFAULT_SAMPLES
 from alea_py.questions.question import Ask, Result
 
 _WITHOUT_DRAWS: Sequence[Method] = [exact.QUICK, quadrature.QUICK]
-_WITH_DRAWS: Sequence[Method] = [WithDensities(MONTE_CARLO), exact.LAST_RESORT]
+_WITH_DRAWS: Sequence[Method] = [WithDensities(WHEN_NEEDED), exact.LAST_RESORT]
 METHODS: dict[str, Sequence[Method]] = {
     "auto": [*_WITHOUT_DRAWS, *_WITH_DRAWS],
     "exact": [exact.THOROUGH],
@@ -28,6 +29,7 @@ METHODS: dict[str, Sequence[Method]] = {
     "quadrature": [quadrature.THOROUGH],
     "mc": [WithDensities(MONTE_CARLO)],
     "qmc": [WithDensities(QUASI_MONTE_CARLO)],
+    "adaptive": [WithDensities(ADAPTIVE)],
 }
 MAX_SAMPLES = 2**60
 
@@ -37,26 +39,41 @@ class Keywords(TypedDict, total=False):
 
     samples: int | float
     tol: float | None
-    method: Literal["auto", "exact", "rational", "quadrature", "mc", "qmc"]
+    rtol: float | None
+    method: Literal["auto", "exact", "rational", "quadrature", "mc", "qmc", "adaptive"]
+
+
+def _checked_tolerance(value: object, name: str) -> float | None:
+    if value is None:
+        return None
+    if not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise ParameterError(f"{name} must be a positive number, got {value!r}")
+    return float(value)
 
 
 def checked_options(
-    rng: Seed, samples: object = None, tol: object = None, method: str = "auto", **others: object
+    rng: Seed,
+    samples: object = None,
+    tol: object = None,
+    rtol: object = None,
+    method: str = "auto",
+    **others: object,
 ) -> tuple[str, Options]:
     if others:
-        raise UsageError(f"a query takes rng, samples, tol and method; got {', '.join(others)}")
+        raise UsageError(
+            f"a query takes rng, samples, tol, rtol and method; got {', '.join(others)}"
+        )
     if not isinstance(method, str) or method not in METHODS:
         names = ", ".join(map(repr, METHODS))
         raise ParameterError(f"method must be one of {names}; got {method!r}")
-    if tol is not None and not (isinstance(tol, Real) and 0 < float(tol) < math.inf):
-        raise ParameterError(f"tol must be a positive number, got {tol!r}")
+    absolute, relative = _checked_tolerance(tol, "tol"), _checked_tolerance(rtol, "rtol")
     count = DEFAULT_SAMPLES if samples is None else whole_number(samples, "query", "samples", 2)
     if count > MAX_SAMPLES:
         raise ParameterError(f"samples must be at most 2**60, got {count}")
     # A bad rng is refused even if it is not needed, but a Generator moves only if it is.
     if rng is not None and not isinstance(rng, np.random.Generator):
         rng = as_random(rng)
-    return method, Options(rng, count, None if tol is None else float(tol), samples is not None)
+    return method, Options(rng, count, absolute, samples is not None, relative)
 
 
 def answer(model: Model, asks: Sequence[Ask], rng: Seed, keywords: Keywords) -> Answer:

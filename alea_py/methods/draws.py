@@ -1,5 +1,6 @@
 """Equally weighted draws of a model, for `take` and `sample`."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -9,28 +10,61 @@ from alea_py.callbacks.function import OneQuery
 from alea_py.core.lanes import Lanes
 from alea_py.core.random import Random, reserve
 from alea_py.core.read_ahead import ReadAhead, ValuesAhead
-from alea_py.graph.model import Model
+from alea_py.errors import EvidenceError, LimitError, NoQuantileError
+from alea_py.graph.model import Model, is_log_weight
+from alea_py.methods.adaptive.method import needs_a_search, weighting
 from alea_py.methods.mc import plain_program
+from alea_py.methods.rare import with_rare_values_boosted
 from alea_py.methods.resampling import resampler
+from alea_py.methods.sampling import DEFAULT_SAMPLES
+from alea_py.passes.common import for_any_method
+from alea_py.runtime.conditions import with_rejection, with_tables
 from alea_py.runtime.program import Program
 from alea_py.values.columns import Arrays, Column, Value, pick, to_arrays, to_values
 
 _FEW = 2048  # draws that are worth reading ahead
 
 
+_REJECTED_FROM = math.log(1e-4)  # a condition that is likelier is met by rejection, which is exact
+_SEARCHED_CHUNK = 2**12
+
+
+def _from_search(model: Model, key: int) -> Program | None:
+    try:
+        weighed = weighting(model, key)
+    except (EvidenceError, LimitError, NoQuantileError):
+        return None
+    if not weighed.base or (
+        not any(map(is_log_weight, weighed.evidence)) and weighed.base.log_mass > _REJECTED_FROM
+    ):
+        return None
+    return resampler(Program(weighed.drawable(weighed.model.roots)), key, _SEARCHED_CHUNK)
+
+
 class _Programs:
-    """The program whose draws need no weights. Under observations it depends on the key."""
+    """The program whose draws need no weights. Under sharp evidence it depends on the key."""
 
     def __init__(self, model: Model) -> None:
+        self.model = model
         self.plain = model.prepared(plain_program)
+        self._is_searched = needs_a_search(model)
         self._latest: tuple[int, Program] | None = None
 
-    def for_key(self, key: int) -> Program:
+    def _unweighted(self, key: int) -> Program:
+        if self._is_searched and (program := _from_search(self.model, key)):
+            return program
         if not self.plain.weighted:
+            return self.plain
+        model = with_tables(self.model.prepared(for_any_method))
+        model = with_rare_values_boosted(model, DEFAULT_SAMPLES, of_roots=False)
+        return resampler(Program(with_rejection(model)), key)
+
+    def for_key(self, key: int) -> Program:
+        if not self.plain.weighted and not self._is_searched:
             return self.plain
         latest = self._latest
         if latest is None or latest[0] != key:
-            latest = self._latest = key, resampler(self.plain, key)
+            latest = self._latest = key, self._unweighted(key)
         return latest[1]
 
 

@@ -7,7 +7,14 @@ import numpy as np
 
 from alea_py.core.lanes import Lanes
 from alea_py.core.random import Seed, as_random
-from alea_py.errors import AleaError, EvidenceError, NotExactError, UsageError
+from alea_py.errors import (
+    AleaError,
+    EvidenceError,
+    LimitError,
+    NoQuantileError,
+    NotExactError,
+    UsageError,
+)
 from alea_py.graph import build
 from alea_py.graph.likelihood import Likelihood, scaled_weight
 from alea_py.graph.model import Model
@@ -16,14 +23,21 @@ from alea_py.graph.walks import components
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.truncation import Truncation
 from alea_py.laws.vector import VectorLaw
+from alea_py.methods.adaptive.method import Adaptive, key_of, needs_a_search, searchable
+from alea_py.methods.adaptive.weighting import Weighting
 from alea_py.methods.choice import METHODS, Keywords, checked_options
+from alea_py.methods.density import WithDensities
 from alea_py.methods.exact import Exact
+from alea_py.methods.mc import MONTE_CARLO
 from alea_py.methods.method import Answer, Declined, Method, Options
 from alea_py.methods.quadrature import Quadrature
+from alea_py.methods.sampling import WANTED_EFFECTIVE
 from alea_py.passes.common import with_plain_loops
 from alea_py.passes.conjugate import Update, updates, with_conjugates_updated
 from alea_py.passes.gaussian import gaussian_update
+from alea_py.passes.hierarchy import with_effects_integrated
 from alea_py.passes.observe import weighted
+from alea_py.passes.truncate import log_chance_of
 from alea_py.questions.law import Chances
 from alea_py.questions.moments import MEAN
 from alea_py.questions.question import Ask, Result
@@ -82,6 +96,9 @@ def _answered(method: Method, model: Model, ask: Ask, options: Options) -> Answe
 
 def _by_odds(method: Method, model: Model, options: Options) -> Answer:
     """If the evidence counts only when a fair coin shows heads, it is the odds on heads."""
+    assert isinstance(method, Exact)
+    if not method.rational and (known := log_chance_of(model.evidence)) not in (None, -math.inf):
+        return Answer([Result(known or 0.0)], Quality())
     heads = draw_of(FiniteLaw(np.array([False, True])))
     tails = build.elementwise(ops.NOT, heads)
     events = [build.elementwise(ops.OR, tails, event) for event in model.events]
@@ -114,11 +131,35 @@ def _integrated(method: Method, model: Model, options: Options) -> Answer:
     return Answer([Result(value, bound)], Quality("quadrature"))
 
 
+def _searched(model: Model, options: Options) -> Answer | None:
+    try:
+        weighed = Weighting(searchable(model), model.evidence, key_of(options.rng))
+    except (EvidenceError, LimitError, NoQuantileError):
+        return None
+    if not weighed.base or weighed.others:
+        return None
+    draws = options.samples if options.capped else weighed.draws_for(WANTED_EFFECTIVE)
+    has_tolerance = options.tol or options.rtol
+    options = options if has_tolerance else options._replace(samples=draws, capped=True)
+    found = _mean_weight(MONTE_CARLO, Model([], weighed.applied([])[1]), options)
+    return found._replace(quality=found.quality._replace(method="adaptive"))
+
+
 def _sampled(method: Method, model: Model, options: Options) -> Answer:
+    inner = method.method if isinstance(method, WithDensities) else method
+    is_searched = isinstance(inner, Adaptive) and (inner.forced or needs_a_search(model))
+    return (is_searched and _searched(model, options)) or _mean_weight(method, model, options)
+
+
+def _mean_weight(method: Method, model: Model, options: Options) -> Answer:
     total = build.total([Const(0.0), *model.log_weights])
     (log_scale,) = _greatest([total])
     weight = scaled_weight(total, model.events, log_scale)
-    found = _answered(method, Model([weight]), Ask(MEAN, (0,)), options)
+    # An error in the logarithm is a relative one in the weight.
+    relative = max(options.tol or 0, (options.rtol or 0) * max(1, abs(log_scale))) or None
+    found = _answered(
+        method, Model([weight]), Ask(MEAN, (0,)), options._replace(tol=None, rtol=relative)
+    )
     mean, stderr = (np.asarray(own, float).item() for own in found.results[0][:2])
     if not stderr < _MOST_DOUBT * mean:
         raise EvidenceError(
@@ -152,6 +193,7 @@ def log_evidence(model: Model, rng: Seed, keywords: Keywords) -> Answer:
             raise UsageError("log_evidence: the mass of your own truncated law is not known")
     total = sum(map(_of_update, updates(model)))
     model, of_gaussians = gaussian_update(with_conjugates_updated(model))
+    model = with_effects_integrated(model)
     # One stream serves all the parts, so that their errors are independent.
     options = options._replace(rng=as_random(options.rng))
     parts = [

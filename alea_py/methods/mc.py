@@ -1,42 +1,96 @@
 """Plain Monte Carlo: independent draws that meet the conditions, weighted by any observations."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
 
+from alea_py.backends.backend import Workers
 from alea_py.backends.settings import backend
 from alea_py.core.lanes import Lanes
-from alea_py.core.random import Random, reserve
+from alea_py.core.random import Seed, as_random, reserve
 from alea_py.graph.model import Model
-from alea_py.methods.sampling import Sampling
+from alea_py.methods.method import Query
+from alea_py.methods.rare import RareBranch, in_roots, in_weights, plainly, with_rare_values_boosted
+from alea_py.methods.sampling import DEFAULT_SAMPLES, Sampling
 from alea_py.methods.tails import Look
 from alea_py.passes.common import for_any_method
 from alea_py.questions.question import Ask, Result
 from alea_py.results.estimate import Quality
-from alea_py.runtime.conditions import resolved
+from alea_py.runtime.conditions import resolved, with_rejection, with_tables
 from alea_py.runtime.points import RandomPoints
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import Summaries, SummariseEach, merge_in_pairs
+from alea_py.runtime.weights import USUAL_DEPTH
+
+_FEWEST_TO_BOOST = 1000  # draws, as weighted ones need some to spare
+_MOST_KEPT = 16
 
 
 def plain_program(model: Model) -> Program:
     return Program(resolved(model.prepared(for_any_method)))
 
 
-class _RandomDraws:
-    rate = 0.5
+class Prepared(NamedTuple):
+    program: Program
+    branches: list[RareBranch]
 
-    def __init__(self, model: Model, rng: Random) -> None:
-        self.program = model.prepared(plain_program)
-        self.rng = rng
+
+def with_rare_parts_noted(
+    query: Query, met: Callable[[Model], Model]
+) -> tuple[Model, list[RareBranch]]:
+    """The model with its rare values boosted, and the rare branches that are left."""
+    model, asks, options = query
+    draws = options.samples
+    model = met(model.prepared(for_any_method))
+    if isinstance(backend.get(), Workers) and draws >= _FEWEST_TO_BOOST:
+        model = with_rare_values_boosted(model, draws, any(ask.question.tail_order for ask in asks))
+    return model, [
+        *in_weights(model, draws),
+        *in_roots(model, asks, options, plainly(model), draws),
+    ]
+
+
+def _known(model: Model) -> dict[Hashable, Prepared]:
+    return {}
+
+
+def _prepared(query: Query) -> Prepared:
+    model, asks, options = query
+    known = model.prepared(_known)
+    order = max(ask.question.tail_order for ask in asks)
+    key = order, options.samples, options.capped, isinstance(backend.get(), Workers)
+    if key not in known:
+        ready, branches = with_rare_parts_noted(query, with_tables)
+        if len(known) > _MOST_KEPT:
+            known.clear()
+        known[key] = Prepared(Program(with_rejection(ready)), branches)
+    return known[key]
+
+
+class RandomDraws:
+    name = "mc"
+    rate = 0.5
+    depth = USUAL_DEPTH
+    first_size = DEFAULT_SAMPLES
+
+    def __init__(self, query: Query) -> None:
+        program, self.branches = _prepared(query)
+        self.start(program, query.options.rng)
+
+    def start(self, program: Program, rng: Seed) -> None:
+        self.program = program
+        self.rng = as_random(rng)
         self.total: Summaries | None = None
         self.lanes = Lanes(0, 0, 0)  # the latest
+
+    def points(self) -> RandomPoints:
+        return RandomPoints.of(self.program, self.lanes)
 
     def at_most(self, size: int) -> int:
         return size
 
     def draw(self, reducer: SummariseEach, size: int) -> Summaries:
         self.lanes = reserve(self.rng, size)
-        points = RandomPoints.of(self.program, self.lanes)
-        new = merge_in_pairs(backend.get().reduce(self.program, reducer, points))
+        new = merge_in_pairs(backend.get().reduce(self.program, reducer, self.points()))
         self.total = self.total.merge(new) if self.total else new
         return self.total
 
@@ -50,7 +104,7 @@ class _RandomDraws:
         return Look(self.program, self.lanes)
 
     def quality(self, total: Summaries) -> Quality:
-        return Quality("mc", total.draws, total.effective)
+        return Quality(self.name, total.draws, total.effective)
 
 
-MONTE_CARLO = Sampling("mc", _RandomDraws)
+MONTE_CARLO = Sampling("mc", RandomDraws)

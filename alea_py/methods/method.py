@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
+from alea_py.arrays import Floats
 from alea_py.core.random import Seed
 from alea_py.errors import AleaError
 from alea_py.graph.model import Model
@@ -15,6 +18,21 @@ class Options(NamedTuple):
     samples: int
     tol: float | None
     capped: bool = False  # the user gave `samples`
+    rtol: float | None = None
+
+    def tolerance(self, value: object) -> Floats:
+        """The standard error that will do. Given both `tol` and `rtol`, either is enough."""
+        if not self.tol and not self.rtol:
+            return np.array(np.inf)
+        return np.asarray(
+            np.maximum(self.tol or 0.0, (self.rtol or 0.0) * np.abs(np.asarray(value, float)))
+        )
+
+
+class Query(NamedTuple):
+    model: Model
+    asks: Sequence[Ask]
+    options: Options
 
 
 class Answer(NamedTuple):

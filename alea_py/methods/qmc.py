@@ -7,12 +7,12 @@ import numpy as np
 
 from alea_py.backends.settings import backend
 from alea_py.core.lanes import Lanes
-from alea_py.core.random import Random, reserve
+from alea_py.core.random import as_random, reserve
 from alea_py.core.uniform import integers
 from alea_py.errors import LimitError, NoQuantileError
-from alea_py.graph.model import Model
-from alea_py.methods.mc import plain_program
-from alea_py.methods.sampling import Sampling
+from alea_py.methods.mc import plain_program, with_rare_parts_noted
+from alea_py.methods.method import Query
+from alea_py.methods.sampling import DEFAULT_SAMPLES, Sampling
 from alea_py.methods.tails import TAIL_DRAWS, Look
 from alea_py.passes.scores import scored
 from alea_py.questions.question import Ask, Result
@@ -20,6 +20,7 @@ from alea_py.results.estimate import Quality
 from alea_py.runtime.points import SobolPoints
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import Summaries, SummariseEach, merge_in_pairs
+from alea_py.runtime.weights import USUAL_DEPTH
 
 SCRAMBLES = 16
 _MAX_POINTS = 2**30
@@ -46,9 +47,12 @@ def _with_error_from_spread(whole: Result, parts: list[Result], draws: int) -> R
 
 class _Scrambles:
     rate = 1.0
+    depth = USUAL_DEPTH
+    first_size = DEFAULT_SAMPLES
 
-    def __init__(self, model: Model, rng: Random) -> None:
-        self.model = model
+    def __init__(self, query: Query) -> None:
+        self.model, rng = query.model, as_random(query.options.rng)
+        model, self.branches = with_rare_parts_noted(query, lambda model: model)
         self.program = Program(scored(model))
         if self.program.dimensions > _MAX_DIMENSIONS:
             raise NoQuantileError(f"it has over {_MAX_DIMENSIONS:,} sources")

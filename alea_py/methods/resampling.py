@@ -23,7 +23,7 @@ from alea_py.runtime.points import RandomPoints
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import merge_in_pairs
 from alea_py.runtime.running import BLOCK
-from alea_py.runtime.weights import effective_size
+from alea_py.runtime.weights import effective_count
 from alea_py.values.columns import Column, concatenate, pick, to_floats
 
 POOL_EFFECTIVE = 100_000
@@ -67,17 +67,17 @@ def _wanted_effective(work: int) -> int:
     return WANTED_EFFECTIVE if work < WEIGHT_WORK else LEAST_EFFECTIVE
 
 
-def resampler(program: Program, key: int) -> Program:
+def resampler(program: Program, key: int, chunk: int = BLOCK) -> Program:
     """An unweighted program that picks from the pool of this key."""
     pool: Pool | None = None
     drawn = 0
     while True:
-        lanes = Lanes(key, drawn, max(BLOCK, drawn)).enter(POOL_SLOT, 0)
-        new = merge_in_pairs(backend.get().reduce(program, _collect, RandomPoints(lanes, BLOCK)))
+        lanes = Lanes(key, drawn, max(chunk, drawn)).enter(POOL_SLOT, 0)
+        new = merge_in_pairs(backend.get().reduce(program, _collect, RandomPoints(lanes, chunk)))
         pool = pool.merge(new) if pool else new
         drawn += lanes.size
         weights = pool.weights
-        effective = effective_size(weights.sum(), (weights**2).sum())
+        effective = effective_count(weights)
         work = drawn * program.load.cost
         if effective >= _wanted_effective(work):
             return Program(Model([draw_of(FiniteLaw(pool.values, weights))]))

@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from attrs import frozen
 
-from alea_py.core.random import Random, as_random
+from alea_py.arrays import Flags
 from alea_py.errors import EvidenceError, LimitError, NoQuantileError, UsageError, warn
 from alea_py.graph import build
 from alea_py.graph.forms import length
 from alea_py.graph.model import Model
 from alea_py.methods import exact
-from alea_py.methods.method import Answer, Declined, Options
+from alea_py.methods.method import Answer, Declined, Options, Query
+from alea_py.methods.rare import ENOUGH_HITS, FEWEST_HITS, SELDOM, RareBranch
 from alea_py.methods.tails import HEAVY, Head, Look, with_tails_checked
 from alea_py.questions.moments import VARIANCE
 from alea_py.questions.question import ALL_ALIKE, Ask, Result
@@ -23,8 +24,10 @@ from alea_py.runtime.reducers import Summaries, SummariseEach
 
 # Budgets, in draws times the cost of one draw.
 TOLERANCE_WORK, WEIGHT_WORK, SILENT_WORK = 2**37, 2**33, 2**30
-WANTED_EFFECTIVE, LEAST_EFFECTIVE = 1000, 200
+DOUBT_WORK = 2**28
+WANTED_EFFECTIVE, CAPPED_EFFECTIVE, LEAST_EFFECTIVE = 4000, 1000, 200
 DEFAULT_SAMPLES = 100_000
+_FEW_CARRY = "a handful of draws carry all the variance"
 _MOST_CONSTANTS = 256  # that one query tries to prove
 _SLOW_PILOT = 100  # from which `tol` starts, where each draw calls the user's code
 
@@ -34,6 +37,9 @@ class Scheme(Protocol):
 
     program: Program
     rate: float  # the error falls as draws**-rate
+    depth: float  # below the largest log weight, to which draws count
+    first_size: int
+    branches: list[RareBranch]  # rare ones, which it leaves to luck
 
     def at_most(self, size: int) -> int:
         """The most points that it can add without passing `size`."""
@@ -50,6 +56,10 @@ class Scheme(Protocol):
     def quality(self, total: Summaries) -> Quality: ...
 
 
+# Given whether a branch is short of draws, and the first results: a better answer, if it has one.
+Rescue: TypeAlias = Callable[[bool, list[Result], Summaries], Answer | None]
+
+
 def too_few_effective(effective: float, draws: int) -> EvidenceError:
     return EvidenceError(
         f"the evidence is worth {effective:.3g} effective draws after {draws:,}: it is impossible, "
@@ -57,75 +67,106 @@ def too_few_effective(effective: float, draws: int) -> EvidenceError:
     )
 
 
-def _growth_for_weights(total: Summaries, cost: int, samples: int) -> float:
+def _growth_for_weights(total: Summaries, cost: int, options: Options) -> float:
     draws, effective = total.draws, total.effective
-    if effective >= min(WANTED_EFFECTIVE, max(LEAST_EFFECTIVE, samples / 4)):
+    has_own_goal = options.capped or options.tol or options.rtol
+    wanted = CAPPED_EFFECTIVE if has_own_goal else WANTED_EFFECTIVE
+    if effective >= min(wanted, max(LEAST_EFFECTIVE, options.samples / 4)):
         return 1
     # Early on, the effective size says little: one draw holds all the weight.
     hopeless = effective > 10 and LEAST_EFFECTIVE / effective * draws * cost > 2 * WEIGHT_WORK
     hopeless |= not effective > 0 and draws * cost > WEIGHT_WORK / 64  # no draw has any weight
     if draws * cost < WEIGHT_WORK and not hopeless:
-        return min(8, 1.2 * WANTED_EFFECTIVE / max(effective, 1), 1.1 * WEIGHT_WORK / cost / draws)
+        return min(8, 1.2 * wanted / max(effective, 1), 1.1 * WEIGHT_WORK / cost / draws)
     if effective < LEAST_EFFECTIVE:
         raise too_few_effective(effective, draws)
     return 1
 
 
-def _growth_for_tol(
-    result: Result, total: Summaries, scheme: Scheme, tol: float, capped: bool
-) -> float:
-    draws = total.draws
-    cost = 0 if capped else scheme.program.load.cost  # `samples` stands in for the budgets
+def _goal(options: Options) -> str:
+    given = {"tol": options.tol, "rtol": options.rtol}
+    return " or ".join(f"{name}={value:g}" for name, value in given.items() if value)
+
+
+@np.errstate(all="ignore")
+def _growth_for_tol(result: Result, total: Summaries, scheme: Scheme, options: Options) -> float:
+    draws, goal, is_trusted = total.draws, _goal(options), np.all(result.trusted)
+    cost = 0 if options.capped else scheme.program.load.cost  # `samples` stands in for the budgets
     if result.caveat == HEAVY:
-        raise LimitError(f"tol cannot be met ({HEAVY}); the moment may not exist")
-    stderr = float(np.max(result.stderr, initial=0))
-    if result.probability and not result.trusted:
-        stderr += 3 / total.effective  # a few hits may just as well have been a few more
-    if stderr == math.inf or not (result.trusted or result.probability):
+        raise LimitError(f"{goal} cannot be met ({HEAVY}); the moment may not exist")
+    stderr = np.asarray(result.stderr)
+    if result.probability:  # a few hits may just as well have been a few more
+        stderr = stderr + np.where(result.trusted, 0, 3 / total.effective)
+    excess = float(
+        np.max(np.where(stderr == 0, 0, stderr / options.tolerance(result.value)), initial=0)
+    )
+    if not excess < math.inf or not (is_trusted or result.probability):
         if draws * cost > SILENT_WORK:
-            why = result.caveat or "a handful of draws carry all the variance"
-            if np.size(result.stderr) > 1 and stderr == math.inf:
-                why += f", at position {np.argmax(result.stderr)}"
-            raise LimitError(f"tol: no error bar can be trusted after {draws:,} draws ({why})")
+            why = result.caveat or (_FEW_CARRY if excess < math.inf else "the answer may be 0")
+            if stderr.size > 1 and np.isinf(stderr).any():
+                why += f", at position {np.argmax(stderr)}"
+            raise LimitError(f"{goal}: no error bar can be trusted after {draws:,} draws ({why})")
         return 8
-    if stderr <= tol:
+    if excess <= 1:
         return 1
-    needed: float = (stderr / tol) ** (1 / scheme.rate if result.trusted else 1)
+    needed: float = excess ** (1 / scheme.rate if is_trusted else 1)
     if needed * draws * cost > TOLERANCE_WORK:
-        raise LimitError(
-            f"tol={tol:g} needs about {needed * draws:.2g} draws, and the budget for "
-            f"this model is {TOLERANCE_WORK / cost:.2g}. "
-            'Raise tol, try method="qmc", or set samples='
+        is_near_zero = options.rtol and np.any(np.abs(np.asarray(result.value)) < 3 * stderr)
+        advice = (
+            "The answer may be 0, so add tol=" if is_near_zero else 'Raise it, try method="qmc"'
         )
-    return min(1.1 * needed, 64 if result.trusted else 8)
+        raise LimitError(
+            f"{goal} needs about {needed * draws:.2g} draws, and the budget for "
+            f"this model is {TOLERANCE_WORK / cost:.2g}. {advice}, or set samples="
+        )
+    return min(1.1 * needed, 64 if is_trusted else 8)
 
 
 def _within(scheme: Scheme, size: int, drawn: int, options: Options) -> int:
     return min(size, scheme.at_most(max(0, options.samples - drawn))) if options.capped else size
 
 
-def _more(scheme: Scheme, results: list[Result], total: Summaries, options: Options) -> int:
-    """How many points to add."""
-    if scheme.program.weighted:
-        growth = _growth_for_weights(total, scheme.program.load.cost, options.samples)
-        if growth > 1:
-            return math.ceil(total.draws * (growth - 1))
-    if (tol := options.tol) is None:
+def _is_in_doubt(result: Result) -> bool:
+    return not result.probability and result.caveat != HEAVY and not np.all(result.trusted)
+
+
+def _more(
+    scheme: Scheme, results: list[Result], hits: float, total: Summaries, options: Options
+) -> int:
+    """How many points to add. The rarest branch that matters has had some `hits`."""
+    draws, cost = total.draws, scheme.program.load.cost
+    if scheme.program.weighted and (growth := _growth_for_weights(total, cost, options)) > 1:
+        return math.ceil(draws * (growth - 1))
+    room = DOUBT_WORK // cost - draws
+    if (
+        not options.capped
+        and room > draws
+        and (hits < ENOUGH_HITS or any(map(_is_in_doubt, results)))
+    ):
+        return min(7 * draws, room)
+    if not options.tol and not options.rtol:
         return 0
-    growths = [_growth_for_tol(result, total, scheme, tol, options.capped) for result in results]
-    wanted = math.ceil(total.draws * (max(growths, default=1) - 1))
-    allowed = _within(scheme, wanted, total.draws, options)
+    growths = [_growth_for_tol(result, total, scheme, options) for result in results]
+    wanted = math.ceil(draws * (max(growths, default=1) - 1))
+    allowed = _within(scheme, wanted, draws, options)
     if wanted and not allowed:
-        warn(f"tol={tol:g} was not reached within samples={options.samples:,}")
+        warn(f"{_goal(options)} was not reached within samples={options.samples:,}")
     return allowed
 
 
-def _reducer(program: Program, asks: Sequence[Ask]) -> SummariseEach:
+def _voided(result: Result, flags: Flags | bool, caveat: str) -> Result:
+    if not np.any(flags & np.isfinite(result.stderr)):
+        return result
+    return result._replace(stderr=np.where(flags, np.inf, result.stderr)[()], caveat=caveat)
+
+
+def _reducer(scheme: Scheme, asks: Sequence[Ask]) -> SummariseEach:
+    program = scheme.program
     summarisers = [(question.summariser(), places) for question, places in asks]
-    if program.load.python and any(question.feels_tails for question, _ in asks):
+    if program.load.python and any(question.tail_order for question, _ in asks):
         # To draw again for the check on tails would call the user's code again.
         summarisers.append((Head.of, tuple(range(len(program.model.roots)))))
-    return SummariseEach(summarisers, program.weighted)
+    return SummariseEach(summarisers, program.weighted, scheme.depth)
 
 
 class _Constants:
@@ -157,29 +198,48 @@ class _Constants:
         for element in np.flatnonzero(np.isinf(stderr)).tolist():
             if self._is_constant(ask.places[0], element):
                 stderr.flat[element] = 0.0
-        if np.isinf(stderr).any():
-            return result._replace(stderr=stderr)
-        return result._replace(stderr=stderr, caveat="", trusted=result.trusted or not stderr.any())
+        caveat = result.caveat if np.isinf(stderr).any() else ""
+        return result._replace(stderr=stderr, caveat=caveat, trusted=result.trusted | (stderr == 0))
 
 
-def _draw_until_enough(
-    model: Model, scheme: Scheme, asks: Sequence[Ask], options: Options
-) -> Answer:
-    reducer = _reducer(scheme.program, asks)
-    size = options.samples
-    if options.tol:
-        size = min(size, _SLOW_PILOT if scheme.program.plan.slow else DEFAULT_SAMPLES)
+def _draw_until_enough(scheme: Scheme, query: Query, rescue: Rescue | None) -> Answer:
+    model, asks, options = query
+    reducer = _reducer(scheme, asks)
+    size = options.samples if options.capped else scheme.first_size
+    if options.tol or options.rtol:
+        is_slow = scheme.program.plan.slow and scheme.first_size == DEFAULT_SAMPLES
+        size = min(size, _SLOW_PILOT if is_slow else scheme.first_size)
     size = _within(scheme, size, 0, options)
     constants = _Constants(model, options)
     while size:
         total = scheme.draw(reducer, size)
         results = list(map(constants.noted_in, scheme.estimates(asks, total), asks))
+        hits = min(
+            (branch.hits_if_it_matters(total.draws) for branch in scheme.branches), default=math.inf
+        )
+        if rescue and (better := rescue(hits < ENOUGH_HITS, results, total)):
+            return better
+        rescue = None
         if results and total.effective >= min(LEAST_EFFECTIVE, total.draws):
             results = with_tails_checked(model, asks, total, results, scheme.look)
-        size = _more(scheme, results, total, options)
+        size = _more(scheme, results, hits, total, options)
     if not results:
         raise too_few_effective(total.effective, total.draws)
+    if hits < FEWEST_HITS:
+        results = [_voided(result, True, SELDOM) for result in results]
+    elif not options.capped:
+        results = [
+            _voided(r, np.logical_not(r.trusted), _FEW_CARRY) if _is_in_doubt(r) else r
+            for r in results
+        ]
     return Answer(results, scheme.quality(total))
+
+
+def drawn(scheme: Scheme, query: Query, rescue: Rescue | None = None) -> Answer | Declined:
+    try:
+        return _draw_until_enough(scheme, query, rescue)
+    except EvidenceError as reason:
+        return Declined(reason)
 
 
 @frozen
@@ -187,12 +247,14 @@ class Sampling:
     """A method, given the way to start its scheme."""
 
     name: str
-    start: Callable[[Model, Random], Scheme]
+    start: Callable[[Query], Scheme]
 
-    def answer(self, model: Model, asks: Sequence[Ask], options: Options) -> Answer | Declined:
+    def answer(
+        self, model: Model, asks: Sequence[Ask], options: Options, rescue: Rescue | None = None
+    ) -> Answer | Declined:
+        query = Query(model, asks, options)
         try:
-            scheme = self.start(model, as_random(options.rng))
-            return _draw_until_enough(model, scheme, asks, options)
+            return drawn(self.start(query), query, rescue)
         except EvidenceError as reason:
             return Declined(reason)
         except NoQuantileError as reason:

@@ -5,6 +5,7 @@ from alea_py.graph.scopes import Loop, with_unread_parts_dropped
 from alea_py.passes.conjugate import with_conjugates_updated
 from alea_py.passes.decimals import as_written
 from alea_py.passes.gaussian import gaussian_update
+from alea_py.passes.hierarchy import with_effects_integrated
 from alea_py.passes.loops import with_horizons
 from alea_py.passes.observe import weighted
 
@@ -17,5 +18,5 @@ def with_plain_loops(model: Model) -> Model:
 def for_any_method(model: Model) -> Model:
     model = weighted(with_plain_loops(model))
     if model.evidence:
-        model = gaussian_update(with_conjugates_updated(model)).model
+        model = with_effects_integrated(gaussian_update(with_conjugates_updated(model)).model)
     return as_written(model)

@@ -14,7 +14,8 @@ from alea_py.graph.folding import folded
 from alea_py.graph.forms import SCALAR, element_count
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, draw_of, fixed_law, is_op
-from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat, inside
+from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat, inside, run_count
+from alea_py.graph.sources import few_values_of
 from alea_py.graph.walks import fresh_copy, rewrite, walk
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.finite import FiniteLaw
@@ -38,7 +39,7 @@ def continuous_draws(order: Sequence[Node]) -> int:
         if isinstance(node, Source):
             count += node.family.has_density * element_count(node.form)
         elif isinstance(node, Repeat | Loop):
-            runs = constant_of(node.inputs[isinstance(node, Loop)], int)
+            runs = run_count(node)
             count += continuous_draws(inside(node)) * (1000 if runs is None else runs)
     return count
 
@@ -50,8 +51,7 @@ def _values(selector: Node) -> Sequence[Value]:
         return list(law.distinct[0].tolist())
     if not isinstance(selector, Source) or selector.family.has_density:
         return []
-    known = [node.value if isinstance(node, Const) else None for node in selector.inputs]
-    return selector.family.few_values(*known) or []
+    return few_values_of(selector.family, selector.inputs) or []
 
 
 def _one_of(selector: Node, cases: Sequence[tuple[Value, Node]]) -> Node:
@@ -77,6 +77,15 @@ def _inlined(bind: Bind, inputs: list[Node]) -> Node | None:
             ]
             return _one_of(inputs[0], list(zip(values, roots, strict=True)))
     return None
+
+
+def with_binds_inlined(model: Model) -> Model:
+    """One that picks among a few continuous models becomes a choice between them."""
+    if Bind not in map(type, model.order):
+        return model
+    return model.with_nodes(
+        rewrite(model.nodes, lambda n, inputs: _inlined(n, inputs) if type(n) is Bind else None)
+    )
 
 
 def _on_scalars(node: Node, inputs: list[Node]) -> Node | None:

@@ -9,7 +9,7 @@ from alea_py.graph.inversion import is_invertible
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Source, is_op
 from alea_py.graph.scopes import Mixture, is_choice
-from alea_py.graph.sources import own_draws
+from alea_py.graph.sources import few_values_of, own_draws
 from alea_py.graph.walks import substitute, walk
 from alea_py.laws.mixture import MixtureFamily, PointFamily
 from alea_py.values.columns import Value
@@ -44,11 +44,6 @@ def _options(node: Node) -> dict[Value, Node]:
     return {True: node.inputs[1], False: node.inputs[2]} if is_op(node, WHERE) else {}
 
 
-def _few_values(source: Source) -> Sequence[Value] | None:
-    known = [node.value if isinstance(node, Const) else None for node in source.inputs]
-    return source.family.few_values(*known)
-
-
 class _Search:
     def __init__(self, shared: Container[Node]) -> None:
         self.shared = shared
@@ -71,7 +66,8 @@ class _Search:
             return _mixed(self.law(node.inputs[0], cases, depth + 1), laws)
         for source in own:
             if isinstance(source, Source) and self.own(source) == [source]:
-                values = _few_values(unbatched(source))
+                each = unbatched(source)
+                values = few_values_of(each.family, each.inputs)
                 if values and len(values) * cases <= _MOST_CASES:
                     return self._by_cases(node, source, values, cases * len(values), depth + 1)
         raise _NoLawError

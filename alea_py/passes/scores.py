@@ -1,4 +1,6 @@
-"""The model as a function of its inputs: each source is its quantile function at one uniform."""
+"""The model as a function of its inputs: each source is its quantile function at one coordinate."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from attrs import frozen
@@ -8,45 +10,90 @@ from alea_py.graph.batches import is_vector_law
 from alea_py.graph.forms import SCALAR, length
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node, Op, Source
-from alea_py.graph.scopes import Mixture
+from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat
 from alea_py.graph.walks import walk
+from alea_py.laws.batch import BatchFamily, BatchLaw
+from alea_py.laws.continuous import ContinuousLaw
+from alea_py.laws.counting import CountLaw
+from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import LawFamily
+from alea_py.laws.parametric import ParametricFamily
 from alea_py.laws.vector import as_grid
-from alea_py.passes.common import for_any_method
+from alea_py.passes.flatten import with_binds_inlined
 from alea_py.passes.loops import with_loops_unrolled
 from alea_py.passes.truncate import truncated
 from alea_py.passes.unroll import unrolled
 from alea_py.values.columns import Argument, Column
 from alea_py.values.operations import QUANTILE
 
+_MOST_NESTED = 4
+
 
 @frozen(eq=False)
-class _Quantile:
+class Quantile:
     family: LawFamily
+    of_scores: bool  # its coordinate is a standard normal score, not a uniform
 
     @property
     def python(self) -> bool:
         return self.family.python
 
+    @property
+    def is_coarse(self) -> bool:
+        """Whether its scores go through uniforms, which do not reach far into the upper tail."""
+        family = self.family.family if isinstance(self.family, BatchLaw) else self.family
+        family = family.base if isinstance(family, BatchFamily) else family
+        return not isinstance(family, ParametricFamily | ContinuousLaw | CountLaw | FiniteLaw)
+
     def __call__(self, u: Argument, *parameters: Argument) -> Column:
         law = self.family.law(*parameters)
         try:
             with np.errstate(all="ignore"):
-                return law.from_uniforms(np.asarray(as_grid(u)))
+                return (law.from_scores if self.of_scores else law.from_uniforms)(
+                    np.asarray(as_grid(u))
+                )
         except NotExactError:
             raise NoQuantileError(f"{law.name} has no quantile function") from None
 
 
-def scored(model: Model) -> Model:
-    """A model with no source. It has the same law if its inputs are independent uniforms.
+def as_batch(node: Node, inputs: list[Node]) -> Node | None:
+    """A repeat of one law needs no unrolling."""
+    if type(node) is not Repeat or node.total or node.body.evidence or not length(node.form):
+        return None
+    law = node.body.root
+    shared = dict(zip(node.body.inputs, inputs[1:], strict=True))
+    if (
+        type(law) is not Source
+        or law.form != SCALAR
+        or not all(p in shared or not p.varies for p in law.inputs)
+    ):
+        return None
+    parameters = [shared.get(parameter, parameter) for parameter in law.inputs]
+    if any(parameter.form != SCALAR for parameter in parameters):
+        return None
+    return Source(tuple(parameters), BatchFamily(law.family, length(node.form)), node.form)
 
-    The input of a vector law is a vector of them.
+
+def opened(model: Model) -> Model:
+    """With its repeats and loops of fixed length, and its small binds, written out."""
+    if not any(isinstance(node, Repeat | Loop) or type(node) is Bind for node in model.order):
+        return model
+    for _ in range(_MOST_NESTED):
+        before = model.nodes
+        model = unrolled(with_loops_unrolled(with_binds_inlined(model)), as_batch, batches=False)
+        if model.nodes == before:
+            break
+    return model
+
+
+def coordinates(nodes: Sequence[Node], of_scores: bool) -> dict[Node, Op]:
+    """For each source under the nodes, its quantile function at a new input.
+
+    The input of a vector law is a vector.
     """
-    model = truncated(unrolled(with_loops_unrolled(model.prepared(for_any_method)), batches=False))
-    coordinates: list[Node] = []
-    swaps: dict[Node, Node] = {}
-    for node in walk(model.nodes):
-        if not node.random or type(node) is Mixture:
+    found: dict[Node, Op] = {}
+    for node in walk(nodes):
+        if not node.random or type(node) in (Mixture, Input):
             continue
         is_fixed = node.form == SCALAR or (is_vector_law(node) and length(node.form))
         if type(node) is not Source or not is_fixed:
@@ -54,8 +101,14 @@ def scored(model: Model) -> Model:
                 "a bind, a deal, or a loop or repeat of random length needs a varying number of "
                 "uniforms"
             )
-        coordinates.append(Input((), node.form))
-        swaps[node] = Op(
-            (coordinates[-1], *node.inputs), QUANTILE, node.form, _Quantile(node.family)
-        )
-    return Model(model.roots, model.evidence, coordinates).swapped(swaps)
+        inputs = Input((), node.form), *node.inputs
+        found[node] = Op(inputs, QUANTILE, node.form, Quantile(node.family, of_scores))
+    return found
+
+
+def scored(model: Model) -> Model:
+    """A model with no source. It has the same law if its inputs are independent uniforms."""
+    model = truncated(opened(model))
+    swaps = coordinates(model.nodes, of_scores=False)
+    inputs = [node.inputs[0] for node in swaps.values()]
+    return Model(model.roots, model.evidence, inputs).swapped(swaps)

@@ -1,7 +1,7 @@
 """Swapping a law that is conditioned on an interval for its truncation."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -14,7 +14,7 @@ from alea_py.graph.intervals import Cuts, Region, combine, negated, pieces, regi
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Node, draw_of, fixed_law, is_continuous
 from alea_py.graph.walks import random_nodes, walk
-from alea_py.laws.continuous import TruncatedLaw
+from alea_py.laws.continuous import ContinuousLaw, TruncatedLaw
 from alea_py.laws.counting import CountLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Law
@@ -66,14 +66,32 @@ def _narrowed(law: Law, cuts: Cuts, wanted: Callable[[Law], bool]) -> Node | Non
     return elementwise(WHERE, side, *map(draw_of, parts))
 
 
-def truncated(model: Model, wanted: Callable[[Law], bool] = lambda law: True) -> Model:
+def _sets(evidence: Sequence[Node]) -> tuple[dict[Node, Cuts], dict[Node, list[Node]]]:
+    """For each node that events confine: where it must lie, and those events."""
     sets: dict[Node, Cuts] = {}
     events_about: dict[Node, list[Node]] = {}
-    for item in model.evidence:
+    for item in evidence:
         if item.height <= _MAX_HEIGHT and (found := region(item)):
             subject, cuts = found if found.subject.random else _about_a_source(found)
             sets[subject] = combine(operator.and_, sets.get(subject, cuts), cuts)
             events_about.setdefault(subject, []).append(item)
+    return sets, events_about
+
+
+@np.errstate(all="ignore")
+def log_chance_of(evidence: Sequence[Node]) -> float | None:
+    """If it only confines one continuous law. The chance may be too small for a float."""
+    sets, events_about = _sets(evidence)
+    if list(map(len, events_about.values())) != [len(evidence)]:
+        return None
+    ((subject, cuts),) = sets.items()
+    if not isinstance(law := closed_law(subject), ContinuousLaw) or not (ends := pieces(cuts, law)):
+        return None
+    return float(np.logaddexp.reduce(law.log_chance(*np.array(ends).T)))
+
+
+def truncated(model: Model, wanted: Callable[[Law], bool] = lambda law: True) -> Model:
+    sets, events_about = _sets(model.evidence)
     swaps: dict[Node, Node] = {}
     for subject, cuts in sets.items():
         with suppress(NotExactError):

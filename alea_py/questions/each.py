@@ -26,9 +26,9 @@ _LEAST_PER_LEVEL = STEP / 4  # for each node on the way down to the sources
 def _stacked(results: Sequence[Result]) -> Result:
     return Result(
         np.array([result.value for result in results]),
-        np.array([np.broadcast_to(r.stderr, np.shape(r.value)) for r in results]),  # type: ignore[arg-type]
+        np.array([np.broadcast_to(r.stderr, np.asarray(r.value).shape) for r in results]),
         results[0].probability,
-        trusted=all(result.trusted for result in results),
+        trusted=np.array([np.broadcast_to(r.trusted, np.asarray(r.value).shape) for r in results]),
     )
 
 
@@ -60,8 +60,15 @@ class OfEach(Question[Any]):
     length: int
 
     @property
-    def feels_tails(self) -> bool:
-        return self.question.feels_tails
+    def tail_order(self) -> int:
+        return self.question.tail_order
+
+    @property
+    def tail_levels(self) -> Sequence[float]:
+        return self.question.tail_levels
+
+    def of_scalars(self, node: Node, most: int) -> list[tuple[Node, Question[Any]]]:
+        return [(part, self.question) for part in build.parts(node)] if self.length <= most else []
 
     def on_arrays(self, nodes: Sequence[Node]) -> Result:
         return self.question.on_arrays(nodes)

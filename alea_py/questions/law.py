@@ -11,8 +11,9 @@ from alea_py.arrays import Array, Floats, Ints
 from alea_py.errors import LimitError, NotExactError, UsageError
 from alea_py.exact.bounds import bounds
 from alea_py.exact.solver import Solver
+from alea_py.graph import build
 from alea_py.graph.forms import length
-from alea_py.graph.nodes import Node, fixed_law
+from alea_py.graph.nodes import Const, Node, fixed_law
 from alea_py.integrals.shapes import may_have_density
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Law
@@ -24,6 +25,7 @@ from alea_py.questions.question import Question, Result
 from alea_py.runtime.reducers import Summariser
 from alea_py.runtime.sample import KeepDraws, Sample, at, ranks
 from alea_py.runtime.tally import CountInCells, Tally, count_values
+from alea_py.values import operations as ops
 from alea_py.values.arithmetic import is_float
 from alea_py.values.columns import check_numbers, from_values, is_numeric, is_real, to_floats
 
@@ -86,11 +88,15 @@ def _is_continuous(solver: Solver, node: Node) -> bool:
     return law is not None and law.continuous
 
 
-def _proportion(weights: Floats, squares: Floats, tally: Tally) -> tuple[Floats, Floats]:
-    """Shares of a tally and their standard errors, from the sums over their hits."""
+def _proportion(
+    weights: Floats, squares: Floats, tally: Tally, other_squares: Floats | None = None
+) -> tuple[Floats, Floats]:
+    """Shares of a tally and their standard errors, from the sums over their hits and misses."""
     total, total_square = tally.sums.weights.sum(), tally.sums.squares.sum()
     p = np.minimum(weights / total, 1.0)
-    spread = squares * (1 - p) ** 2 + np.maximum(total_square - squares, 0) * p * p
+    if other_squares is None:
+        other_squares = np.maximum(total_square - squares, 0)
+    spread = squares * (1 - p) ** 2 + other_squares * p * p
     # With no hit or no miss, the error is that of one draw.
     return p, np.where((p > 0) & (p < 1), np.sqrt(spread) / total, total_square / total**2)
 
@@ -121,14 +127,19 @@ class Chances(Question[Tally]):
         return CountInCells(self.name, self.points, matching=self.name == "pmf")
 
     def estimate(self, summary: Tally, independent: bool) -> Result:
-        def over_hits(sums: Floats) -> Floats:
-            shares = _CHANCES[self.name](FiniteLaw(summary.values, sums), self.points)
+        def over(name: str, sums: Floats) -> Floats:
+            shares = _CHANCES[name](FiniteLaw(summary.values, sums), self.points)
             return np.asarray(shares * sums.sum())
 
         _, weights, squares = summary.sums
-        p, stderr = _proportion(over_hits(weights), over_hits(squares), summary)
-        trusted = np.all(np.minimum(p, 1 - p) * summary.effective >= 10)
-        return Result(p, stderr, probability=True, trusted=bool(trusted))
+        opposite = {"cdf": "sf", "sf": "cdf"}.get(self.name)
+        misses = over(opposite, squares) if opposite and weights is not squares else None
+        p, stderr = _proportion(over(self.name, weights), over(self.name, squares), summary, misses)
+        return Result(p, stderr, probability=True, trusted=np.minimum(p, 1 - p) >= 3.1 * stderr)
+
+    def events(self, node: Node) -> list[Node]:
+        test = ops.EQUAL if self.name == "pmf" else ops.GREATER
+        return [build.elementwise(test, node, Const(x)) for x in self.points[:100].tolist()]
 
 
 @frozen(eq=False)
@@ -152,6 +163,10 @@ class Density(Question[Tally]):
 @frozen(eq=False)
 class Quantiles(Question[Sample]):
     levels: Floats
+
+    @property
+    def tail_levels(self) -> Sequence[float]:
+        return list(self.levels.tolist())
 
     def on_arrays(self, nodes: Sequence[Node]) -> Result:
         if not _vector_law(nodes[0]).continuous and np.isin(self.levels, (0, 1)).any():
@@ -202,8 +217,8 @@ class Quantiles(Question[Sample]):
         if running is None:
             reach = 2 * np.sqrt(q * (1 - q) / count)
         else:
-            below = at(running.squares, middle)
-            above = running.squares[:, -1:] - below
+            # The draw at the quantile may lie on either side of the true one.
+            below, above = at(running.squares, middle), at(running.squares_above, middle)
             reach = 2 * np.sqrt(below * (1 - q) ** 2 + above * q * q) / running.weights[:, -1:]
         low, value, high = (at(values, own) for own in (rank(q - reach), middle, rank(q + reach)))
         with np.errstate(invalid="ignore"):
@@ -211,7 +226,8 @@ class Quantiles(Question[Sample]):
             jump = np.maximum(high - value, value - low)
             stderr = np.where((value == low) | (value == high), jump / 1.9, (high - low) / 4)
         stderr = np.where((q <= reach) | (1 - q <= reach), np.inf, stderr)
-        return Result(value, stderr, caveat="too few draws lie beyond it")
+        is_trusted = (np.minimum(q, 1 - q) > 1.5 * reach) | (q == 0) | (q == 1)
+        return Result(value, stderr, caveat="too few draws lie beyond it", trusted=is_trusted)
 
 
 def _mostly_distinct(tally: Tally) -> bool:

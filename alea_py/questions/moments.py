@@ -161,10 +161,8 @@ class Statistic(Question[Moments]):
         unit = scale ** self.degrees[0] * other_scale ** self.degrees[1]
         value = value * unit + (centre if self.order == 1 else 0)
         stderr = np.sqrt(variance * bessel) * unit
-        carriers = n * m[2, 0] ** 2 / m[4, 0]  # about how many draws carry the variance
-        result = Result(
-            value, stderr, self.probability, trusted=bool(((carriers >= 10) | is_flat).all())
-        )
+        carriers = sums[0, 2, 0] ** 2 / sums[-1, 4, 0]  # about how many draws carry the variance
+        result = Result(value, stderr, self.probability, trusted=carriers >= 10)
         if not is_flat.any():
             return result
         flat = self._without_spread(centre, n)
@@ -172,9 +170,7 @@ class Statistic(Question[Moments]):
             np.where(is_flat, np.asarray(flat.value), value),
             np.where(is_flat, flat.stderr, stderr),
         )
-        return flat._replace(
-            value=value, stderr=stderr, trusted=result.trusted and not self.probability
-        )
+        return flat._replace(value=value, stderr=stderr, trusted=result.trusted & ~is_flat)
 
     def _without_spread(self, centre: Floats, n: float) -> Result:
         ones = np.ones_like(centre)[()]
@@ -200,12 +196,15 @@ class Statistic(Question[Moments]):
         return np.asarray(spread / sums[0, 0, 0] ** 2)
 
     @property
-    def feels_tails(self) -> bool:
-        return not self.probability
+    def tail_order(self) -> int:
+        return 0 if self.probability else self.order * self.power
+
+    def events(self, node: Node) -> list[Node]:
+        return [node] if self.probability else []
 
     @np.errstate(all="ignore")
     def tail_index_needed(self, summary: Moments) -> Floats | None:
-        if not self.feels_tails:
+        if not self.tail_order:
             return None
         sums = summary.with_elements_last()[1][0]
         x, y = sums[:, 0], sums[0] if self.arity == 2 else sums[:, 0]

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from alea_py.arrays import Array, Floats, Numbers
+from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.errors import NotExactError
 from alea_py.exact.solver import Solver
+from alea_py.graph.forms import Atom
 from alea_py.graph.nodes import Node
 from alea_py.laws.numbers import Number
 from alea_py.quadrature.integrator import Integrator
@@ -21,7 +22,7 @@ class Result(NamedTuple):
     stderr: Numbers = 0.0
     probability: bool = False
     caveat: str = ""  # why the standard error is infinite, if it is
-    trusted: bool = True  # enough draws stand behind the standard error for `tol` to stop on it
+    trusted: bool | Flags = True  # enough draws stand behind the standard error
     keys: Array | None = None  # for a table, its values
 
 
@@ -29,8 +30,22 @@ class Question(Generic[S]):
     """Asked of one node, or of two."""
 
     @property
-    def feels_tails(self) -> bool:
-        return False
+    def tail_order(self) -> int:
+        """The power of a draw that moves the answer, or 0 if a far one is like any other."""
+        return 0
+
+    @property
+    def tail_levels(self) -> Sequence[float]:
+        """The levels of the quantiles that it is about."""
+        return ()
+
+    def events(self, node: Node) -> list[Node]:
+        """Those whose chances it asks for."""
+        return []
+
+    def of_scalars(self, node: Node, most: int) -> list[tuple[Node, "Question[Any]"]]:
+        """The same, as questions about single values. There are none if they would be too many."""
+        return [(node, self)] if isinstance(node.form, Atom) else []
 
     def on_arrays(self, nodes: Sequence[Node]) -> Result:
         """Exactly, by formulas on whole arrays. The nodes have no evidence, and may be vectors."""

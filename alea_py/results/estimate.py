@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from numbers import Real
 from operator import itemgetter
 from typing import Any, NamedTuple, Self, cast
 
@@ -17,7 +18,7 @@ from alea_py.results.text import is_writing_csv, printable
 class Quality(NamedTuple):
     """How an answer was found."""
 
-    method: str = "exact"  # or "rational", "quadrature", "mc", "qmc"
+    method: str = "exact"  # or "rational", "quadrature", "mc", "qmc", "adaptive"
     samples: int = 0
     effective: float = math.inf  # the number of equally weighted draws that are worth as much
     scrambles: int = 0  # under "qmc", the independent repeats behind the standard error
@@ -52,7 +53,7 @@ class _Assessed:
 
     @property
     def method(self) -> str:
-        """ "exact", "rational", "quadrature", "mc" or "qmc"."""
+        """ "exact", "rational", "quadrature", "mc", "qmc" or "adaptive"."""
         return self._quality.method
 
     @property
@@ -96,6 +97,30 @@ class Estimate(_Assessed, float):
         """A confidence interval for the true answer."""
         low, high = _bounds(np.asarray(self), self.stderr, self._quality, level)
         return float(low), float(high)
+
+    def _compared(self, test: Callable[[float, Any], bool], other: object) -> bool:
+        """With no hit, the draws give only a bound, and say nothing of numbers within it."""
+        is_a_bound = self._quality.probability and self.samples and float(self) in (0, 1)
+        if is_a_bound and isinstance(other, Real) and not isinstance(other, Estimate):
+            low, high = self.interval()
+            if low < float(other) < high:
+                raise UsageError(
+                    f"the draws cannot tell on which side of {other} this chance lies: {self}. "
+                    "Leave out `samples` and `method`, or give more samples"
+                )
+        return test(self, other)
+
+    def __lt__(self, other: float) -> bool:
+        return self._compared(float.__lt__, other)
+
+    def __le__(self, other: float) -> bool:
+        return self._compared(float.__le__, other)
+
+    def __gt__(self, other: float) -> bool:
+        return self._compared(float.__gt__, other)
+
+    def __ge__(self, other: float) -> bool:
+        return self._compared(float.__ge__, other)
 
     def __str__(self) -> str:
         return repr(float(self) if is_writing_csv(sys._getframe(1)) else self)

@@ -117,14 +117,17 @@ def _by_rejection(model: Model) -> Model:
     return model.with_nodes([Op((first, *unread), FIRST, first.form), *others])
 
 
-def resolved(model: Model) -> Model:
-    """A model whose only evidence is log weights.
-
-    Each independent part of the evidence is met on its own: by a truncated law, else by drawing
-    from its exact table, else by rejection.
-    """
+def with_tables(model: Model) -> Model:
+    """Each part of the evidence that it can becomes a truncated law, or its exact table."""
     if model.evidence:
         model = truncated(model, _beats_rejection)
-    if model.evidence:
-        model = _by_tables(model)
+    return _by_tables(model) if model.evidence else model
+
+
+def with_rejection(model: Model) -> Model:
     return _by_rejection(model) if model.events else model
+
+
+def resolved(model: Model) -> Model:
+    """A model whose only evidence is log weights. Each independent part is met on its own."""
+    return with_rejection(with_tables(model))

@@ -176,6 +176,8 @@ def _load_of_operation(node: Op) -> Load | None:
 
 
 def _load_of_source(node: Source) -> Load | None:
+    if isinstance(load := getattr(node.family, "load", None), Load):
+        return load
     return Load(_PYTHON_COST, python=True, slow=True, custom=True) if node.family.python else None
 
 

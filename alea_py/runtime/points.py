@@ -8,6 +8,7 @@ import numpy as np
 from alea_py.arrays import Floats
 from alea_py.core.lanes import Lanes
 from alea_py.graph.forms import length
+from alea_py.graph.nodes import Node
 from alea_py.laws.vector import as_vector
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import M, Reducer, merge_in_pairs
@@ -62,12 +63,13 @@ class RandomPoints(NamedTuple):
         return merge_in_pairs(reducer(program.columns(chunk), chunk) for chunk in chunks)
 
 
-def _as_inputs(program: Program, uniforms: Floats) -> list[Column]:
+def as_inputs(nodes: Sequence[Node], coordinates: Floats) -> list[Column]:
+    """The coordinates of some points, a row for each, as a column for each node."""
     inputs: list[Column] = []
     used = 0
-    for node in program.model.inputs:
+    for node in nodes:
         size = length(node.form)
-        inputs.append(as_vector(uniforms[used : used + size]) if size else uniforms[used])
+        inputs.append(as_vector(coordinates[used : used + size]) if size else coordinates[used])
         used += size or 1
     return inputs
 
@@ -103,6 +105,6 @@ class SobolPoints(NamedTuple):
         def block() -> M:
             corners = sobol.random(lanes.size).T
             middles = np.add(corners, 2.0**-31, order="C")
-            return reducer(program.columns(lanes, _as_inputs(program, middles)), lanes)
+            return reducer(program.columns(lanes, as_inputs(program.model.inputs, middles)), lanes)
 
         return merge_in_pairs(block() for _ in range(self.each // lanes.size))

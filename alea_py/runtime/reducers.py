@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, Self, TypeVar
 from attrs import frozen
 
 from alea_py.core.lanes import Lanes
-from alea_py.runtime.weights import Weights
+from alea_py.runtime.weights import USUAL_DEPTH, Weights
 from alea_py.values.columns import Column, pick, to_floats
 
 
@@ -70,11 +70,12 @@ class SummariseEach:
 
     summarisers: Sequence[tuple[Summariser[Summary], tuple[int, ...]]]
     weighted: bool
+    depth: float = USUAL_DEPTH  # below the largest log weight, to which draws count
 
     def __call__(self, columns: list[Column], lanes: Lanes) -> Summaries:
         weights = Weights(lanes.size)
         if self.weighted:
-            weights = Weights.from_logs(lanes.size, to_floats(columns[-1], "a weight"))
+            weights = Weights.from_logs(lanes.size, to_floats(columns[-1], "a weight"), self.depth)
         if weights.rows is not None:
             columns = [pick(column, weights.rows) for column in columns[:-1]]
         parts = [

@@ -45,6 +45,22 @@ def at(rows: Floats, places: Ints) -> Floats:
     return np.asarray(rows.take(places if len(rows) == 1 else places + offsets))
 
 
+class Running(NamedTuple):
+    """The running sums of the weights of sorted values, and of their squares from either end."""
+
+    log_scale: float
+    weights: Floats
+    each_square: Floats
+
+    @property
+    def squares(self) -> Floats:
+        return self.each_square.cumsum(1)
+
+    @property
+    def squares_above(self) -> Floats:
+        return np.ascontiguousarray(self.each_square[:, ::-1].cumsum(1)[:, ::-1])
+
+
 class Sample(NamedTuple):
     """Each part has a row for each element of a vector, or the one row of a scalar.
 
@@ -65,17 +81,15 @@ class Sample(NamedTuple):
             self.draws + other.draws, self.levels, self.parts + other.parts, sums
         ).bounded()
 
-    def in_order(self) -> tuple[Floats, WeightSums | None]:
+    def in_order(self) -> tuple[Floats, Running | None]:
         """The sorted values, and the running sums of their weights."""
         values = np.concatenate(self.parts, axis=1)
         if self.sums is None:
             values.sort()
             return values, None
         order = values.argsort()
-        weights = squares = at(np.atleast_2d(self.sums.weights), order).cumsum(1)
-        if not np.array_equal(self.sums.weights, self.sums.squares):
-            squares = at(np.atleast_2d(self.sums.squares), order).cumsum(1)
-        return at(values, order), WeightSums(self.sums.log_scale, weights, squares)
+        weights, squares = (at(np.atleast_2d(sums), order) for sums in self.sums[1:])
+        return at(values, order), Running(self.sums.log_scale, weights.cumsum(1), squares)
 
     def bounded(self) -> "Sample":
         # A vector's sums take twice the room of its values, at each level of the merging.
@@ -88,11 +102,11 @@ class Sample(NamedTuple):
         values, running = self.in_order()
         if running is None:
             counts = np.arange(1.0, self.draws + 1)[None]
-            running = WeightSums(0.0, counts, counts)
+            running = Running(0.0, counts, np.ones(counts.shape))
         below = running.weights
         ends = ranks(below, marks * below[:, -1:])
         ends[:, -1] = below.shape[1] - 1
-        weights, squares = (np.diff(at(own, ends), prepend=0) for own in running[1:])
+        weights, squares = (np.diff(at(own, ends), prepend=0) for own in (below, running.squares))
         # Of two middle draws, take each in turn, or the quantiles would drift.
         half = 0.5 + 1e-9 * (-1) ** np.arange(len(marks))
         middles = at(values, ranks(below, at(below, ends) - half * weights))

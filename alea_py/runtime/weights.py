@@ -1,5 +1,6 @@
 """The weights of a block of draws."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,11 +8,21 @@ import numpy as np
 from alea_py.arrays import Floats, Ints
 
 NO_SHARES: Floats = np.empty(0)
+USUAL_DEPTH = 50.0  # a weight of exp(-50) times the largest can change no sum of them all
 
 
 def effective_size(total: float, total_of_squares: float) -> float:
     """How many equally weighted draws are worth as much as those with these sums of weights."""
     return float(total * total / total_of_squares) if total else 0.0
+
+
+def effective_count(weights: Floats) -> float:
+    return effective_size(float(weights.sum()), float(np.square(weights).sum()))
+
+
+def log_mean_exp(logs: Floats) -> float:
+    top = float(logs.max())
+    return top + math.log(np.exp(logs - top).mean()) if math.isfinite(top) else top
 
 
 class Weights(NamedTuple):
@@ -23,12 +34,11 @@ class Weights(NamedTuple):
     log_scale: float = 0.0
 
     @classmethod
-    def from_logs(cls, draws: int, logs: Floats) -> "Weights":
+    def from_logs(cls, draws: int, logs: Floats, depth: float = USUAL_DEPTH) -> "Weights":
         top = float(logs.max(initial=-np.inf))
         rows = None
-        # A weight of exp(-50) times the largest can change no float sum.
-        if not logs.min(initial=np.inf) > top - 50:
-            rows = (logs > top - 50).nonzero()[0]
+        if not logs.min(initial=np.inf) > top - depth:
+            rows = (logs > top - depth).nonzero()[0]
             logs = logs.take(rows)
         shares = np.subtract(logs, top)
         return cls(draws, rows, np.exp(shares, out=shares), top)

@@ -25,6 +25,7 @@ from alea_py.values.columns import (
     magnitude,
     pick,
     row_count,
+    to_floats,
     to_values,
 )
 
@@ -134,6 +135,13 @@ def where(event: Argument, a: Argument, b: Argument) -> Column:
         if type(argument) is Faulty and rows.any():
             return Faulty(result, bad | a_bad | b_bad, argument.error)
     return result
+
+
+def without_faults(column: Argument) -> Column:
+    """Numbers as floats, with -inf in the rows that failed."""
+    values, bad = _values_and_faults(column)
+    numbers = to_floats(filled(values, 1), "a comparison")
+    return np.where(bad, -np.inf, numbers) if bad.any() else numbers
 
 
 def isin(column: Column, detail: tuple[object, ...]) -> Column:

@@ -303,6 +303,9 @@ OR = _connective(np.logical_or, _infix("|", 2), operator.or_, "{0} or {1}")
 XOR = _connective(np.logical_xor, _infix("^", 3), operator.xor, "{0} != {1}")
 NOT = _connective(np.logical_not, _prefix("~"), operator.not_, "not {0}")
 WHERE = Operation("where", logic.where, _function("where"), elementwise=True, guards=True)
+WITHOUT_FAULTS = Operation(
+    "without faults", logic.without_faults, Notation(Style.UNSEEN), elementwise=True, guards=True
+)
 ISIN = Operation("isin", logic.isin, _method("isin"), elementwise=True, boolean=True)
 # A variable of 0s and 1s as an event.
 EVENT = Operation(
@@ -371,6 +374,7 @@ LOOKUP_ROW = Operation("lookup of a row", _call_detail, _method("__getitem__"))
 UNPACK = Operation("unpack", layouts.unpacked, Notation(Style.UNSEEN))
 OF_LAW = Operation("function of a law", _call_detail, _method("cdf"), elementwise=True)
 MEAN_GIVEN = Operation("conditional mean", _call_detail, _function("mean_given"), elementwise=True)
+CHECKED = Operation("checked", _call_detail, Notation(Style.UNSEEN), elementwise=True)
 MAP = Operation("map", _call_detail, _method("map"))
 LIKELIHOOD = Operation("likelihood", _call_detail, _function("log weight"), takes_parameters=True)
 QUANTILE = Operation("quantile", _call_detail, _function("quantile"), takes_parameters=True)

@@ -311,11 +311,11 @@ def transform(vector: Vector, detail: Floats) -> Vector:
     """A float vector times the matrix `detail`."""
     # BLAS rounds differently for different block sizes, so add the terms in a fixed order.
     grid = to_floats(vector.flat, "transform").reshape(vector.length, vector.rows)
-    return Vector(_matrix_product(detail, grid).ravel(), len(detail), vector.rows)
+    return Vector(matrix_product(detail, grid).ravel(), len(detail), vector.rows)
 
 
 @kernel
-def _matrix_product(matrix: Floats, grid: Floats) -> Floats:
+def matrix_product(matrix: Floats, grid: Floats) -> Floats:
     out = np.zeros((matrix.shape[0], grid.shape[1]))
     for i in range(matrix.shape[0]):
         for j in range(matrix.shape[1]):

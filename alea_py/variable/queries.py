@@ -113,7 +113,7 @@ def _points(x: object, name: str) -> tuple[Array, Shape]:
 
 
 class Queries(Handle):
-    """Each query takes `rng=None, *, samples=100_000, tol=None, method="auto"`.
+    """Each query takes `rng=None, *, samples=100_000, tol=None, rtol=None, method="auto"`.
 
     On a vector it answers for each element with an array, and on a joint with a tuple or dict.
     """

@@ -30,7 +30,7 @@ def exact_law(
     variable: Handle, method: str = "auto", options: Options | None = None
 ) -> Law | Table | None:
     """A closed form if the law is continuous or very wide, else a table if one is affordable."""
-    if method in ("mc", "qmc", "quadrature"):
+    if method in ("mc", "qmc", "quadrature", "adaptive"):
         return None
     solver = (exact.QUICK if method == "auto" else exact.THOROUGH).solver(
         variable._model(), options

@@ -1,0 +1,67 @@
+"""Drawing the Gaussian effects of a hierarchy about where the data put them.
+
+In plain scores, an effect that the data pin down must move whenever its mean or spread does, which
+bends the posterior. So each is drawn as if it had been measured once, with a weight to undo that.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from alea_py.arrays import Floats
+from alea_py.graph import build
+from alea_py.graph.build import Expression, node_of
+from alea_py.graph.forms import SCALAR
+from alea_py.graph.likelihood import log_density_ratio
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, Node, Source
+from alea_py.graph.walks import walk
+from alea_py.laws.vector import as_grid
+from alea_py.passes.hierarchy import gaussian_family
+from alea_py.values.columns import Column, ConstantVector
+
+
+class Measurement(NamedTuple):
+    """What the data say of each element of an effect, as a Gaussian factor."""
+
+    precision: Floats
+    pull: Floats  # the precision times the measured value
+
+
+def effects_in(model: Model) -> list[Source]:
+    """The Gaussian sources under the weights whose spread is random, and that have no offspring."""
+    order = walk(model.log_weights)
+    parents = set(walk(n for node in order if isinstance(node, Source) for n in node.inputs))
+    gaussians = [n for n in order if isinstance(n, Source) and gaussian_family(n.family)]
+    return [n for n in gaussians if n.inputs and n.inputs[1].varies and n not in parents]
+
+
+def measured(values: Column, means: Column, spreads: Column) -> Measurement:
+    """From draws of the posterior, by what they add to the prior's precision."""
+    x, mean, spread = (
+        np.atleast_2d(np.asarray(as_grid(c), float)) for c in (values, means, spreads)
+    )
+    of_prior = np.median(spread**-2, axis=1)
+    precision = np.nan_to_num(np.maximum(1 / x.var(1) - of_prior, 0), posinf=0)
+    pull = x.mean(1) * precision + (x.mean(1) - mean.mean(1)) * of_prior
+    return Measurement(precision, np.where(precision > 0, pull, 0.0))
+
+
+def centred(model: Model, measurements: Sequence[Measurement]) -> Model:
+    """It has the same law and the same evidence."""
+    swaps: dict[Node, Node] = {}
+    weights = []
+    for effect, measurement in zip(effects_in(model), measurements, strict=True):
+        constants = [
+            Const(own.item())
+            if effect.form == SCALAR
+            else build.constant_vector(ConstantVector(own))
+            for own in measurement
+        ]
+        mean, spread, precision, pull = map(Expression, [*effect.inputs, *constants])
+        shrinkage = 1 / (1 + precision * spread * spread)
+        parameters = (mean + pull * spread * spread) * shrinkage, spread * np.sqrt(shrinkage)
+        swaps[effect] = drawn = effect.with_inputs(list(map(node_of, parameters)))
+        weights.append(log_density_ratio(drawn, effect.inputs))
+    return model.with_evidence([*model.evidence, *weights]).swapped(swaps)

@@ -1,0 +1,305 @@
+"""The rare branches that a graph shows, and whether some number of draws does them justice."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from alea_py.arrays import Floats
+from alea_py.backends.settings import backend
+from alea_py.core.lanes import Lanes
+from alea_py.errors import AleaError
+from alea_py.graph import build
+from alea_py.graph.build import elementwise
+from alea_py.graph.closed import closed_law
+from alea_py.graph.forms import SCALAR, UNKNOWN, is_flat_vector, length
+from alea_py.graph.intervals import pieces, region
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, Node, Op, Source, is_op
+from alea_py.graph.scopes import Bind, Loop, Repeat, inside, run_count
+from alea_py.graph.walks import rewrite, walk
+from alea_py.integrals.shapes import options
+from alea_py.methods.method import Options
+from alea_py.passes.boost import boosted, rare_chance, rarity
+from alea_py.questions.moments import MEAN
+from alea_py.questions.question import Ask
+from alea_py.runtime.conditions import resolved
+from alea_py.runtime.points import RandomPoints
+from alea_py.runtime.program import Program
+from alea_py.runtime.reducers import SummariseEach, merge_in_pairs
+from alea_py.runtime.weights import log_mean_exp
+from alea_py.values import operations as ops
+from alea_py.values.columns import ConstantVector, Vector
+
+ENOUGH_HITS, FEWEST_HITS = 100, 10
+SELDOM = "a rare branch was drawn too seldom"
+_PILOT = 512
+_SEEN = 3  # hits in the pilot, from which a branch's chance is about known
+_MOST_TRIED = 32
+_TYPICAL_RUNS = 4  # of a scope whose length is random
+# From some roots, a model that can be drawn as it is, under the evidence at hand.
+Drawable: TypeAlias = Callable[[Sequence[Node]], Model]
+
+
+def _pilot(drawable: Drawable, nodes: Sequence[Node], lanes: Lanes) -> tuple[list[Floats], Floats]:
+    """A grid for each node, with -inf where it fails, and each draw's share of the weight."""
+    program = Program(drawable([elementwise(ops.WITHOUT_FAULTS, node) for node in nodes]))
+    columns = program.columns(lanes)
+    logs = np.asarray(columns.pop(), float) if program.weighted else np.zeros(lanes.size)
+    if not logs.max(initial=-np.inf) > -np.inf:
+        return [np.zeros((1, 1)) for _ in nodes], np.ones(1)
+    weights = np.exp(logs - logs.max())
+    grids = [
+        np.asarray(c.flat if isinstance(c, Vector) else c).reshape(-1, len(logs)) for c in columns
+    ]
+    return grids, weights / weights.sum()
+
+
+def _has_fixed_shape(node: Node) -> bool:
+    return node.form in (SCALAR, UNKNOWN) or (is_flat_vector(node.form) and bool(node.form.length))
+
+
+@np.errstate(all="ignore")
+def pilot_chances(drawable: Drawable, events: Sequence[Node], size: int) -> list[float]:
+    grids, weights = _pilot(drawable, events, Lanes(0, 0, size))
+    return [float((grid[0] > 0) @ weights) for grid in grids]
+
+
+def plainly(model: Model) -> Drawable:
+    return lambda roots: resolved(Model(roots, model.evidence))
+
+
+@np.errstate(all="ignore")
+def with_rare_values_boosted(model: Model, draws: int, of_roots: bool = True) -> Model:
+    def means(nodes: list[Node]) -> list[Floats]:
+        if not all(map(_has_fixed_shape, nodes)):
+            return [np.zeros(()) for _ in nodes]
+        try:
+            grids, _ = _pilot(Model, nodes, Lanes(0, 0, 16 if _calls_user(nodes) else _PILOT))
+        except AleaError:  # the parameters need the evidence as a guard
+            return [np.zeros(()) for _ in nodes]
+        return [np.maximum(grid, 0).mean(1) for grid in grids]
+
+    return boosted(model, rarity(draws), means, of_roots)
+
+
+def _calls_user(nodes: Sequence[Node]) -> bool:
+    return any(
+        getattr(n, "python", False)
+        or type(n) is Bind
+        or (isinstance(n, Source) and n.family.python)
+        or _calls_user(inside(n))
+        for n in walk(nodes)
+    )
+
+
+def switches_in(order: Sequence[Node]) -> list[Node]:
+    """The events that something other than logic reads, such as `where` or a product."""
+    readers = (n for n in order if not (isinstance(n, Op) and n.operation.boolean))
+    read = (parent for node in readers for parent in node.inputs)
+    return list(
+        dict.fromkeys(n for n in read if isinstance(n, Op) and n.operation.boolean and n.varies)
+    )
+
+
+class _Side(NamedTuple):
+    """Where the event holds, `node` is `value`."""
+
+    event: Node
+    node: Node
+    value: Node
+
+
+def _sides(order: Sequence[Node], roots: Sequence[Node]) -> list[_Side]:
+    sides = []
+    for event in switches_in([*order, Op(tuple(roots), ops.FIRST)]):
+        sides += [
+            _Side(event, event, Const(True)),
+            _Side(elementwise(ops.NOT, event), event, Const(False)),
+        ]
+    for node in order:
+        if is_op(node, ops.MAXIMUM, ops.MINIMUM):
+            # A constant that is seldom reached only shortens a tail.
+            sides += [
+                _Side(event, node, option) for option, event in options(node) if option.varies
+            ]
+    return [side for side in sides if _has_fixed_shape(side.event)]
+
+
+def _forced(roots: Sequence[Node], node: Node, value: Node) -> list[Node]:
+    """The roots with a node replaced, inside scopes too."""
+
+    def in_body(body: Model) -> Model:
+        return body.with_nodes(_forced(body.nodes, node, value))
+
+    def rule(own: Node, inputs: list[Node]) -> Node | None:
+        if isinstance(own, Repeat) and node in everything_inside(own):
+            return Repeat(tuple(inputs), in_body(own.body), own.total, own.adding)
+        if isinstance(own, Loop) and node in everything_inside(own):
+            return own.changed(tuple(inputs), in_body(own.step))
+        return value if own is node else None
+
+    return rewrite(roots, rule)
+
+
+def everything_inside(scope: Node) -> list[Node]:
+    return [inner for node in inside(scope) for inner in (node, *everything_inside(node))]
+
+
+class RareBranch(NamedTuple):
+    """`reach` is how far it moves a draw, in deviations, raised to the order of the moment."""
+
+    reach: float
+    event: Node | None  # None inside a scope
+    chance: Callable[[int], float]  # as far as that many draws can show it
+
+    def hits_if_it_matters(self, draws: int) -> float:
+        """How often that many draws take it, or infinity if it could not move an estimate."""
+        if self.reach * math.sqrt((ENOUGH_HITS + 3) / draws) < 1 / 3:
+            return math.inf
+        hits = self.chance(draws) * draws
+        return (
+            hits
+            if self.reach * math.sqrt((hits + 3) / draws) >= 1 / 3 and hits < rarity(draws) * draws
+            else math.inf
+        )
+
+
+def _known(chance: float) -> Callable[[int], float]:
+    return lambda draws: chance
+
+
+def _static_chance(event: Node) -> float | None:
+    found = region(event)
+    if not found or not (law := closed_law(found.subject)) or not law.has_formulas:
+        return None
+    return float(sum(law.between(*ends).item() for ends in pieces(found.cuts, law)))
+
+
+class _Finder:
+    """`gap` says how far apart two grids of a root are, given the weights of their draws."""
+
+    def __init__(
+        self,
+        roots: Sequence[Node],
+        drawable: Drawable,
+        gap: Callable[[Floats, Floats, Floats], float],
+        draws: int,
+    ) -> None:
+        self.roots, self.drawable, self.gap, self.draws = roots, drawable, gap, draws
+        self.order = walk(roots)
+
+    def _reach(self, node: Node, value: Node, event: Node | None) -> float:
+        count = len(self.roots)
+        nodes = [*self.roots, *_forced(self.roots, node, value), event or Const(False)]
+        try:
+            grids, weights = _pilot(
+                self.drawable, nodes, Lanes(0, 0, 16 if _calls_user(nodes) else _PILOT // 2)
+            )
+        except Exception:  # the branch may be valid only where it is really taken
+            return math.inf
+        weights = weights * (grids[-1].max(0) <= 0)
+        gaps = [
+            self.gap(a, b, weights / weights.sum())
+            for a, b in zip(grids[:count], grids[count:], strict=False)
+        ]
+        return float(np.nan_to_num(np.max(gaps), nan=np.inf, posinf=np.inf))
+
+    def _measured(self, event: Node) -> Callable[[int], float]:
+        @cache
+        def chance(draws: int) -> float:
+            if (known := _static_chance(event)) is not None and not self.drawable([]).evidence:
+                return known
+            program = Program(
+                self.drawable(
+                    [elementwise(ops.GREATER, elementwise(ops.WITHOUT_FAULTS, event), Const(0))]
+                )
+            )
+            reducer = SummariseEach([(MEAN.summariser(), (0,))], program.weighted)
+            parts = backend.get().reduce(
+                program, reducer, RandomPoints.of(program, Lanes(0, 0, draws))
+            )
+            (summary,) = merge_in_pairs(parts).parts
+            return float(MEAN.estimate(summary, True).value) if summary.effective else 0.0  # type: ignore[arg-type]
+
+        return chance
+
+    def outside_scopes(self, is_capped: bool) -> Iterator[RareBranch]:
+        sides = _sides(self.order, self.roots)
+        sides = [side for side in sides if not (is_capped and _calls_user([side.event]))]
+        if not sides:
+            return
+        events = [side.event for side in sides]
+        size = min(_PILOT, max(64, self.draws // 8)) if _calls_user(events) else _PILOT
+        grids, weights = _pilot(self.drawable, events, Lanes(0, 0, size))
+        least = max(rarity(self.draws), (_SEEN - 0.5) * float(weights @ weights))
+        rare = [
+            (side, (grid > 0) @ weights < min(least, 0.2))
+            for side, grid in zip(sides, grids, strict=True)
+        ]
+        for (event, node, value), is_rare in [pair for pair in rare if pair[1].any()][:_MOST_TRIED]:
+            if length(event.form):
+                mask = build.constant_vector(ConstantVector(is_rare))
+                value = elementwise(ops.WHERE, mask, value, node)
+                event = Op((elementwise(ops.AND, mask, event),), ops.ANY)
+            yield RareBranch(self._reach(node, value, event), event, self._measured(event))
+
+    def inside_scopes(self, order: Sequence[Node], runs: float) -> Iterator[RareBranch]:
+        """Those whose chance has a formula, and the rare values that were not boosted."""
+        rare = rarity(self.draws)
+        for node in order:
+            if 0 < (chance := rare_chance(node, rare) * runs) < rare:
+                yield RareBranch(math.inf, None, _known(chance))
+            if isinstance(node, Repeat | Loop):
+                count = run_count(node)
+                own_runs = runs * (_TYPICAL_RUNS if count is None else count)
+                body = node.body if isinstance(node, Repeat) else node.step
+                for event, inner, value in _sides(body.order, body.roots)[:_MOST_TRIED]:
+                    if 0 < (chance := (_static_chance(event) or 0) * own_runs) < rare:
+                        yield RareBranch(
+                            self._reach(inner, value, None),
+                            None,
+                            _known(chance),
+                        )
+                yield from self.inside_scopes(body.order, own_runs)
+
+    @np.errstate(all="ignore")
+    def branches(self, is_capped: bool) -> list[RareBranch]:
+        found = [*self.outside_scopes(is_capped), *self.inside_scopes(self.order, 1.0)]
+        return [branch for branch in found if branch.hits_if_it_matters(self.draws) < math.inf]
+
+
+def _gap_of_values(order: int, plain: Floats, forced: Floats, weights: Floats) -> float:
+    rows = weights > 0
+    plain, forced, weights = plain[:, rows], forced[:, rows], weights[rows]
+    moved = np.square(forced - plain) @ weights
+    spread = np.square(plain - (plain @ weights)[:, None]) @ weights
+    return float(np.max(np.where(moved == 0, 0, moved / spread)) ** (order / 2))
+
+
+def _gap_of_log_weights(plain: Floats, forced: Floats, weights: Floats) -> float:
+    return float(np.exp(log_mean_exp(forced[0]) - log_mean_exp(plain[0])))
+
+
+def in_roots(
+    model: Model, asks: Sequence[Ask], options: Options, drawable: Drawable, draws: int
+) -> list[RareBranch]:
+    """Those that could move a moment."""
+    order = max(ask.question.tail_order for ask in asks)
+    if not order or not all(map(_has_fixed_shape, model.roots)):
+        return []
+    return _Finder(model.roots, drawable, partial(_gap_of_values, order), draws).branches(
+        options.capped
+    )
+
+
+def in_weights(model: Model, draws: int) -> list[RareBranch]:
+    """Those that could explain the data far better than the rest."""
+    if not model.log_weights:
+        return []
+    prior = model.with_evidence(model.events)
+    return _Finder(
+        [build.total(model.log_weights)], plainly(prior), _gap_of_log_weights, draws
+    ).branches(False)

@@ -1,0 +1,158 @@
+"""Drawing the rare values of discrete sources more often, with a weight that makes up for it."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+from attrs import frozen
+
+from alea_py.arrays import Floats
+from alea_py.graph import build
+from alea_py.graph.batches import unbatched
+from alea_py.graph.build import Expression, node_of
+from alea_py.graph.folding import folded
+from alea_py.graph.forms import VectorForm, element_count
+from alea_py.graph.likelihood import log_density_ratio
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, Node, Op, Source, draw_of
+from alea_py.graph.scopes import Loop, Repeat, inside, run_count
+from alea_py.graph.walks import rebuilt, walk
+from alea_py.laws.batch import BatchFamily, BatchLaw
+from alea_py.laws.finite import FiniteLaw
+from alea_py.laws.law import LawFamily
+from alea_py.laws.parametric import Parametric, ParametricFamily
+from alea_py.passes.loops import with_loops_unrolled
+from alea_py.passes.unroll import unrolled
+from alea_py.values import operations as ops
+from alea_py.values.columns import Argument, Column, is_numeric, pick
+
+_MOST_SHARE, _TOTAL_SHARE = 0.1, 0.3  # of the draws: for one source, and for all
+_MOST_VALUES = 64  # past this, a table's rare values are its tails, unless they carry its variance
+Means: TypeAlias = Callable[[list[Node]], list[Floats]]
+
+
+def rarity(draws: float) -> float:
+    """The chance below which a value is not to be left to luck."""
+    return min(0.01, 100 / draws)
+
+
+def _wanted_weights(law: FiniteLaw, rare: float) -> Floats | None:
+    """How to share out the extra draws among the values, unless none needs any."""
+    size = len(law.weights)
+    if size <= _MOST_VALUES:
+        chances = np.asarray(law.weights / law.weights.sum(), float)
+        is_rare = (chances > 0) & (chances < min(rare, _MOST_SHARE / size))
+        return is_rare / is_rare.sum() if is_rare.any() else None
+    if not is_numeric(law.values) or not np.isfinite(law.values).all() or law.is_run_of_integers:
+        return None
+    chances = np.asarray(law.weights / law.weights.sum(), float)
+    with np.errstate(all="ignore"):
+        squares = np.square(law.values - chances @ law.values)
+        shares = chances * squares / (chances @ squares)
+        return shares if shares @ squares / (chances @ squares) > 1 / rare else None
+
+
+def _as_count(node: Source) -> tuple[ParametricFamily, list[Node]] | None:
+    """Its family and parameters, if its rare values can be made commoner."""
+    if isinstance(node.law, Parametric):
+        family: LawFamily = node.law.family
+    else:
+        family = node.family.family if isinstance(node.family, BatchLaw) else node.family
+        family = family.base if isinstance(family, BatchFamily) else family
+    if not isinstance(family, ParametricFamily) or "with_spread_of" not in vars(family.kind):
+        return None
+    fixed = node.law.parameters if isinstance(node.law, Parametric) else ()
+    return family, list(map(Const, fixed) if fixed else unbatched(node).inputs)
+
+
+def _variance(family: ParametricFamily, parameters: Sequence[Node]) -> Node:
+    """Of a count that is nearly certain, it is the chance of any other value."""
+    return node_of(family.kind(*map(Expression, parameters)).mean_and_variance()[1])
+
+
+def rare_chance(node: Node, rare: float, means: Means | None = None) -> float:
+    """That of a source's rare values, or 0 if it has none. `means` serves random parameters."""
+    if not isinstance(node, Source) or node.family.continuous:
+        return 0.0
+    if isinstance(law := node.law, FiniteLaw):
+        wanted = _wanted_weights(law, rare)
+        return 0.0 if wanted is None else float((law.weights[wanted > 0] / law.weights.sum()).min())
+    if not (count := _as_count(node)):
+        return 0.0
+    if law:
+        chances = np.asarray(
+            (law.marginals() if isinstance(law, BatchLaw) else law).mean_and_variance()[1]
+        )
+    else:
+        chances = means([_variance(*count)])[0] if means else np.zeros(())
+    least = float(np.min(chances, where=chances > 0, initial=np.inf))
+    return least if least < rare else 0.0
+
+
+@frozen(eq=False)
+class _AtRows:
+    values: Column
+
+    def __call__(self, *arguments: Argument) -> Column:
+        return pick(self.values, np.asarray(arguments[0]))
+
+
+def _of_table(node: Source, law: FiniteLaw, rare: float, share: float) -> tuple[Node, Node]:
+    chances, wanted = np.asarray(law.weights / law.weights.sum(), float), _wanted_weights(law, rare)
+    assert wanted is not None
+    boosted = (1 - share) * chances + share * wanted
+    rows = np.flatnonzero(chances)
+    row = draw_of(FiniteLaw(rows, boosted[rows]))
+    logs = np.log(np.where(chances, chances, 1) / np.where(chances, boosted, 1))
+    value = Op((row,), ops.QUANTILE, node.form, _AtRows(law.values))
+    return value, Op((row,), ops.LIKELIHOOD, detail=_AtRows(logs))
+
+
+def _of_count(node: Source, share: float) -> tuple[Node, Node]:
+    count = _as_count(node)
+    assert count is not None
+    family, parameters = count
+    has_spread = build.elementwise(ops.GREATER, _variance(family, parameters), Const(0))
+    wider = family.kind(*map(Expression, parameters)).with_spread_of(share)  # type: ignore[operator]
+    changed = [
+        own if new.node is own else build.elementwise(ops.WHERE, has_spread, new.node, own)
+        for own, new in zip(parameters, wider, strict=True)
+    ]
+    changed = [own if own.varies else folded([own])[0] for own in changed]
+    whole = BatchFamily(family, node.form.length) if isinstance(node.form, VectorForm) else family
+    value = Source(tuple(changed), whole, node.form)
+    return value, log_density_ratio(value, parameters)
+
+
+def _hides_rare_values(scope: Node, rare: float) -> bool:
+    if not isinstance(scope, Repeat | Loop) or not (runs := run_count(scope)):
+        return False
+    each = rare / runs
+    return any(rare_chance(node, each) or _hides_rare_values(node, each) for node in inside(scope))
+
+
+def boosted(model: Model, rare: float, means: Means, of_roots: bool = True) -> Model:
+    """It has the same law and the same evidence. Without `of_roots`, only the evidence counts."""
+
+    def counted(model: Model) -> list[Node]:
+        return model.order if of_roots else walk(model.evidence)
+
+    if hiding := {n for n in counted(model) if _hides_rare_values(n, rare)}:
+        kept = {n for n in model.order if isinstance(n, Repeat) and n not in hiding}
+        model = with_loops_unrolled(model, hiding.__contains__)
+        model = unrolled(
+            model, lambda n, inputs: rebuilt(n, inputs) if n in kept else None, batches=False
+        )
+    sources = [n for n in counted(model) if isinstance(n, Source) and rare_chance(n, rare, means)]
+    if not sources:
+        return model
+    share = min(_MOST_SHARE, _TOTAL_SHARE / sum(element_count(node.form) for node in sources))
+    swaps: dict[Node, Node] = {}
+    weights = []
+    for node in sources:
+        if isinstance(node.law, FiniteLaw):
+            swaps[node], weight = _of_table(node, node.law, rare, share)
+        else:
+            swaps[node], weight = _of_count(node, share)
+        weights.append(weight)
+    return model.with_evidence([*model.evidence, *weights]).swapped(swaps)

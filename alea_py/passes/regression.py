@@ -1,0 +1,115 @@
+"""Scoring a linear model's data by their sufficient statistics, however many they are."""
+
+import numpy as np
+from attrs import frozen
+
+from alea_py.arrays import Floats
+from alea_py.graph import build
+from alea_py.graph.forms import SCALAR
+from alea_py.graph.likelihood import Likelihood
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, Node, Op, constant_of, is_op
+from alea_py.graph.walks import walk
+from alea_py.laws.batch import BatchFamily
+from alea_py.laws.law import LawFamily
+from alea_py.laws.parametric import ParametricFamily
+from alea_py.laws.vector import sum_down
+from alea_py.values import operations as ops
+from alea_py.values.columns import (
+    Argument,
+    ConstantVector,
+    filled,
+    is_number_or_numeric,
+    row_count,
+    to_floats,
+)
+from alea_py.values.operation import Operation
+from alea_py.values.vectors import matrix_product
+
+_LEAST_GAIN = 4  # data for each coefficient
+
+
+def _columns(mean: Node) -> dict[Node | None, Floats] | None:
+    """The constant vectors that some scalars multiply in a vector. None stands for 1."""
+    found: dict[Node, dict[Node | None, Floats] | None] = {}
+    for node in walk([mean], lambda n: n.form == SCALAR or is_op(n, ops.TRANSFORM)):
+        parts = [part for parent in node.inputs if (part := found.get(parent))]
+        value = getattr(node, "value", None)
+        value = value.values if isinstance(value, ConstantVector) else value
+        if isinstance(node, Const) and is_number_or_numeric(value) and np.ndim(value) < 2:
+            found[node] = {None: np.asarray(value, float)}
+        elif node.form == SCALAR:
+            found[node] = {node: np.ones(())}
+        elif is_op(node, ops.TRANSFORM) and isinstance(node.detail, np.ndarray):
+            found[node] = dict(zip(build.parts(node.inputs[0]), node.detail.T, strict=True))
+        elif isinstance(node, Op) and len(parts) == len(node.inputs):
+            found[node] = _of_operation(node.operation, parts[0], parts[-1])
+    return found.get(mean)
+
+
+def _of_operation(
+    operation: Operation, a: dict[Node | None, Floats], b: dict[Node | None, Floats]
+) -> dict[Node | None, Floats] | None:
+    if len(signs := operation.signs) == 2:
+        return {
+            term: signs[0] * a.get(term, np.zeros(())) + signs[1] * b.get(term, np.zeros(()))
+            for term in a | b
+        }
+    if operation is ops.MULTIPLY and [None] in (list(a), list(b)):
+        factor, other = (a[None], b) if list(a) == [None] else (b[None], a)
+        return {term: factor * column for term, column in other.items()}
+    if operation is ops.DIVIDE and list(b) == [None] and b[None].all():
+        return {term: column / b[None] for term, column in a.items()}
+    return None
+
+
+@frozen(eq=False)
+class _Squares:
+    """The log density of `count` normal data. Its arguments are the deviation, then the terms.
+
+    `triangle` has the same sums of squares as the matrix of the terms' columns and the data.
+    """
+
+    triangle: Floats
+    count: int
+    family: LawFamily  # of one datum
+
+    @property
+    def cost(self) -> int:
+        return self.triangle.size
+
+    @np.errstate(all="ignore")
+    def __call__(self, *arguments: Argument) -> Floats:
+        size = row_count(arguments)
+        grid = np.array(
+            [*(to_floats(filled(term, size), "a mean") for term in arguments[1:]), np.ones(size)]
+        )
+        residuals = matrix_product(self.triangle, grid)
+        # Data that each lay this far from their means would have the same density.
+        typical = np.sqrt(sum_down(residuals * residuals) / self.count)
+        at_zero = Likelihood(self.family, None)
+        return self.count * at_zero(typical, 0.0, arguments[0])
+
+
+def _compressed(item: Node) -> Node:
+    detail = getattr(item, "detail", None)
+    if not isinstance(detail, Likelihood) or not isinstance(family := detail.family, BatchFamily):
+        return item
+    if not isinstance(family.base, ParametricFamily) or not family.base.kind.is_gaussian:
+        return item
+    value, mean, spread = item.inputs
+    seen = constant_of(value, ConstantVector)
+    data = seen.values[:, None] if seen else detail.data
+    if data is None or spread.form != SCALAR or not (columns := _columns(mean)):
+        return item
+    offset = np.broadcast_to(columns.pop(None, 0.0), len(data))
+    if not columns or data.size < _LEAST_GAIN * len(columns):
+        return item
+    design = np.column_stack([np.broadcast_to(column, len(data)) for column in columns.values()])
+    matrix = np.column_stack([np.tile(design, (data.shape[1], 1)), (offset - data.T).ravel()])
+    squares = _Squares(np.ascontiguousarray(np.linalg.qr(matrix, mode="r")), data.size, family.base)
+    return Op((spread, *filter(None, columns)), ops.LIKELIHOOD, detail=squares)
+
+
+def with_regressions_compressed(model: Model) -> Model:
+    return model.with_evidence(list(map(_compressed, model.evidence)))

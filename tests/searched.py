@@ -1,0 +1,315 @@
+"""Posteriors and rare events with known answers, for the adaptive sampler's tests and benchmarks.
+
+Each problem gives a query, which takes the usual options, and the true values. Those that are not
+published come from closed forms, or from grids and SciPy's rules.
+"""
+
+import math
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from scipy import integrate, special, stats
+
+from alea_py import *
+
+
+def column(file, name):
+    return np.genfromtxt(Path(__file__).parent / "data" / file, delimiter=",", names=True)[name]
+
+
+SCORE, IQ = column("kidiq.csv", "kid_score")[:350], column("kidiq.csv", "mom_iq")[:350]
+COAL, MIXED = column("coal.csv", "disasters"), column("mixture.csv", "y")
+_made = np.random.RandomState(1)  # its stream never changes
+GROUPS = 2 + _made.normal(0, 1, 30) + _made.normal(0, 0.3, 30)
+DESIGN = np.column_stack([np.ones(500), _made.normal(0, 1, (500, 2)) @ [[1, 0.6], [0, 0.8]]])
+OUTCOMES = (_made.uniform(size=500) < special.expit(DESIGN @ [-0.5, 1, 2])) * 1
+COUNTS = _made.poisson(np.exp(_made.normal(2, 0.7, 20)))
+WIDE = _made.standard_t(4, 100)
+
+
+def z():
+    return Normal(0, 1)
+
+
+def regression(copies=1):
+    a, b, s = Normal(0, 50), Normal(0, 2), Exponential(scale=20)
+    return joint(a, b, s).observe(Normal(a + b * np.tile(IQ, copies), s), np.tile(SCORE, copies))
+
+
+def change_point(copies=1):
+    k, a, b = Choice(range(1, 111)), Exponential(rate=1), Exponential(rate=1)
+    rates = where(np.tile(np.arange(111), copies) < k, a, b)
+    return joint(k, a, b).observe(Poisson(rates), np.tile(COAL, copies))
+
+
+def mixture(ordered=True, data=MIXED):
+    m1, m2, s1, s2, w = Normal(0, 2), Normal(0, 2), HalfNormal(2), HalfNormal(2), Beta(5, 5)
+    law = Categorical([Normal(m1, s1), Normal(m2, s2)], weights=[w, 1 - w])
+    if ordered:
+        return joint(m1, m2, s1, s2, w).observe(law, data).condition(m1 < m2)
+    return (m1 < m2).observe(law, data)
+
+
+def _vast_t(loc, scale):
+    """A normal law that no conjugate rule takes."""
+    return StudentT(1e12, loc=loc, scale=scale)
+
+
+def conflict(copies=1, noise=_vast_t):
+    m = z()
+    return m.observe(noise(m, 1), np.tile(30 + np.linspace(-1, 1, 50), copies))
+
+
+def thirty_groups(copies=1, noise=Normal):
+    m, t = Normal(0, 5), Exponential(rate=1)
+    effects = repeat(30 * copies, Normal(m, t), given=(m, t))
+    return joint(m, t, effects[0]).observe(noise(effects, 0.3), np.tile(GROUPS, copies))
+
+
+def logistic(copies=1):
+    beta = Normal(np.zeros(3), 3)
+    chances = special.expit(np.tile(DESIGN, (copies, 1)) @ beta)
+    return beta.observe(Bernoulli(chances), np.tile(OUTCOMES, copies))
+
+
+def on_grid(log_density, values, *axes):
+    """The means of some functions under a density, by the midpoint rule."""
+    points = np.meshgrid(*axes, indexing="ij", sparse=True)
+    logs = log_density(*points)
+    weights = np.exp(logs - logs.max())
+    return [float((weights * value).sum() / weights.sum()) for value in values(*points)]
+
+
+def of_groups():
+    def log_density(m, t):
+        return sum(stats.norm.logpdf(y, m, np.hypot(t, 0.3)) for y in GROUPS) - m * m / 50 - t
+
+    def values(m, t):
+        return m, t, m + t * t / (t * t + 0.09) * (GROUPS[0] - m)
+
+    return on_grid(log_density, values, np.linspace(0, 4, 200), np.linspace(0.2, 3, 200))
+
+
+def of_logistic():
+    def log_density(a, b, c):
+        scores = (
+            (a + b * x + c * y) * (2 * k - 1) for (_, x, y), k in zip(DESIGN, OUTCOMES, strict=True)
+        )
+        return sum(map(special.log_expit, scores)) - (a * a + b * b + c * c) / 18
+
+    axes = (np.linspace(c - r, c + r, 25) for c, r in ((-0.5, 1), (1, 1.2), (2.1, 1.6)))
+    return on_grid(log_density, lambda *beta: beta, *axes)
+
+
+def unequal_modes():
+    """A narrow mode at -2 and a wide one at 3, in two dimensions."""
+    x, y = Normal(0, 3), Normal(0, 3)
+    distance = where(x < 0, np.hypot(x + 2, y) / 0.03, np.hypot(x - 3, y - 1) / 0.1)
+    return (x < 0).observe(Normal(distance, 1), 0)
+
+
+def of_unequal_modes():
+    narrow, wide = (
+        s * s * stats.norm.pdf(centre, 0, math.hypot(3, s)).prod()
+        for centre, s in (([-2, 0], 0.03), ([3, 1], 0.1))
+    )
+    return [narrow / (narrow + wide)]
+
+
+def funnel():
+    """Nine effects that the data pin near 0, whatever their spread."""
+    v = Normal(0, 3)
+    effects = Normal(np.zeros(9), np.exp(v / 2))
+    return v.observe(_vast_t(effects, 0.3), np.linspace(-0.6, 0.6, 9))
+
+
+def of_funnel():
+    def log_density(v):
+        spread = np.sqrt(np.exp(v) + 0.09)
+        return sum(stats.norm.logpdf(y, 0, spread) for y in np.linspace(-0.6, 0.6, 9)) - v * v / 18
+
+    return on_grid(log_density, lambda v: [v], np.linspace(-25, 10, 2000))
+
+
+def ridge():
+    x, y = z(), z()
+    return joint(x, y).observe(Normal(y - x * x + 0.3 * x, 0.03), -1)
+
+
+def of_ridge():
+    def log_density(x):
+        return -x * x / 2 - (x * x - 0.3 * x - 1) ** 2 / 2 / 1.0009
+
+    return on_grid(
+        log_density, lambda x: [x, (x * x - 0.3 * x - 1) / 1.0009], np.linspace(-6, 6, 999)
+    )
+
+
+def boundary():
+    """Uniform data, so that the likelihood is greatest at the edge of its support."""
+    low, high = Normal(0, 3), Normal(5, 3)
+    return joint(low, high).condition(low < high).observe(Uniform(low, high), np.linspace(1, 4, 60))
+
+
+def of_boundary():
+    def log_density(low, high):
+        return -60 * np.log(high - low) - low * low / 18 - (high - 5) ** 2 / 18
+
+    gaps = (np.arange(1500) + 0.5) / 1000
+    return on_grid(log_density, lambda *ends: ends, 1 - gaps, 4 + gaps)
+
+
+def rare_hypothesis():
+    """A shift of unknown size, with a prior chance of one in a million."""
+    shifted, size = Bernoulli(1e-6), Normal(0, 30)
+    return shifted.observe(Normal(shifted * size, 1), np.full(16, 1.55), given=(shifted, size))
+
+
+def of_rare_hypothesis():
+    odds = 1e-6 * stats.norm.pdf(1.55, 0, math.hypot(30, 0.25)) / stats.norm.pdf(1.55, 0, 0.25)
+    return [odds / (odds + 1 - 1e-6)]
+
+
+def count_hierarchy():
+    m, t = Normal(0, 3), HalfNormal(1)
+    return joint(m, t).observe(Poisson(np.exp(Normal(m + np.zeros(20), t))), COUNTS)
+
+
+def of_count_hierarchy():
+    effect = np.linspace(-4, 7, 600)
+
+    def log_density(m, t):
+        prior = stats.norm.pdf(effect, m[..., None], t[..., None])
+        each = prior @ stats.poisson.pmf(COUNTS, np.exp(effect)[:, None])
+        return np.log(each).sum(-1) - m * m / 18 - t * t / 2
+
+    return on_grid(
+        log_density, lambda *own: own, np.linspace(0.5, 3.5, 60), np.linspace(0.1, 2.5, 60)
+    )
+
+
+def hundred():
+    x = repeat(100, z())
+    return joint(x[0], x.sum()).observe(StudentT(4, loc=x, scale=0.5), WIDE)
+
+
+def of_hundred():
+    def mean(y):
+        def log_density(x):
+            return stats.t.logpdf(y, 4, x, 0.5) - x * x / 2
+
+        return on_grid(log_density, lambda x: [x], np.linspace(-9, 9, 999))[0]
+
+    return [mean(WIDE[0]), sum(map(mean, WIDE))]
+
+
+def given_a_failure():
+    """The first of six inputs, given that the sum of their squares is large."""
+    x = repeat(6, z())
+    return (x[0] ** 2).condition((x**2).sum() > 50)
+
+
+def rp25():
+    x, y = z(), z()
+    return (x**2 - 8 * y + 16 < 0) & (y - 16 * x + 32 < 0)
+
+
+def rp28():
+    return Normal(78064, 11710) * Normal(0.0104, 0.00156) < 146.14
+
+
+def rp63():
+    return z() > 0.1 * (repeat(99, z()) ** 2).sum() - 4.5
+
+
+def rp14():
+    scale = 350 * math.sqrt(6) / math.pi
+    a, b, c = Uniform(70, 80), Normal(39, 0.1), Gumbel(1500 - np.euler_gamma * scale, scale)
+    d, e = Normal(400, 0.1), Normal(250000, 35000)
+    return a < 32 / (math.pi * b**3) * np.sqrt(c**2 * d**2 / 16 + e**2)
+
+
+def hidden_regions():
+    """Two ways to fail, on different scales, inside a function that shows neither."""
+    margin = lift(lambda x, y: np.minimum(4.5 - x, 1000 * (4.4 - y)), vectorized=True)
+    return margin(z(), z()) < 0
+
+
+def one_big_jump():
+    return repeat(6, Pareto(2, scale=1)).sum() > 10_000
+
+
+def barrier():
+    return loop(0, lambda s: s + z(), steps=20).path[-1] > 25
+
+
+def rare_route():
+    """Half of the failures need a rare event, and the others a far tail."""
+    return Bernoulli(1e-7) * Uniform(5, 9) + z() > 5.2
+
+
+def of_rare_route():
+    given = integrate.quad(lambda u: stats.norm.sf(5.2 - u), 5, 9)[0] / 4
+    return [1e-7 * given + (1 - 1e-7) * stats.norm.sf(5.2)]
+
+
+def _mean(make):
+    return lambda *args, **options: make().mean(*args, **options)
+
+
+def _prob(make):
+    return lambda *args, **options: prob(make(), *args, **options)
+
+
+POSTERIORS = {
+    "regression": (_mean(regression), lambda: [25.204464, 0.619798, 18.301764]),
+    "its log evidence": (
+        lambda *a, **k: log_evidence(regression(), *a, **k),
+        lambda: [-1523.19544],
+    ),
+    "change point": (_mean(change_point), lambda: [40.002758, 3.066227, 0.936064]),
+    "mixture": (_mean(mixture), lambda: [-2.733127, 2.869789, 1.028739, 1.023417, 0.621393]),
+    "mixture, unordered": (_prob(lambda: mixture(False)), lambda: [0.5]),
+    "prior in conflict": (_mean(conflict), lambda: [1500 / 51]),
+    "thirty groups": (_mean(thirty_groups), of_groups),
+    "thirty groups, not conjugate": (_mean(lambda: thirty_groups(noise=_vast_t)), of_groups),
+    "logistic regression": (_mean(logistic), of_logistic),
+    "unequal modes": (_prob(unequal_modes), of_unequal_modes),
+    "funnel": (_mean(funnel), of_funnel),
+    "curved ridge": (_mean(ridge), of_ridge),
+    "hard boundary": (_mean(boundary), of_boundary),
+    "rare hypothesis": (_prob(rare_hypothesis), of_rare_hypothesis),
+    "hierarchy of counts": (_mean(count_hierarchy), of_count_hierarchy),
+    "a hundred parameters": (_mean(hundred), of_hundred),
+    "an input given failure": (
+        _mean(given_a_failure),
+        lambda: [stats.chi2.sf(50, 8) / stats.chi2.sf(50, 6)],
+    ),
+}
+RARE_EVENTS = {
+    "RP25": (_prob(rp25), lambda: [4.148566e-5]),
+    "RP28": (_prob(rp28), lambda: [1.453295e-7]),
+    "RP63": (_prob(rp63), lambda: [3.769436e-4]),
+    "RP14": (_prob(rp14), lambda: [7.7285e-4]),
+    "hidden regions": (_prob(hidden_regions), lambda: [1 - stats.norm.cdf([4.5, 4.4]).prod()]),
+    # The other five add their mean, 10, and the next term is under a part in 10,000.
+    "one big jump": (_prob(one_big_jump), lambda: [6 / 9990**2]),
+    "a loop's end": (_prob(barrier), lambda: [stats.norm.sf(25 / 20**0.5)]),
+    "a rare route": (_prob(rare_route), of_rare_route),
+    "a far quantile": (
+        lambda *a, **k: (repeat(5, z()) ** 2).sum().quantile(1 - 1e-7, *a, **k),
+        lambda: [stats.chi2.isf(1e-7, 5)],
+    ),
+}
+PROBLEMS = POSTERIORS | RARE_EVENTS
+
+
+@cache
+def truths(name):
+    return PROBLEMS[name][1]()
+
+
+def estimates(name, *args, **options):
+    found = PROBLEMS[name][0](*args, **options)
+    return list(found) if isinstance(found, tuple | np.ndarray) else [found]
