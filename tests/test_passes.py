@@ -23,6 +23,7 @@ from alea_py.passes.scores import scored
 from alea_py.passes.truncate import truncated
 from alea_py.passes.unroll import unrolled
 from alea_py.runtime.conditions import resolved
+from alea_py.runtime.points import as_inputs
 from alea_py.runtime.program import Program
 
 # The exact engine's own pass is held to the enumerator in test_exact_engine.py.
@@ -31,8 +32,9 @@ PASSES = [lambda model: model, fused, unrolled, truncated, resolved, scored]
 
 def weighted_draws(model, size):
     """Run a model as it stands: rows that fail an event are dropped, and inputs are uniform."""
-    uniforms = np.random.default_rng(1).random((len(model.inputs), size))
-    values, *logs = Program(model).columns(Lanes(7, 0, size), list(uniforms))
+    program = Program(model)
+    uniforms = np.random.default_rng(1).random((program.dimensions, size))
+    values, *logs = program.columns(Lanes(7, 0, size), as_inputs(model.inputs, uniforms))
     return values, np.exp(logs[0] - logs[0].max()) if logs else np.ones(len(values))
 
 

@@ -6,13 +6,18 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal
 
-from alea_py.backends.backend import Backend
+from alea_py.backends.backend import Backend, Workers
 from alea_py.backends.threads import Threads, usable_cores
 from alea_py.core.random import whole_number
 from alea_py.errors import ParameterError
 
 MAX_THREADS = 1024
 backend: ContextVar[Backend] = ContextVar("backend", default=Threads(usable_cores()))  # noqa: B039
+
+
+def can_weigh() -> bool:
+    """Whether the backend in use runs models with weights. A GPU does not."""
+    return isinstance(backend.get(), Workers)
 
 
 @contextmanager

@@ -10,10 +10,11 @@ from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
+from alea_py.core.likelihoods import bernoulli_logs
 from alea_py.core.maths import unit
 from alea_py.core.philox import Word
 from alea_py.laws.counting import CountLaw
-from alea_py.laws.law import Masses
+from alea_py.laws.law import Masses, is_whole_grid
 from alea_py.laws.numbers import Number, as_fraction
 from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import PROBABILITY
@@ -47,6 +48,8 @@ _SAMPLER = Sampler("bernoulli", np.int64, 16, _setup, (_compare, _break_tie))
 
 
 class BernoulliLaw(Parametric, CountLaw):
+    is_binary = True
+
     def recipe(self, few: bool = False) -> Recipe:
         return Recipe(_SAMPLER, (self.p,))
 
@@ -89,6 +92,11 @@ class BernoulliLaw(Parametric, CountLaw):
         total = ones * np.log(self.p) if ones else 0.0
         total = total + zeros * np.log1p(-self.p) if zeros else total
         return total if ones + zeros == len(values) else -np.inf
+
+    def log_density_of_all(self, x: Array, shape: tuple[int, ...]) -> Floats:
+        if not is_whole_grid(self.p, x) or not (x * x == x).all():
+            return super().log_density_of_all(x, shape)
+        return bernoulli_logs(x.flatten().astype(float), self.p)
 
     def from_scores(self, z: Floats) -> Array:
         return np.asarray(-z < scipy.special.ndtri(self.p), np.int64)

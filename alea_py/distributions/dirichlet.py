@@ -10,7 +10,7 @@ from alea_py.distributions.beta import BetaLaw
 from alea_py.distributions.gamma import GammaLaw, gamma_parts
 from alea_py.errors import ParameterError
 from alea_py.graph.evidence import Operand
-from alea_py.laws.law import Draws
+from alea_py.laws.law import Draws, sum_down
 from alea_py.laws.rules import POSITIVE, PROBABILITY
 from alea_py.laws.vector import (
     SUM_TOLERANCE,
@@ -18,7 +18,6 @@ from alea_py.laws.vector import (
     VectorLaw,
     as_vector,
     covariance_of_shares,
-    sum_down,
     sums_of_others,
 )
 from alea_py.values.columns import Argument, Vector

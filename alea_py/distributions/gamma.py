@@ -1,24 +1,17 @@
-"""The gamma law, by Marsaglia and Tsang (2000, doi:10.1145/358407.358414).
-
-One uniform decides both their test and the ziggurat's, whose chances multiply. A shape below 1
-uses Gamma(shape + 1)·U**(1 / shape).
-"""
+"""The gamma law. A draw with a shape below 1 is Gamma(shape + 1)·U**(1 / shape)."""
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import scipy
 
 from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.core.batches import BatchStream
-from alea_py.core.driver import Sampler
-from alea_py.core.jit import scalar
+from alea_py.core.gamma import gamma
 from alea_py.core.lanes import Recipe, Stream
-from alea_py.core.maths import HALF_LOG_TAU, log, log1p, unit
-from alea_py.core.normal import LAYERS, ziggurat, ziggurat_edge
-from alea_py.core.philox import Word
+from alea_py.core.maths import HALF_LOG_TAU
 from alea_py.distributions.exponential import exponential
 from alea_py.laws.continuous import AffineLaw, ContinuousLaw
 from alea_py.laws.law import Draws
@@ -37,61 +30,10 @@ from alea_py.laws.special import (
 from alea_py.variable.family import Family, Parameter, family, parameter
 
 
-class _Constants(NamedTuple):
-    """d and c are the paper's. A draw is d_scaled·(1 + c·z)³ for a normal z."""
-
-    d: float
-    c: float
-    d_scaled: float
-
-
-@scalar
-def _setup(shape: float, scale: float) -> _Constants:
-    d = shape - 1 / 3
-    return _Constants(d, 1.0 / math.sqrt(9.0 * d), d * scale)
-
-
-@scalar
-def _squeeze(x: Word, y: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
-    z, inside = ziggurat(x, table)
-    cube_root = 1.0 + law.c * z
-    value = law.d_scaled * (cube_root * cube_root * cube_root)
-    return value, inside & (unit(y) < 1.0 - 0.0331 * (z * z) * (z * z))
-
-
-@scalar
-def _judge(z: float, u: float, law: _Constants) -> tuple[float, bool]:
-    y = law.c * z
-    cube_root = 1.0 + y
-    value = law.d_scaled * (cube_root * cube_root * cube_root)
-    # Their z²/2 + d(1 - v + ln v), as the tail of a series that does not cancel for a large d.
-    series = -(y * y) * (y * y) * (1 / 4 - y * (1 / 5 - y * (1 / 6 - y / 7)))
-    tail = series if abs(y) < 1e-3 else log1p(y) - y * (1.0 - y * (1 / 2 - y / 3))
-    return value, (cube_root > 0.0) & (log(u) < 3.0 * law.d * tail)
-
-
-@scalar
-def _test(x: Word, y: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
-    z, inside = ziggurat(x, table)
-    value, kept = _judge(z, unit(y), law)
-    return value, kept & inside
-
-
-@scalar
-def _test_edge(x: Word, y: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
-    if ziggurat(x, table)[1]:
-        return 0.0, False
-    z, chance = ziggurat_edge(x, table)
-    return _judge(z, unit(y) / max(chance, 1e-300), law)
-
-
-_SAMPLER = Sampler("gamma", np.float64, 128, _setup, (_squeeze, _test, _test_edge), LAYERS)
-
-
 def gamma_parts(draws: Draws, shape: float, scale: float) -> tuple[Floats, Floats | None]:
     """A draw as x·exp(e), where e is None if it is 0. The parts do not underflow."""
     small = shape < 1
-    x = draws(Recipe(_SAMPLER, (shape + small, scale)))
+    x = draws(gamma(shape + small, scale))
     if isinstance(draws, Stream) and isinstance(small, np.ndarray) and not small.any():
         draws.calls += 1  # later draws must not depend on the other rows of the block
         return x, None
@@ -100,7 +42,7 @@ def gamma_parts(draws: Draws, shape: float, scale: float) -> tuple[Floats, Float
 
 def _of_members(draws: BatchStream, shapes: Floats, scale: float) -> Floats:
     """The same draws, with the second step taken only for the members that need it."""
-    x = draws(Recipe(_SAMPLER, (shapes + (shapes < 1), scale)))
+    x = draws(gamma(shapes + (shapes < 1), scale))
     if len(small := np.flatnonzero(shapes < 1)):
         x[small] *= np.exp(draws.draw(exponential(1 / -shapes[small]), small))
     else:
@@ -131,7 +73,7 @@ class GammaLaw(Parametric, ContinuousLaw):
 
     def recipe(self, few: bool = False) -> Recipe | None:
         single = self.shape >= 1 if self.fixed else np.min(self.shape) >= 1
-        return Recipe(_SAMPLER, (self.shape, self._unit)) if single else None
+        return gamma(self.shape, self._unit) if single else None
 
     def draw(self, draws: Draws) -> Array:
         return gamma_draw(draws, self.shape, self._unit)

@@ -15,7 +15,7 @@ from alea_py.core.lanes import Stream
 from alea_py.distributions.binomial import BinomialLaw
 from alea_py.errors import ParameterError
 from alea_py.graph.evidence import Operand
-from alea_py.laws.law import Draws, Masses
+from alea_py.laws.law import Draws, Masses, sum_down
 from alea_py.laws.numbers import as_fraction
 from alea_py.laws.rules import COUNT, PROBABILITY
 from alea_py.laws.special import log_poisson
@@ -26,7 +26,6 @@ from alea_py.laws.vector import (
     as_grid,
     as_vector,
     covariance_of_shares,
-    sum_down,
 )
 from alea_py.values.columns import Argument, Vector, objects
 from alea_py.variable.family import Family, Parameter, family

@@ -10,10 +10,12 @@ import scipy
 
 from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.core.lanes import Recipe
+from alea_py.core.likelihoods import squared_residuals
 from alea_py.core.maths import HALF_LOG_TAU
 from alea_py.core.normal import normal
 from alea_py.errors import ParameterError
 from alea_py.laws.continuous import ContinuousLaw
+from alea_py.laws.law import is_whole_grid
 from alea_py.laws.numbers import Number, as_fraction
 from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import LEVEL, REAL, SPREAD, Rule
@@ -60,6 +62,12 @@ class NormalLaw(Parametric, ContinuousLaw):
             squares += np.square(data.std() / self.sigma)
         squares *= -0.5 * n
         return np.asarray(squares - n * (np.log(self.sigma) + math.log(math.tau) / 2))
+
+    def log_density_of_all(self, x: Array, shape: tuple[int, ...]) -> Floats:
+        if not is_whole_grid(self.mu, x) or np.ndim(self.sigma) > 1:
+            return super().log_density_of_all(x, shape)
+        squares = squared_residuals(x.flatten().astype(float), self.mu) / self.sigma / self.sigma
+        return np.asarray(-0.5 * squares - len(x) * (np.log(self.sigma) + HALF_LOG_TAU))
 
     def cdf(self, x: Floats) -> Floats:
         return scipy.special.ndtr((x - self.mu) / self.sigma)

@@ -15,13 +15,15 @@ from alea_py.core.driver import Sampler
 from alea_py.core.hat import Hat, is_squeezed, log_height, propose
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
+from alea_py.core.likelihoods import poisson_deviations
 from alea_py.core.maths import HALF_LOG_TAU, floor, log, log1p, stirling_correction, unit
 from alea_py.core.philox import Word
 from alea_py.laws.counting import CountLaw
+from alea_py.laws.law import is_whole_grid
 from alea_py.laws.numbers import Number
 from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import Rule
-from alea_py.laws.special import log_poisson, lower_gamma, upper_gamma
+from alea_py.laws.special import log_poisson, lower_gamma, stirling_error, upper_gamma
 from alea_py.variable.family import Family, Parameter, family, parameter
 
 _PTRS_FROM = 10.0
@@ -126,6 +128,13 @@ class PoissonLaw(Parametric, CountLaw):
             return -len(data) * self.rate
         change = mean * np.log(self.rate / mean) - (self.rate - mean)
         return np.asarray(len(data) * change + type(self)(float(mean)).log_density(data).sum())
+
+    def log_density_of_all(self, x: Array, shape: tuple[int, ...]) -> Floats:
+        if not is_whole_grid(self.rate, x) or x.min() < 0 or (x % 1).any():
+            return super().log_density_of_all(x, shape)
+        counts = x.flatten().astype(float)
+        at_best = np.where(counts, -stirling_error(counts) - 0.5 * np.log(counts) - HALF_LOG_TAU, 0)
+        return np.asarray(poisson_deviations(counts, self.rate) + at_best.sum())
 
     def lower_tail(self, k: Array) -> Floats:
         return upper_gamma(k + 1.0, self.rate)

@@ -52,9 +52,10 @@ class StandardT(ContinuousLaw):
 
     def log_density(self, x: Floats) -> Floats:
         z = np.abs(x) / np.sqrt(self.df)
-        return np.asarray(
-            self._log_peak() - (self.df + 1) * np.where(z < 1e100, np.log1p(z * z) / 2, np.log(z))
-        )
+        half_log = np.log1p(z * z) / 2
+        if np.max(z, initial=0) >= 1e100:
+            half_log = np.where(z < 1e100, half_log, np.log(z))
+        return np.asarray(self._log_peak() - (self.df + 1) * half_log)
 
     def cdf(self, x: Floats) -> Floats:
         # SciPy squares x, which overflows long before a heavy tail ends.

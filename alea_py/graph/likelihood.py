@@ -10,8 +10,8 @@ from alea_py.errors import UndefinedError
 from alea_py.graph import build
 from alea_py.graph.nodes import Const, Node, Op, Source
 from alea_py.laws.batch import BatchFamily
-from alea_py.laws.law import Law, LawFamily
-from alea_py.laws.vector import VectorLaw, as_grid, sum_down
+from alea_py.laws.law import Law, LawFamily, sum_down
+from alea_py.laws.vector import VectorLaw, as_grid
 from alea_py.values.columns import Argument, row_count
 from alea_py.values.operations import LIKELIHOOD, WHERE
 

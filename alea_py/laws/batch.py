@@ -13,7 +13,7 @@ from alea_py.core.lanes import Recipe, Stream
 from alea_py.errors import ParameterError
 from alea_py.laws.counting import CountLaw
 from alea_py.laws.finite import FiniteLaw
-from alea_py.laws.law import Draws, Law, LawFamily
+from alea_py.laws.law import Draws, Law, LawFamily, sum_down
 from alea_py.laws.member_tables import member_tables
 from alea_py.laws.members import Members
 from alea_py.laws.no_spread import WithoutSpread
@@ -25,7 +25,6 @@ from alea_py.laws.vector import (
     as_grid,
     as_vector,
     by_element,
-    sum_down,
 )
 from alea_py.values.columns import (
     Argument,
@@ -207,9 +206,8 @@ class BatchLaw(VectorLaw):
         rows = max(self._rows, x.shape[1])
         law = self._for_rows(rows)
         if self._broadcasts:
-            logs = np.broadcast_to(law.log_density(x), (self.length, rows))
-        else:
-            logs = _log_masses(law, np.broadcast_to(x, (self.length, rows)).ravel())
+            return law.log_density_of_all(x, (self.length, rows))
+        logs = _log_masses(law, np.broadcast_to(x, (self.length, rows)).ravel())
         return sum_down(logs.reshape(self.length, rows))
 
     def entropy(self) -> float:

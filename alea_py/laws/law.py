@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, NoReturn, Self, TypeAlias, TypeVar, cast
+from typing import NamedTuple, NoReturn, Self, TypeAlias, TypeGuard, TypeVar, cast
 
 import numpy as np
 import scipy
@@ -14,7 +14,15 @@ from alea_py.errors import NotExactError, TooCostlyError
 from alea_py.laws.moments import RawMoments
 from alea_py.laws.numbers import Convert, Number
 from alea_py.laws.rules import REAL
-from alea_py.values.columns import EXACT_IN_FLOAT, Argument, Column, Value, as_column, is_real
+from alea_py.values.columns import (
+    EXACT_IN_FLOAT,
+    Argument,
+    Column,
+    Value,
+    as_column,
+    is_numeric,
+    is_real,
+)
 from alea_py.values.decimals import FROM_VALUES
 
 T = TypeVar("T")
@@ -23,8 +31,21 @@ Draws: TypeAlias = Callable[[Recipe], Array]
 
 # Below this share of the tails that it is the difference of, a chance is integrated instead.
 _CANCELS = 1e-5
+_FEW_DATA, _TILE = 16, 2**15  # more data are scored on grids, of this size
 _GAUSS_NODES = (0.0694318442029737, 0.3300094782075719)  # of four on (0, 1), from either end
 _GAUSS_WEIGHTS = (0.1739274225687269, 0.3260725774312731)
+
+
+def sum_down(grid: Floats) -> Floats:
+    """Over the elements, in the same order for any number of draws."""
+    return np.asarray(grid.cumsum(0)[-1] if grid.shape[1] == 1 else grid.sum(0))
+
+
+def is_whole_grid(parameter: object, x: Array) -> TypeGuard[Floats]:
+    """Whether x is a column of data, and the parameter has a row of draws for each datum."""
+    if not isinstance(parameter, np.ndarray) or parameter.ndim != 2 or not parameter.flags.carray:
+        return False
+    return x.shape == (len(parameter), 1) and len(x) > _FEW_DATA
 
 
 def at_rows(parameter: T, rows: Ints) -> T:
@@ -111,6 +132,10 @@ class Law(LawFamily):
     def at(self, rows: Ints) -> "Law":
         """The law of some of the draws, where parameters have one entry for each."""
         return self
+
+    def grid_shape(self) -> tuple[int, ...] | None:
+        """That of its parameters together, if `log_density` broadcasts them against points."""
+        return None
 
     def converted(self, number: Convert) -> Self:
         """The law with its parameters in another arithmetic."""
@@ -199,9 +224,24 @@ class Law(LawFamily):
     def log_likelihood(self, data: Array) -> Numbers:
         """The log density of all of `data`."""
         total: Numbers = 0.0
+        if len(data) > _FEW_DATA and is_numeric(data) and (shape := self.grid_shape()) is not None:
+            values, counts = np.unique(data, return_counts=True)
+            values, counts = (
+                values.reshape(-1, *[1] * len(shape)),
+                counts.reshape(-1, *[1] * len(shape)),
+            )
+            step = max(1, _TILE // math.prod(shape))
+            for start in range(0, len(values), step):
+                rows = slice(start, start + step)
+                total = total + (counts[rows] * self.log_density(values[rows])).sum(0)
+            return total
         for value, count in Counter(data.tolist()).items():
             total = total + count * self.log_mass_at(value)
         return total
+
+    def log_density_of_all(self, x: Array, shape: tuple[int, ...]) -> Floats:
+        """Summed down the rows of a grid of this shape, to which x and the parameters broadcast."""
+        return sum_down(np.broadcast_to(self.log_density(x), shape))
 
     def log_mass_at(self, value: Value) -> Floats:
         """`log_density` at one value, which may be of any type."""

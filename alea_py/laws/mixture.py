@@ -8,10 +8,12 @@ import numpy as np
 
 from alea_py.arrays import Array, Floats, Ints, Numbers
 from alea_py.core.lanes import Stream
+from alea_py.core.likelihoods import gaussian_mixture_logs
 from alea_py.core.uniform import UNIT
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Draws, Law, LawFamily, Masses, common_denominator
 from alea_py.laws.numbers import as_fraction
+from alea_py.laws.parametric import Parametric
 from alea_py.values.columns import (
     Argument,
     Column,
@@ -21,12 +23,15 @@ from alea_py.values.columns import (
     concatenate,
     filled,
     is_column,
+    is_numeric,
     pick,
     to_floats,
 )
 from alea_py.values.decimals import denominator_of
 from alea_py.values.operation import apply
 from alea_py.values.operations import EQUAL
+
+_TILE = 512  # draws, whose parameters stay in the cache while the data go by
 
 
 class PointLaw(Law):
@@ -199,6 +204,35 @@ class MixtureLaw(Law):
             if not is_atom or not law.has_density or law.has_atom(value)
         ]
         return _log_sum(terms)
+
+    def grid_shape(self) -> tuple[int, ...] | None:
+        shapes = [shape for law in self.components.values() if (shape := law.grid_shape())]
+        if not self.continuous or len(shapes) < len(self.components):
+            return None
+        return np.broadcast_shapes(*shapes, *map(np.shape, self._log_weights))
+
+    def log_likelihood(self, data: Array) -> Numbers:
+        laws = [
+            law
+            for law in self.components.values()
+            if isinstance(law, Parametric) and law.is_gaussian
+        ]
+        if (
+            len(laws) < len(self.components)
+            or not is_numeric(data)
+            or len(shape := self.grid_shape() or ()) != 1
+        ):
+            return super().log_likelihood(data)
+        columns = [*zip(*(law.parameters for law in laws), strict=True), self._log_weights]
+        grids = [
+            np.array([np.broadcast_to(own, shape) for own in column], float) for column in columns
+        ]
+        tiles = [slice(start, start + _TILE) for start in range(0, shape[0], _TILE)]
+        parts = [
+            gaussian_mixture_logs(data.astype(float), *(grid[:, tile].copy() for grid in grids))
+            for tile in tiles
+        ]
+        return np.concatenate(parts)
 
     def log_density(self, x: Floats) -> Floats:
         if not self.continuous:

@@ -26,6 +26,7 @@ class Parametric(Law):
     family: ClassVar["ParametricFamily"]
     constraint: ClassVar[str] = ""  # what `holds` checks, in words
     is_gaussian: ClassVar[bool] = False  # its parameters are then a mean and a deviation
+    is_binary: ClassVar[bool] = False  # its parameter is then the chance of a 1
     originals: tuple[object, ...] = ()  # the parameters as given, Fractions included
 
     def __init__(self, *parameters: object) -> None:
@@ -48,6 +49,9 @@ class Parametric(Law):
 
     def at(self, rows: Ints) -> Self:
         return self if self.fixed else type(self)(*[at_rows(p, rows) for p in self.parameters])
+
+    def grid_shape(self) -> tuple[int, ...]:
+        return np.broadcast_shapes((1,), *map(np.shape, self.parameters))
 
     def converted(self, number: Convert) -> Self:
         return type(self)(*map(number, self.originals or self.parameters))

@@ -30,11 +30,6 @@ def as_vector(grid: Array) -> Vector:
     return Vector(grid.ravel(), len(grid), grid.shape[1])
 
 
-def sum_down(grid: Floats) -> Floats:
-    """Over the elements, in the same order for any number of draws."""
-    return np.asarray(grid.cumsum(0)[-1] if grid.shape[1] == 1 else grid.sum(0))
-
-
 def sums_of_others(grid: Floats) -> Floats:
     """For each element, without a subtraction that would lose the small ones."""
     none = np.zeros_like(grid[:1])

@@ -14,10 +14,10 @@ from alea_py.graph.model import Model
 from alea_py.methods import exact, quadrature
 from alea_py.methods.adaptive.method import ADAPTIVE, WHEN_NEEDED
 from alea_py.methods.density import WithDensities
+from alea_py.methods.growth import DEFAULT_SAMPLES
 from alea_py.methods.mc import MONTE_CARLO
 from alea_py.methods.method import Answer, Method, Options
 from alea_py.methods.qmc import QUASI_MONTE_CARLO
-from alea_py.methods.sampling import DEFAULT_SAMPLES
 from alea_py.questions.question import Ask, Result
 
 _WITHOUT_DRAWS: Sequence[Method] = [exact.QUICK, quadrature.QUICK]

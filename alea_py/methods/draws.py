@@ -12,11 +12,12 @@ from alea_py.core.random import Random, reserve
 from alea_py.core.read_ahead import ReadAhead, ValuesAhead
 from alea_py.errors import EvidenceError, LimitError, NoQuantileError
 from alea_py.graph.model import Model, is_log_weight
-from alea_py.methods.adaptive.method import needs_a_search, weighting
+from alea_py.methods.adaptive.method import weighting
+from alea_py.methods.adaptive.need import needs_a_search
+from alea_py.methods.growth import DEFAULT_SAMPLES
 from alea_py.methods.mc import plain_program
 from alea_py.methods.rare import with_rare_values_boosted
 from alea_py.methods.resampling import resampler
-from alea_py.methods.sampling import DEFAULT_SAMPLES
 from alea_py.passes.common import for_any_method
 from alea_py.runtime.conditions import with_rejection, with_tables
 from alea_py.runtime.program import Program

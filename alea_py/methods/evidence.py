@@ -23,15 +23,16 @@ from alea_py.graph.walks import components
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.truncation import Truncation
 from alea_py.laws.vector import VectorLaw
-from alea_py.methods.adaptive.method import Adaptive, key_of, needs_a_search, searchable
+from alea_py.methods.adaptive.method import Adaptive, key_of, searchable
+from alea_py.methods.adaptive.need import needs_a_search
 from alea_py.methods.adaptive.weighting import Weighting
 from alea_py.methods.choice import METHODS, Keywords, checked_options
 from alea_py.methods.density import WithDensities
 from alea_py.methods.exact import Exact
+from alea_py.methods.growth import WANTED_EFFECTIVE
 from alea_py.methods.mc import MONTE_CARLO
 from alea_py.methods.method import Answer, Declined, Method, Options
 from alea_py.methods.quadrature import Quadrature
-from alea_py.methods.sampling import WANTED_EFFECTIVE
 from alea_py.passes.common import with_plain_loops
 from alea_py.passes.conjugate import Update, updates, with_conjugates_updated
 from alea_py.passes.gaussian import gaussian_update

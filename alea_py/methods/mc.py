@@ -3,14 +3,14 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from alea_py.backends.backend import Workers
-from alea_py.backends.settings import backend
+from alea_py.backends.settings import backend, can_weigh
 from alea_py.core.lanes import Lanes
 from alea_py.core.random import Seed, as_random, reserve
 from alea_py.graph.model import Model
+from alea_py.methods.growth import DEFAULT_SAMPLES
 from alea_py.methods.method import Query
 from alea_py.methods.rare import RareBranch, in_roots, in_weights, plainly, with_rare_values_boosted
-from alea_py.methods.sampling import DEFAULT_SAMPLES, Sampling
+from alea_py.methods.sampling import Sampling
 from alea_py.methods.tails import Look
 from alea_py.passes.common import for_any_method
 from alea_py.questions.question import Ask, Result
@@ -41,7 +41,7 @@ def with_rare_parts_noted(
     model, asks, options = query
     draws = options.samples
     model = met(model.prepared(for_any_method))
-    if isinstance(backend.get(), Workers) and draws >= _FEWEST_TO_BOOST:
+    if can_weigh() and draws >= _FEWEST_TO_BOOST:
         model = with_rare_values_boosted(model, draws, any(ask.question.tail_order for ask in asks))
     return model, [
         *in_weights(model, draws),
@@ -57,7 +57,7 @@ def _prepared(query: Query) -> Prepared:
     model, asks, options = query
     known = model.prepared(_known)
     order = max(ask.question.tail_order for ask in asks)
-    key = order, options.samples, options.capped, isinstance(backend.get(), Workers)
+    key = order, options.samples, options.capped, can_weigh()
     if key not in known:
         ready, branches = with_rare_parts_noted(query, with_tables)
         if len(known) > _MOST_KEPT:

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from alea_py.arrays import Floats
 from alea_py.backends.settings import backend
 from alea_py.core.lanes import Lanes
 from alea_py.core.random import as_random, reserve
 from alea_py.core.uniform import integers
 from alea_py.errors import LimitError, NoQuantileError
+from alea_py.methods.growth import DEFAULT_SAMPLES
 from alea_py.methods.mc import plain_program, with_rare_parts_noted
 from alea_py.methods.method import Query
-from alea_py.methods.sampling import DEFAULT_SAMPLES, Sampling
-from alea_py.methods.tails import TAIL_DRAWS, Look
+from alea_py.methods.sampling import Sampling
+from alea_py.methods.tails import TAIL_DRAWS, Look, is_bounded
 from alea_py.passes.scores import scored
 from alea_py.questions.question import Ask, Result
 from alea_py.results.estimate import Quality
@@ -23,6 +25,9 @@ from alea_py.runtime.reducers import Summaries, SummariseEach, merge_in_pairs
 from alea_py.runtime.weights import USUAL_DEPTH
 
 SCRAMBLES = 16
+# A scramble's error in a moment is mostly that of its furthest point, which is skewed. With this
+# factor, intervals for a lognormal mean cover about 95% of the time; without it, under 90%.
+_FOR_SKEW = 1.4
 _MAX_POINTS = 2**30
 _MAX_DIMENSIONS = 21_201  # of SciPy's direction numbers
 
@@ -35,9 +40,17 @@ def _values_at_keys(part: Result, whole: Result) -> object:
     return [found.get(key, 0.0) for key in whole.keys.tolist()]
 
 
-def _with_error_from_spread(whole: Result, parts: list[Result], draws: int) -> Result:
+def _with_error_from_spread(
+    whole: Result, parts: list[Result], draws: int, levels: Floats, is_skewed: bool
+) -> Result:
     values = np.array([_values_at_keys(part, whole) for part in parts])
     stderr = values.std(axis=0, ddof=1) / math.sqrt(len(parts))
+    stderr *= _FOR_SKEW if is_skewed else 1
+    if levels.size:
+        # Each scramble has a point more or less below a quantile, which their spread understates.
+        with np.errstate(all="ignore"):
+            per_point = np.divide(whole.stderr, np.sqrt(levels * (1 - levels) * draws))
+        stderr = np.fmax(stderr, per_point * (1 + math.sqrt(len(parts))) / 2)
     # Where the scrambles agree to the last bit, one point's worth of error may still hide.
     floor = np.divide(whole.stderr, math.sqrt(draws))
     stderr = np.where(stderr > 1e-6 * floor, stderr, floor)
@@ -80,10 +93,14 @@ class _Scrambles:
         if not all(part.effective for part in self.parts):
             return []
         results = []
-        for place, (question, _) in enumerate(asks):
+        for place, (question, places) in enumerate(asks):
             summaries = [scramble.parts[place] for scramble in (total, *self.parts)]
             whole, *parts = [question.estimate(s, independent=False) for s in summaries]
-            results.append(_with_error_from_spread(whole, parts, total.draws))
+            is_skewed = question.tail_order > 0 and not all(
+                is_bounded(self.model.roots[p]) for p in places
+            )
+            levels = np.array(question.tail_levels)
+            results.append(_with_error_from_spread(whole, parts, total.draws, levels, is_skewed))
         return results
 
     def look(self) -> Look:

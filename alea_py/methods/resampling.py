@@ -13,12 +13,7 @@ from alea_py.core.uniform import UNIT
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import draw_of
 from alea_py.laws.finite import FiniteLaw
-from alea_py.methods.sampling import (
-    LEAST_EFFECTIVE,
-    WANTED_EFFECTIVE,
-    WEIGHT_WORK,
-    too_few_effective,
-)
+from alea_py.methods.growth import LEAST_EFFECTIVE, WANTED_EFFECTIVE, WEIGHT_WORK, too_few_effective
 from alea_py.runtime.points import RandomPoints
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import merge_in_pairs
@@ -57,7 +52,7 @@ class Pool(NamedTuple):
 
 def _collect(columns: list[Column], lanes: Lanes) -> Pool:
     values, logs = columns
-    uniforms = lanes.enter(POOL_SLOT, 0).draw(UNIT, 0)
+    uniforms = lanes.part(0, len(logs)).enter(POOL_SLOT, 0).draw(UNIT, 0)
     return Pool(values, to_floats(logs, "a weight"), np.log(uniforms)).thinned()
 
 

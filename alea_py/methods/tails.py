@@ -112,7 +112,7 @@ class Look:
         return self._drawn[size]
 
 
-def _is_bounded(node: Node) -> bool:
+def is_bounded(node: Node) -> bool:
     return all(np.isfinite(end).all() for end in range_of(node))
 
 
@@ -128,7 +128,7 @@ def with_tails_checked(
     checked = []
     for (question, places), summary, result in zip(asks, total.parts, results, strict=False):
         needed = question.tail_index_needed(summary)
-        if needed is not None and not all(_is_bounded(model.roots[place]) for place in places):
+        if needed is not None and not all(is_bounded(model.roots[place]) for place in places):
             look = look or new_look()
             first_rows = np.cumsum([0, *(element_count(root.form) for root in model.roots)])
             is_heavy = np.zeros(len(needed), bool)

@@ -1,19 +1,21 @@
-"""Scoring a linear model's data by their sufficient statistics, however many they are."""
+"""Scoring regressions quickly: a linear one by its sufficient statistics, a logistic by logits."""
 
 import numpy as np
 from attrs import frozen
 
-from alea_py.arrays import Floats
+from alea_py.arrays import Array, Floats
+from alea_py.core.likelihoods import logistic_logs
 from alea_py.graph import build
-from alea_py.graph.forms import SCALAR
+from alea_py.graph.algebra import real_constant
+from alea_py.graph.forms import SCALAR, length
 from alea_py.graph.likelihood import Likelihood
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op, constant_of, is_op
 from alea_py.graph.walks import walk
 from alea_py.laws.batch import BatchFamily
-from alea_py.laws.law import LawFamily
+from alea_py.laws.law import LawFamily, sum_down
 from alea_py.laws.parametric import ParametricFamily
-from alea_py.laws.vector import sum_down
+from alea_py.laws.vector import as_grid
 from alea_py.values import operations as ops
 from alea_py.values.columns import (
     Argument,
@@ -91,23 +93,69 @@ class _Squares:
         return self.count * at_zero(typical, 0.0, arguments[0])
 
 
+def _logits(chance: Node) -> tuple[Node, float] | None:
+    """The x and the sign of expit(±x), also where it is spelt with `exp`."""
+    if isinstance(chance, Op) and getattr(chance.detail, "__name__", "") == "expit":
+        return chance.inputs[0], 1.0
+    if not is_op(chance, ops.DIVIDE) or not is_op(total := chance.inputs[1], ops.ADD):
+        return None
+    one, power = sorted(total.inputs, key=lambda node: node.varies)
+    if real_constant(one) != 1 or not is_op(power, ops.EXP):
+        return None
+    if chance.inputs[0] is power:
+        return power.inputs[0], 1.0
+    return (power.inputs[0], -1.0) if real_constant(chance.inputs[0]) == 1 else None
+
+
+@frozen(eq=False)
+class _Logistic:
+    outcomes: Floats
+
+    @property
+    def cost(self) -> int:
+        return 2 * len(self.outcomes)
+
+    def __call__(self, *arguments: Argument) -> Floats:
+        return logistic_logs(self.outcomes, np.ascontiguousarray(as_grid(arguments[0]), float))
+
+
+def _as_logistic(item: Node, data: Array) -> Node:
+    found = _logits(item.inputs[1])
+    if (
+        not found
+        or not length(found[0].form)
+        or data.shape[1] > 1
+        or not (data * data == data).all()
+    ):
+        return item
+    logits, sign = found
+    outcomes = data.flatten() * 1.0
+    return Op((logits,), ops.LIKELIHOOD, detail=_Logistic(outcomes if sign > 0 else 1 - outcomes))
+
+
 def _compressed(item: Node) -> Node:
     detail = getattr(item, "detail", None)
     if not isinstance(detail, Likelihood) or not isinstance(family := detail.family, BatchFamily):
         return item
-    if not isinstance(family.base, ParametricFamily) or not family.base.kind.is_gaussian:
-        return item
-    value, mean, spread = item.inputs
-    seen = constant_of(value, ConstantVector)
+    seen = constant_of(item.inputs[0], ConstantVector)
     data = seen.values[:, None] if seen else detail.data
-    if data is None or spread.form != SCALAR or not (columns := _columns(mean)):
+    if data is None or not isinstance(family.base, ParametricFamily):
+        return item
+    if family.base.kind.is_binary:
+        return _as_logistic(item, data)
+    return _as_squares(item, data, family.base) if family.base.kind.is_gaussian else item
+
+
+def _as_squares(item: Node, data: Array, family: LawFamily) -> Node:
+    _, mean, spread = item.inputs
+    if spread.form != SCALAR or not (columns := _columns(mean)):
         return item
     offset = np.broadcast_to(columns.pop(None, 0.0), len(data))
     if not columns or data.size < _LEAST_GAIN * len(columns):
         return item
     design = np.column_stack([np.broadcast_to(column, len(data)) for column in columns.values()])
     matrix = np.column_stack([np.tile(design, (data.shape[1], 1)), (offset - data.T).ravel()])
-    squares = _Squares(np.ascontiguousarray(np.linalg.qr(matrix, mode="r")), data.size, family.base)
+    squares = _Squares(np.ascontiguousarray(np.linalg.qr(matrix, mode="r")), data.size, family)
     return Op((spread, *filter(None, columns)), ops.LIKELIHOOD, detail=squares)
 
 

@@ -1,4 +1,6 @@
-"""The long statistical checks: `coverage` of intervals, and the `fit` of 1e9 draws a branch."""
+"""The long statistical checks: `coverage` of intervals, that of the `adaptive` sampler, and the `fit`
+of 1e9 draws a branch. Names after the last two pick some of their cases.
+"""
 
 import sys
 import warnings
@@ -11,6 +13,7 @@ from common import header, row
 sys.path.insert(0, str(Path(__file__).parent.parent))
 import calibration
 import cases
+import searched
 
 import alea_py as al
 
@@ -26,6 +29,22 @@ def coverage():
         shares = [calibration.coverage(f"{setting} {query}", 1000, 10_000) for query in queries]
         low, high = (0.92, 1) if setting == "qmc" else (0.93, 0.97)
         row(setting, *(f"{s:.1%}" + ("" if low <= s <= high else ", missed") for s in shares))
+
+
+def adaptive(names):
+    """A true 95% falls under 92% of 200 seeds once in 40 times, and under 90% once in 900."""
+    header("Problem", "Seeds", "Covered", "Worst, in standard errors")
+    for name in searched.PROBLEMS:
+        if names and not any(part in name for part in names):
+            continue
+        seeds = 20 if name == "a hundred parameters" else 200
+        runs = [searched.estimates(name, seed, method="adaptive") for seed in range(seeds)]
+        pairs = [pair for run in runs for pair in zip(run, searched.truths(name), strict=True)]
+        share = np.mean([own.interval()[0] <= truth <= own.interval()[1] for own, truth in pairs])
+        worst = max(abs(own - truth) / own.stderr for own, truth in pairs)
+        declined = sum(run[0].method != "adaptive" or run[0].stderr == np.inf for run in runs)
+        note = ", missed" * bool(share < 0.92) + f"; {declined} declined" * bool(declined)
+        row(name, str(seeds), f"{share:.1%}{note}", f"{worst:.1f}")
 
 
 @numba.njit(nogil=True)
@@ -59,4 +78,5 @@ def fit(names):
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="scipy")
-    coverage() if sys.argv[1:] == ["coverage"] else fit(sys.argv[2:])
+    check = {"coverage": lambda names: coverage(), "adaptive": adaptive, "fit": fit}[sys.argv[1]]
+    check(sys.argv[2:])

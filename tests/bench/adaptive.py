@@ -253,6 +253,8 @@ def openturns_methods():
             ot.StandardSpaceCrossEntropyImportanceSampling(event, 0.2), size
         ),
         "design point": about_the_design_point,
+        "directional": lambda event, size: run(ot.DirectionalSampling(event), size, 20),
+        "NAIS": lambda event, size: run(ot.NAIS(event, 0.2), size // 2),
         "Monte Carlo": lambda event, size: run(
             ot.ProbabilitySimulationAlgorithm(event), 500 * size, 10_000
         ),
@@ -295,21 +297,24 @@ def rare():
                 name, next(SEEDS), method="adaptive", rtol=0.05
             )
         }
-        valid = []
         for title, method in openturns_methods().items():
+            if name == "RP63" and title in ("NAIS", "directional"):  # each run takes minutes
+                continue
             size, is_valid = valid_size(method, make, truth)
-            valid += [title] * bool(is_valid)
-            if is_valid or (size and title == "subset simulation"):
+            if is_valid:
                 jobs[title] = lambda method=method, make=make, size=size: method(make(), size)
         times = best(jobs)
-        mine, subset = times["ours"], times.get("subset simulation", math.nan)
-        others = ", ".join(f"{title} {span(times[title])}" for title in valid)
+        began = time.perf_counter()
+        error = openturns_methods()["subset simulation"](make(), 16_000).getCoefficientOfVariation()
+        subset = (time.perf_counter() - began) * (error / 0.05) ** 2  # as its cost is linear
+        mine = times.pop("ours")
+        others = ", ".join(f"{title} {span(times[title])}" for title in times)
         against_subset = verdict(subset / mine, 10) if truth < 1e-6 else f"{subset / mine:.3g}"
         row(
             name,
             span(mine),
             others,
-            verdict(min((times[t] for t in valid), default=math.nan) / mine, 2),
+            verdict(min(times.values(), default=math.nan) / mine, 2),
             against_subset,
         )
 

@@ -36,6 +36,7 @@ MOST_DIMENSIONS = 256
 LEAST_LOG_CHANCE = math.log(1e-100)
 _MOST_SEARCHES = 12  # for the ways in which one event can hold, or for the cases of one model
 _MANY_MODES, _MOST_REPEATS = 3, 5
+_MANY_DIMENSIONS = 12  # past which no split or refit is likely to help
 _FEW_VALUES = 8
 _DEFENCE = 0.07  # the share of draws that are as wide as the prior, or wider
 _GOOD, _FAIR, _LEAST = 0.3, 0.12, 0.02  # shares of the draws that are effective
@@ -159,7 +160,11 @@ class _Fitting:
     def _repeated(self, event: Node | None) -> list[Search]:
         """One that finds several modes may have lost another, so more follow until none is new."""
         searches = [self._searched(event, self.size)]
-        while len(searches[0].mixture.shares) >= _MANY_MODES and len(searches) < _MOST_REPEATS:
+        is_many = (
+            len(searches[0].mixture.shares) >= _MANY_MODES
+            and searches[0].mode_count() >= _MANY_MODES
+        )
+        while is_many and len(searches) < _MOST_REPEATS:
             known = TMixture.of([(1.0, search.proposal()) for search in searches])
             searches.append(new := self._searched(event, 2 * self.size))
             shortfall = new.proposal().density(new.points).logs - known.density(new.points).logs
@@ -267,7 +272,7 @@ class _Fitting:
         search.refit(np.ones(self.size))
         best, trial = self._checked(search)
         for tries in range(6):
-            if best.efficiency >= _GOOD:
+            if best.efficiency >= (_GOOD if self.dimensions <= _MANY_DIMENSIONS else _FAIR):
                 break
             if trial.efficiency:
                 self._absorb(search, trial)

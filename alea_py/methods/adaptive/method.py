@@ -6,9 +6,7 @@ from contextlib import suppress
 import numpy as np
 from attrs import frozen
 
-from alea_py.backends.backend import Workers
-from alea_py.backends.settings import backend
-from alea_py.core.lanes import Lanes
+from alea_py.backends.settings import can_weigh
 from alea_py.core.random import Random, Seed, as_random
 from alea_py.errors import (
     DivisionError,
@@ -23,18 +21,19 @@ from alea_py.graph.model import Model
 from alea_py.graph.nodes import Node, is_op
 from alea_py.integrals.ranges import range_of
 from alea_py.methods.adaptive.margins import spelt_out
+from alea_py.methods.adaptive.need import needs_a_search
 from alea_py.methods.adaptive.search import OutOfReachError
 from alea_py.methods.adaptive.weighting import Tail, Weighting
+from alea_py.methods.growth import DEFAULT_SAMPLES, WANTED_EFFECTIVE
 from alea_py.methods.mc import MONTE_CARLO, RandomDraws
 from alea_py.methods.method import Answer, Declined, Options, Query
 from alea_py.methods.rare import (
     ENOUGH_HITS,
     in_roots,
-    in_weights,
     pilot_chances,
     with_rare_values_boosted,
 )
-from alea_py.methods.sampling import DEFAULT_SAMPLES, WANTED_EFFECTIVE, drawn
+from alea_py.methods.sampling import drawn
 from alea_py.passes.common import for_any_method
 from alea_py.passes.regression import with_regressions_compressed
 from alea_py.passes.scores import opened
@@ -46,48 +45,14 @@ from alea_py.runtime.conditions import with_tables
 from alea_py.runtime.points import RandomPoints
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import Summaries
-from alea_py.runtime.weights import Weights, effective_count
 from alea_py.values import operations as ops
 
-_PILOT = 2048
-_LEAST_EFFICIENCY = 0.04  # of plain weighted draws
-_LEAST_HITS = 3  # of the conditions, in the pilot
 _RARE = 0.03
 _MOST_REGIONS = 16
 _MANY_DRAWS = 2**21  # for a tolerance, past which a search pays
 _CHUNK_WORK = 2**21
-_FOR_A_TOLERANCE = 1000  # effective draws to start from
+_FOR_A_TOLERANCE = 600  # effective draws to start from
 _UNSEEDED = Random()  # so that queries with no seed share their fits
-
-
-def _can_weigh() -> bool:
-    return isinstance(backend.get(), Workers)
-
-
-def _plain_efficiency(model: Model) -> float:
-    """The share of plain draws that are effective, or 0 if the conditions are rare."""
-    model = with_rare_values_boosted(with_tables(Model([], model.evidence)), DEFAULT_SAMPLES)
-    if not model.evidence:
-        return 1.0
-    program = Program(model)
-    size = int(np.clip(2**19 // program.load.cost, 256, _PILOT)) if not model.events else _PILOT
-    (logs,) = program.columns(Lanes(0, 0, size))
-    if len(logs) < _LEAST_HITS:
-        return 0.0
-    weights = Weights.from_logs(size, np.asarray(logs, float)).shares
-    return effective_count(weights) / len(logs)
-
-
-def _needs_a_search(model: Model) -> bool:
-    model = model.prepared(for_any_method)
-    if not model.evidence:
-        return False
-    return _plain_efficiency(model) < _LEAST_EFFICIENCY or bool(in_weights(model, DEFAULT_SAMPLES))
-
-
-def needs_a_search(model: Model) -> bool:
-    """Whether the evidence is too sharp or rare for plain draws."""
-    return bool(model.evidence) and _can_weigh() and model.prepared(_needs_a_search)
 
 
 def searchable(model: Model) -> Model:
@@ -170,8 +135,8 @@ class _AdaptiveDraws(RandomDraws):
         if not weighed.swaps:
             raise NoQuantileError("nothing in it can be searched")
         self.start(Program(weighed.drawable(roots)), options.rng)
-        has_tolerance = options.tol or options.rtol
-        self.first_size = weighed.draws_for(_FOR_A_TOLERANCE if has_tolerance else WANTED_EFFECTIVE)
+        effective = _FOR_A_TOLERANCE if options.tol or options.rtol else WANTED_EFFECTIVE
+        self.first_size = weighed.draws_for(effective)
         self._efficiency = weighed.efficiency * (not weighed.others)
 
     def estimates(self, asks: Sequence[Ask], total: Summaries) -> list[Result]:
@@ -239,7 +204,7 @@ class Adaptive:
     forced: bool
 
     def answer(self, model: Model, asks: Sequence[Ask], options: Options) -> Answer | Declined:
-        if not _can_weigh() and not self.forced:
+        if not can_weigh() and not self.forced:
             return MONTE_CARLO.answer(model, asks, options)
         if self.forced or needs_a_search(model):
             found = _by_search(model, asks, options)

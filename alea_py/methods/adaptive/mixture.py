@@ -11,69 +11,110 @@ from typing import NamedTuple
 import numpy as np
 
 from alea_py.arrays import Flags, Floats, Ints
-from alea_py.core.batches import BatchStream
-from alea_py.core.jit import kernel
+from alea_py.core.gamma import gamma
+from alea_py.core.jit import kernel, part_of_kernel
 from alea_py.core.lanes import Lanes
+from alea_py.core.maths import exp, log
 from alea_py.core.normal import normal
 from alea_py.core.uniform import UNIT
-from alea_py.laws.vector import sum_down
 
 _STANDARD = normal(0.0, 1.0)
-_MOST_FACTORS = 500  # uniforms, whose product then fits a float
+_COMPONENT, _SCALE, VERDICT, PASSES, _FIRST_SCORE = range(5)  # slots
+_TILE = 64  # points that are worked on together
 
 
-@partial(kernel, fastmath={"reassoc", "contract"})
-def _squared_distances(points: Floats, means: Floats, whiteners: Floats) -> Floats:
-    dimensions, size = points.shape
-    squares, offset = np.empty((len(means), size)), np.empty(dimensions)
-    for i in range(size):
-        for k in range(len(means)):
-            total = 0.0
+@part_of_kernel(fastmath={"contract"})
+def _row_times(row: Floats, count: int, tile: Floats, out: Floats) -> None:
+    """The first `count` entries of a matrix's row, times as many rows of the tile."""
+    out[:] = 0.0
+    for b in range(0, count - 3, 4):
+        p, q, r, s = row[b], row[b + 1], row[b + 2], row[b + 3]
+        for i in range(_TILE):
+            out[i] += p * tile[b, i] + q * tile[b + 1, i] + r * tile[b + 2, i] + s * tile[b + 3, i]
+    for b in range(count - count % 4, count):
+        for i in range(_TILE):
+            out[i] += row[b] * tile[b, i]
+
+
+@partial(kernel, fastmath={"contract"})
+def _heights(
+    points: Floats, means: Floats, whiteners: Floats, log_peaks: Floats, freedom: float
+) -> tuple[Floats, Floats, Floats]:
+    (dimensions, size), count = points.shape, len(means)
+    logs, shares, squares = np.empty(size), np.empty((count, size)), np.empty((count, size))
+    tile, terms = np.zeros((dimensions, _TILE)), np.empty((count, _TILE))
+    whitened, total, top = np.empty(_TILE), np.empty(_TILE), np.empty(_TILE)
+    for start in range(0, size, _TILE):
+        width = min(_TILE, size - start)
+        top[:] = -np.inf
+        for k in range(count):
+            total[:] = 0.0
             for a in range(dimensions):
-                offset[a] = points[a, i] - means[k, a]
-            for a in range(dimensions):
-                whitened = 0.0
-                for b in range(a + 1):
-                    whitened += whiteners[k, a, b] * offset[b]
-                total += whitened * whitened
-            squares[k, i] = total
-    return squares
+                own, mean = points[a, start : start + width], means[k, a]
+                for i in range(width):
+                    tile[a, i] = own[i] - mean
+                _row_times(whiteners[k, a], a + 1, tile, whitened)
+                for i in range(_TILE):
+                    total[i] += whitened[i] * whitened[i]
+            for i in range(_TILE):
+                terms[k, i] = log_peaks[k] - (freedom + dimensions) / 2 * log(
+                    1 + total[i] / freedom
+                )
+                top[i] = max(top[i], terms[k, i])
+            for i in range(width):
+                squares[k, start + i] = total[i]
+        total[:] = 0.0
+        for k in range(count):
+            for i in range(_TILE):
+                terms[k, i] = exp(max(terms[k, i] - top[i], -300.0))
+                total[i] += terms[k, i]
+        for k in range(count):
+            for i in range(width):
+                shares[k, start + i] = terms[k, i] / total[i]
+        for i in range(width):
+            logs[start + i] = top[i] + log(total[i])
+    return logs, shares, squares
 
 
-@partial(kernel, fastmath={"reassoc", "contract"})
+@partial(kernel, fastmath={"contract"})
 def _blended(
-    points: Floats, kept: Floats, noise: Floats, chosen: Ints, means: Floats, roots: Floats
+    points: Floats, kept: float, noise: Floats, chosen: Ints, means: Floats, roots: Floats
 ) -> Floats:
     """Each point's mean, plus what is `kept` of its offset from that, plus coloured noise."""
-    dimensions, size = points.shape
-    moved, own = np.empty_like(points), np.empty(dimensions)
-    for i in range(size):
-        k = chosen[i]
-        for a in range(dimensions):
-            own[a] = noise[a, i]
-        for a in range(dimensions):
-            coloured = 0.0
-            for b in range(a + 1):
-                coloured += roots[k, a, b] * own[b]
-            moved[a, i] = means[k, a] + kept[i] * (points[a, i] - means[k, a]) + coloured
+    moved, tile, coloured = np.empty_like(points), np.zeros((len(points), _TILE)), np.empty(_TILE)
+    for k in range(len(means)):
+        members = np.flatnonzero(chosen == k)
+        for start in range(0, len(members), _TILE):
+            own = members[start : start + _TILE]
+            for a in range(len(points)):
+                for i, member in enumerate(own):
+                    tile[a, i] = noise[a, member]
+                _row_times(roots[k, a], a + 1, tile, coloured)
+                for i, member in enumerate(own):
+                    offset = points[a, member] - means[k, a]
+                    moved[a, member] = means[k, a] + kept * offset + coloured[i]
     return moved
 
 
 def normal_scores(lanes: Lanes, dimensions: int) -> Floats:
-    return BatchStream(lanes, 0, dimensions).draw(_STANDARD)
+    scores = np.empty((dimensions, lanes.size))
+    for slot, row in enumerate(scores, _FIRST_SCORE):
+        lanes.draw(_STANDARD, slot, row)
+    return scores
 
 
 def _chi_squared(lanes: Lanes, freedom: int) -> Floats:
-    uniforms = BatchStream(lanes, 1, freedom // 2).draw(UNIT)
-    starts = np.arange(0, freedom // 2, _MOST_FACTORS)
-    products = [uniforms[start : start + _MOST_FACTORS].prod(0) for start in starts]
-    squares: Floats = -2 * sum_down(np.log(products))
-    return squares + np.square(lanes.draw(_STANDARD, 2)) if freedom % 2 else squares
+    return lanes.draw(gamma(freedom / 2, 2.0), _SCALE)
 
 
+@kernel
 def _choice(shares: Floats, u: Floats) -> Ints:
-    """There is a row of shares for each component."""
-    return np.asarray((u > shares.cumsum(0)[:-1]).sum(0))
+    """There is a row of shares for each component, with one entry or one for each point."""
+    chosen, below = np.zeros(len(u), np.int64), np.zeros(len(u))
+    for row in shares[:-1]:
+        below += row
+        chosen += u > below
+    return chosen
 
 
 class Heights(NamedTuple):
@@ -125,22 +166,14 @@ class TMixture:
         return TMixture(self.shares, np.pad(self.means, ((0, 0), (0, dimensions - own))), roots)
 
     def density(self, points: Floats) -> Heights:
-        squares = _squared_distances(points, self.means, self._whiteners)
-        logs = np.log(1 + squares / self.freedom)
-        logs *= -(self.freedom + self.dimensions) / 2
-        logs += self._log_heights[:, None]
-        if len(logs) == 1:
-            return Heights(logs[0], np.ones(logs.shape), squares)
-        top = logs.max(0)
-        terms = np.exp(logs - top)
-        total = sum_down(terms)
-        return Heights(top + np.log(total), terms / total, squares)
+        parts = self.means, self._whiteners, self._log_heights, float(self.freedom)
+        return Heights(*_heights(points, *parts))
 
     def draw(self, lanes: Lanes) -> Floats:
-        chosen = _choice(self.shares[:, None], lanes.draw(UNIT, 3))
+        chosen = _choice(self.shares.reshape(-1, 1), lanes.draw(UNIT, _COMPONENT))
         noise = normal_scores(lanes, self.dimensions)
         noise *= np.sqrt(self.freedom / _chi_squared(lanes, self.freedom))
-        return _blended(noise, np.zeros(lanes.size), noise, chosen, self.means, self.roots)
+        return _blended(noise, 0.0, noise, chosen, self.means, self.roots)
 
     def nudged(self, points: Floats, density: Heights, step: float, lanes: Lanes) -> Floats:
         """A move within a component that is reversible for the mixture. A step of 1 is the most.
@@ -148,10 +181,10 @@ class TMixture:
         It draws the component and its hidden scale given the point, and then takes a step of
         Crank and Nicolson's scheme (Cotter and others, 2013, doi:10.1214/13-STS421).
         """
-        chosen = _choice(density.responsibilities, lanes.draw(UNIT, 3))
+        chosen = _choice(density.responsibilities, lanes.draw(UNIT, _COMPONENT))
         squares = density.squared_distances[chosen, np.arange(lanes.size)]
         variances = (self.freedom + squares) / _chi_squared(lanes, self.freedom + self.dimensions)
         noise = normal_scores(lanes, self.dimensions)
         noise *= step * np.sqrt(variances)
-        kept = np.full(lanes.size, math.sqrt(1 - step * step))
+        kept = math.sqrt(1 - step * step)
         return _blended(points, kept, noise, chosen, self.means, self.roots)

@@ -10,7 +10,7 @@ from alea_py.core.lanes import Lanes, Stream
 from alea_py.core.uniform import UNIT
 from alea_py.laws.law import Draws, Law
 from alea_py.laws.vector import as_vector
-from alea_py.methods.adaptive.mixture import Heights, TMixture
+from alea_py.methods.adaptive.mixture import PASSES, VERDICT, Heights, TMixture
 from alea_py.methods.adaptive.target import Target, log_prior
 from alea_py.runtime.running import check_cancelled
 from alea_py.values.columns import Vector
@@ -63,12 +63,12 @@ class Proposal(Law):
         total = ratios.copy()
         for move in range(1, moves + 1):
             check_cancelled()
-            own = lanes.enter(4, move)
+            own = lanes.enter(PASSES, move)
             is_jump = move % 4 == 0 and len(mixture.shares) > 1
             proposed = mixture.draw(own) if is_jump else mixture.nudged(points, density, step, own)
             there = mixture.density(proposed)
             new_ratios, new_tilts = self._log_ratios(proposed, there)
-            is_taken = np.log(own.draw(UNIT, 4)) < move / (moves + 1) * (new_ratios - ratios)
+            is_taken = np.log(own.draw(UNIT, VERDICT)) < move / (moves + 1) * (new_ratios - ratios)
             points = np.where(is_taken, proposed, points)
             ratios, tilts = np.where(is_taken, (new_ratios, new_tilts), (ratios, tilts))
             density = density.replaced(is_taken, there)

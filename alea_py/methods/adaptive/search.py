@@ -19,7 +19,7 @@ from alea_py.core.maths import exp
 from alea_py.core.random import SEARCH_SLOT
 from alea_py.core.uniform import UNIT
 from alea_py.errors import EvidenceError, LimitError
-from alea_py.laws.vector import sum_down
+from alea_py.laws.law import sum_down
 from alea_py.methods.adaptive.fitting import loosened, refitted, with_splits
 from alea_py.methods.adaptive.mixture import Heights, TMixture, normal_scores
 from alea_py.methods.adaptive.target import Target, log_prior, shared_out
@@ -174,6 +174,13 @@ class Search:
         self.points = np.where(is_taken, proposed, self.points)
         self.values = np.where(is_taken, values, self.values)
         return np.count_nonzero(is_taken) / self.size, here.replaced(is_taken, there)
+
+    def mode_count(self) -> int:
+        """How many groups of components there are, with next to no particle between any two."""
+        shares = self.mixture.density(self.points).responsibilities
+        is_linked = shares @ shares.T > 0.002 * np.sqrt(np.outer(*[shares.sum(1)] * 2))
+        reaches = np.linalg.matrix_power(is_linked | np.eye(len(shares), dtype=bool), len(shares))
+        return len(set(reaches.argmax(1).tolist()))
 
     def proposal(self) -> TMixture:
         return loosened(self.mixture)

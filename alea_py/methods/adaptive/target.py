@@ -12,7 +12,7 @@ from alea_py.core.lanes import Lanes
 from alea_py.core.maths import HALF_LOG_TAU
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node
-from alea_py.laws.vector import sum_down
+from alea_py.laws.law import sum_down
 from alea_py.runtime.points import as_inputs
 from alea_py.runtime.program import Program
 from alea_py.runtime.running import Load

@@ -16,7 +16,7 @@ from alea_py.core.random import SEARCH_SLOT
 from alea_py.errors import AleaError, EvidenceError, LimitError, NoQuantileError
 from alea_py.graph import build
 from alea_py.graph.forms import SCALAR, VectorForm, length
-from alea_py.graph.model import Model
+from alea_py.graph.model import Model, is_log_weight
 from alea_py.graph.nodes import Const, Node, Op, Source
 from alea_py.graph.walks import components, random_nodes, walk
 from alea_py.methods.adaptive.centring import Measurement, centred, effects_in, measured
@@ -30,6 +30,7 @@ from alea_py.methods.adaptive.fit import (
 )
 from alea_py.methods.adaptive.margins import flat_margin
 from alea_py.methods.adaptive.mixture import TMixture
+from alea_py.methods.adaptive.need import is_rare
 from alea_py.methods.adaptive.proposal import Proposal, Tilt
 from alea_py.methods.adaptive.search import Effort
 from alea_py.passes.scores import coordinates
@@ -37,6 +38,7 @@ from alea_py.runtime.conditions import resolved
 from alea_py.values import operations as ops
 
 _BASE_SHARE = 0.25  # of the draws, where the prior serves only to normalise
+_MOST_CONDITIONS = 3  # independent ones; of more, those that are not rare are left to rejection
 _KEPT_FITS = 8  # seeds, for one piece of evidence
 
 
@@ -93,6 +95,8 @@ class Weighting:
 
     def _take(self, model: Model) -> None:
         groups = components(model.evidence) if model.evidence else []
+        if sum(not any(map(is_log_weight, group)) for group in groups) > _MOST_CONDITIONS:
+            groups = [group for group in groups if any(map(is_log_weight, group)) or is_rare(group)]
         scorable = {item for group in groups if _is_scorable(group) for item in group}
         self.model = model
         self.evidence = [item for item in model.evidence if item in scorable]
@@ -240,7 +244,7 @@ class Weighting:
             self.base.log_mass if self.base else 0.0,
             *(fit.log_mass for _, fit in self.regions),
         ]
-        counts = build.elementwise(ops.GREATER, log_weight, Const(min(masses) - 25))
+        counts = build.elementwise(ops.GREATER, log_weight, Const(float(min(masses)) - 25))
         model = Model(roots, self.others).swapped(self.swaps | _reads(vector, problem.inputs))
         return model, [counts, Op((log_weight,), ops.LIKELIHOOD, detail=np.positive)]
 

@@ -1,0 +1,35 @@
+"""What sets one sampling method apart from another."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from alea_py.methods.rare import RareBranch
+from alea_py.methods.tails import Look
+from alea_py.questions.question import Ask, Result
+from alea_py.results.estimate import Quality
+from alea_py.runtime.program import Program
+from alea_py.runtime.reducers import Summaries, SummariseEach
+
+
+class Scheme(Protocol):
+    """How one query places its points, and judges their error."""
+
+    program: Program
+    rate: float  # the error falls as draws**-rate
+    depth: float  # below the largest log weight, to which draws count
+    first_size: int
+    branches: list[RareBranch]  # rare ones, which it leaves to luck
+
+    def at_most(self, size: int) -> int:
+        """The most points that it can add without passing `size`."""
+
+    def draw(self, reducer: SummariseEach, size: int) -> Summaries:
+        """Add about `size` points, and give the summaries of all so far."""
+
+    def estimates(self, asks: Sequence[Ask], total: Summaries) -> list[Result]:
+        """None at all while the points say nothing."""
+
+    def look(self) -> Look:
+        """Plain draws of the model, for the check on tails."""
+
+    def quality(self, total: Summaries) -> Quality: ...

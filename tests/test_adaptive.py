@@ -1,0 +1,383 @@
+"""The adaptive sampler, and the promise that an interval holds the truth.
+
+Single estimates are held to 5 standard errors. With the counts of coverage, whose bounds are stated
+where they stand, a change of seed raises a false alarm about once in 500 runs.
+"""
+
+import math
+import multiprocessing
+import signal
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import pytest
+import searched
+from checks import near
+from scipy import integrate, special, stats
+from searched import z
+
+from alea_py import *
+from alea_py.backends import progress
+from alea_py.methods.adaptive import weighting
+
+X = np.linspace(-1, 1, 70)
+SLOW = {"a hundred parameters"}
+
+
+@pytest.mark.parametrize("name", sorted(searched.PROBLEMS.keys() - SLOW))
+def test_problem(name):
+    """With default settings, and with the method forced."""
+    for method in ("auto", "adaptive"):
+        found = searched.estimates(name, 1, method=method)
+        for estimate, truth in zip(found, searched.truths(name), strict=True):
+            assert abs(estimate - truth) <= 5 * estimate.stderr + 1e-6 * abs(truth) < math.inf
+    assert found[0].method == "adaptive"
+    if name in searched.RARE_EVENTS:
+        assert found[0].stderr < 0.05 * found[0]
+
+
+@pytest.mark.parametrize("name", ["regression", "unequal modes", "rare hypothesis", "RP28", "RP14"])
+def test_intervals_cover(name):
+    """A true 95% has fewer than 32 of 40 once in 7,000 times."""
+    truth = searched.truths(name)[0]
+    intervals = [searched.estimates(name, s, method="adaptive")[0].interval() for s in range(40)]
+    assert sum(low <= truth <= high for low, high in intervals) >= 32
+
+
+def test_a_posterior_is_worth_four_thousand_draws():
+    a = searched.regression()[0]
+    assert a.mean(1).stderr < 1.1 * a.stddev(1) / 4000**0.5
+    assert a.mean(1).method == "adaptive"
+
+
+def test_a_fit_is_shared_by_queries_and_by_what_is_built_on_it(monkeypatch):
+    fits = []
+    fitted = weighting.fitted
+    monkeypatch.setattr(weighting, "fitted", lambda *own: fits.append(1) or fitted(*own))
+    posterior, rng = searched.regression(), Random(3)
+    a, b, s = posterior
+    first = posterior.mean(3)
+    posterior.summary(rng), correlation(a, b, rng), take(rng, posterior, 9)
+    assert near(Normal(a + 100 * b, s).mean(rng), 25.204464 + 61.9798)
+    assert len(fits) == 1
+    a.mean(), b.mean()
+    assert len(fits) == 2
+    assert first == searched.regression().mean(3)  # and what is kept changes no bit
+
+
+def test_draws_are_equally_weighted_and_depend_on_their_index_alone():
+    m, rng = searched.conflict(), Random(2)
+    draws = take(2, m, 3000)
+    assert stats.kstest(draws, stats.norm(1500 / 51, 51**-0.5).cdf).pvalue > 1e-6
+    assert [m.sample(rng), *take(rng, searched.conflict(), 4)] == draws[:5].tolist()
+
+
+def test_the_inputs_given_a_failure():
+    x, y = z(), z()
+    failed = joint(x, y).condition(np.hypot(x, y) > 7)
+    across, up = take(1, failed, 2000)
+    assert stats.kstest((across**2 + up**2 - 49) / 2, stats.expon.cdf).pvalue > 1e-6
+    assert stats.kstest(np.arctan2(up, across), stats.uniform(-np.pi, 2 * np.pi).cdf).pvalue > 1e-6
+    assert near(log_evidence(failed, 1, method="adaptive"), -24.5)
+
+
+def test_threads_and_processes_give_the_same_bits():
+    def answers():
+        slow = lift(math.hypot)(z(), z()) > 5
+        found = (*searched.change_point().mean(1), prob(slow, 1, method="adaptive", rtol=0.1))
+        return [(float(own), own.stderr) for own in found], take(1, searched.conflict(), 3).tolist()
+
+    with using(threads=1):
+        alone = answers()
+    with using(threads=3):
+        assert answers() == alone
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(2, context) as pool, using(executor=pool):
+        assert answers() == alone
+
+
+def test_a_search_shows_progress_and_can_be_interrupted(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "_QUIET_SECONDS", -1)
+    advance, steps = progress.Progress.advance, []
+
+    def interrupting(self, draws):
+        advance(self, draws)
+        steps.append(draws)
+        if len(steps) == 4:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(progress.Progress, "advance", interrupting)
+    posterior, rng = searched.regression(), Random(1)
+    with using(progress=True), pytest.raises(KeyboardInterrupt):
+        posterior.mean(rng)
+    assert "draws" in capsys.readouterr().err
+    assert posterior.mean(rng) == searched.regression().mean(1)
+
+
+def sum_of(count):
+    return sum(Uniform(-1, 1) * 0 + z() for _ in range(count))
+
+
+def walk_under_a_user_function():
+    return loop(0, lambda s: lift(math.fsum)(joint(s, z())), steps=4)
+
+
+@pytest.mark.parametrize(
+    ("ask", "truth"),
+    [
+        (lambda: prob(np.sinh(sum_of(4)) < math.sinh(-24), 1), stats.norm.cdf(-12)),
+        (lambda: 1 - float(prob(np.sinh(sum_of(4)) < math.sinh(10), 1)), stats.norm.sf(5)),
+        (lambda: np.sinh(sum_of(4)).sf([0, math.sinh(11)], 1)[1], stats.norm.sf(5.5)),
+        (lambda: prob(walk_under_a_user_function() > 10, 1), stats.norm.sf(5)),
+        (
+            lambda: prob(abs(repeat(30, Uniform(0, 1) * 0 + z(), given=()).sum()) > 30, 1),
+            2 * stats.norm.sf(30**0.5),
+        ),
+        (
+            lambda: prob(
+                (Normal(0, [1, 100, 0.01] * 4) > [5, 510, 0.049] * 4).any(), 1, method="adaptive"
+            ),
+            4 * stats.norm.sf([5, 5.1, 4.9]).sum(),
+        ),
+        (
+            lambda: prob(Poisson(Gamma(2, rate=1)) > 80, 1, method="adaptive"),
+            stats.nbinom.sf(80, 2, 0.5),
+        ),
+        (lambda: prob(z().map(lambda x: str(x > 5)) == "True", 1), stats.norm.sf(5)),
+        (
+            lambda: prob(Choice([0, 1]).bind(lambda k: Normal(k, 1)) > 6, 1, method="adaptive"),
+            stats.norm.sf([6, 5]).mean(),
+        ),
+        (
+            lambda: prob(searched.conflict() > 1500 / 51 + 5 / 51**0.5, 1, method="adaptive"),
+            stats.norm.sf(5),
+        ),
+    ],
+)
+def test_rare_events_in_many_spellings(ask, truth):
+    assert ask() == pytest.approx(truth, rel=0.12)
+
+
+def test_a_model_that_has_no_scores_gets_plain_draws():
+    total = repeat(Poisson(3), Uniform(0, 1)).sum()
+    for method in ("auto", "adaptive"):
+        found = prob(total > 30, 1, method=method)
+        assert (found.method, repr(found)[:7]) == ("mc", "< 3e-05")
+    with pytest.raises(ValueError, match="adaptive sampler could not help"):
+        total.observe(Normal(total, 1e-9), 1.3).mean(1)
+
+
+def test_an_impossible_event_is_a_bound_and_impossible_data_raise():
+    x = sum(np.sin(z()) * np.cos(z()) for _ in range(3))
+    assert prob(x * x - x * x > 1e-3, 1) == prob(x > 4, 1) == 0
+    with pytest.raises(ValueError, match="impossible"):
+        x.observe(Uniform(x, x + 1), [0, 2]).mean(1)
+
+
+def test_a_bad_parameter_is_not_hidden_by_the_search():
+    spread, mean = Normal(1, 1), z()
+    data = np.linspace(-1, 1, 99)
+    with pytest.raises(ValueError, match="sigma must be"):
+        joint(mean, spread).observe(Normal(mean, spread), data).mean(1, method="adaptive")
+    spread = Normal(9, 1)  # it is negative only where no draw would go
+    assert (
+        joint(mean, spread).observe(Normal(mean, spread), data / 99).mean(1, method="adaptive")[1]
+        < 0.01
+    )
+
+
+def test_rtol():
+    x = np.exp(np.sin(z()))
+    found = x.mean(1, rtol=1e-3, method="mc")
+    assert 0.7e-3 < found.stderr / found <= 1e-3
+    rare = prob(searched.rp28(), 1, rtol=0.01, method="adaptive")
+    assert rare.stderr <= 0.01 * rare
+    with pytest.raises(ValueError, match="may be 0"):
+        np.sin(z()).mean(1, rtol=0.01, method="mc")
+    assert np.sin(z()).mean(1, rtol=0.01, tol=0.01, method="mc").stderr <= 0.01
+    with pytest.raises(ValueError, match="rtol must be"):
+        x.mean(rtol=0)
+
+
+def noise(terms=10):
+    return sum(np.sin(z()) for _ in range(terms))
+
+
+def pareto():
+    return from_scipy(stats.pareto(1.5))
+
+
+def catastrophe():
+    return Bernoulli(1e-5) * LogNormal(mu=16, sigma=0.5) + Normal(100, 10)
+
+
+def unending():
+    return loop(0, lambda s: s + Uniform(-1, 2), until=lambda s: s > 2) * 0
+
+
+def hidden_cause(extra=lambda: 0):
+    cause = Bernoulli(1e-6)
+    return cause.observe(Normal(Normal(0, 0.3) + 8 * cause + extra(), 1), 8)
+
+
+def far_cause():
+    cause = z() > 4.75
+    return cause.observe(Normal(np.sinh(Normal(0, 1e-4)) + 8 * cause, 1), 5)
+
+
+_ODDS = stats.norm.sf(4.75) * stats.norm.pdf(3) / stats.norm.cdf(4.75) / stats.norm.pdf(5)
+_OUTLIERS = np.append(np.linspace(0, 1, 999_999), 1e6)
+RARE_BRANCHES = {
+    "where": (lambda: where(Bernoulli(1e-5), 1e7, Normal(100, 10)) + noise(), 199.999),
+    "product": (lambda: np.minimum(catastrophe() + noise(), 1e9), 200.6928239),
+    "beside a loop": (lambda: np.minimum(catastrophe() + unending(), 1e9), 200.6928239),
+    "table": (lambda: Categorical({0: 1 - 2e-6, 1e6: 1e-6, 3e6: 1e-6}) + noise(), 4),
+    "mixture": (lambda: Categorical({z(): 1 - 1e-6, Normal(1e6, 9): 1e-6}) + noise(), 1),
+    "data": (lambda: Choice(_OUTLIERS) + noise(), _OUTLIERS.mean()),
+    "count": (lambda: repeat(Poisson(1e-6), Uniform(0, 2e6)).sum() + noise(), 1),
+    "random chance": (lambda: 1e6 * Bernoulli(Uniform(0, 2e-6)) + noise(), 1),
+    "nearly certain": (lambda: 1e6 * (Binomial(3, 1 - 1e-6) - 3) + noise(), -3),
+    "batch": (lambda: (1e6 * Bernoulli([0.5, 1e-6, 0] * 9) * ([0, 1, 1] * 9)).sum() + noise(), 9),
+    "in a repeat": (lambda: repeat(9, lambda: 1e6 * Bernoulli(1e-6) + np.sin(z())).sum(), 9),
+    "in a loop": (lambda: loop(0, lambda s: s + 1e6 * Bernoulli(1e-6) + np.sin(z()), steps=9), 9),
+    "layer": (lambda: np.clip(pareto() - 1e3, 0, 1e4) + noise() / 1e3, 0.0441763014),
+    "bounded": (lambda: np.minimum(pareto(), 1000) + noise(), 2.9367544468),
+    "comparison": (
+        lambda: 1e5 * (z() * 1.0 + np.sin(z()) * 0 > 4) + noise(),
+        1e5 * stats.norm.sf(4),
+    ),
+    "hidden cause": (lambda: hidden_cause(unending), 0.9999998221),
+}
+
+
+@pytest.mark.parametrize("method", ["auto", "mc"])
+@pytest.mark.parametrize("name", RARE_BRANCHES)
+def test_a_rare_branch_is_not_left_to_luck(name, method):
+    make, truth = RARE_BRANCHES[name]
+    found = np.minimum(make(), 1e30).mean(1, method=method)  # not a sum that could be taken apart
+    assert abs(found - truth) < 5 * found.stderr + 1e-9
+    assert found.stderr < 0.2 * abs(truth)
+
+
+def test_a_summary_and_qmc_heed_a_rare_branch():
+    assert near(np.minimum(catastrophe() + noise(), 1e9).summary(1)["mean"][0], 200.6928239)
+    assert near((catastrophe() + noise()).mean(1, method="qmc"), 200.6928239)
+
+
+def test_a_branch_that_is_out_of_reach_voids_the_error_bar():
+    x = 1e9 * (z() > 6) + noise(4)
+    assert near(x.mean(1), 1e9 * stats.norm.sf(6))
+    for options in ({"samples": 10_000}, {"method": "mc"}, {"method": "qmc", "samples": 4096}):
+        assert "rare branch" in repr(x.mean(1, **options))
+
+
+def test_a_guard_that_cannot_matter_costs_no_draws():
+    x = Normal(100, 10) + noise()
+    for guarded in (where(x > 0, np.log(x), 0), np.maximum(x, 0)):
+        found = guarded.mean(1)
+        assert (found.method, found.samples, found.stderr < 1) == ("mc", 100_000, True)
+
+
+def test_a_rare_cause_of_the_data():
+    assert near(prob(hidden_cause(lambda: 1e-9 * noise()), 1), 0.9999998221)
+    for method in ("adaptive", "mc"):
+        assert near(prob(far_cause(), 1, method=method), _ODDS / (1 + _ODDS))
+
+
+def test_a_weighted_quantile_never_has_an_error_of_zero():
+    x = z()
+    posterior = x.observe(searched._vast_t(x, 1), 5)
+    for seed in range(10):
+        for end, truth in zip(
+            posterior.interval(0.99, seed, method="mc", samples=100_000),
+            (0.6786136, 4.3213864),
+            strict=True,
+        ):
+            assert end.stderr > 0 and abs(end - truth) <= 5 * end.stderr
+
+
+def test_qmc_covers_a_skewed_law():
+    """A true 94% has fewer than 265 of 300 once in 8,000 times. Without care it is about 80%."""
+    x, truth = LogNormal(mu=0, sigma=1), math.exp(stats.norm.ppf(0.9))
+    found = [x.quantile(0.9, seed, method="qmc", samples=1024) for seed in range(300)]
+    assert sum(low <= truth <= high for low, high in (own.interval() for own in found)) >= 265
+
+
+def test_a_bound_does_not_pass_for_a_number():
+    none = prob(z() > 9, 1, method="mc")
+    assert none < 1e-3 and 0 <= none <= 1 and sorted([0.5, none]) == [0, 0.5]
+    for compare in (lambda: none < 1e-6, lambda: none >= 1e-6, lambda: 1e-6 > none):  # noqa: SIM300
+        with pytest.raises(TypeError, match="cannot tell"):
+            compare()
+
+
+def test_the_evidence_of_a_condition_too_rare_for_a_float():
+    assert log_evidence(z().condition(lambda x: x > 50)) == pytest.approx(special.log_ndtr(-50))
+
+
+def test_gaussian_effects_are_integrated_out():
+    """The eight schools of Rubin (1981)."""
+    seen, errors = [28, 8, -3, 7, -1, 1, 18, 12], np.array([15, 10, 16, 11, 9, 11, 10, 18])
+    spread = HalfNormal(5)
+    effects = Normal(np.zeros(8), spread)
+    posterior = effects[0].observe(Normal(effects, errors), seen)
+
+    def density(t):
+        return stats.halfnorm.pdf(t, 0, 5) * stats.norm.pdf(seen, 0, np.hypot(t, errors)).prod()
+
+    mass = integrate.quad(density, 0, 60, epsabs=0)[0]
+    first = integrate.quad(lambda t: density(t) * 28 * t * t / (t * t + 225), 0, 60, epsabs=0)[0]
+    assert near(posterior.mean(1), first / mass)
+    assert near(log_evidence(posterior, 1), math.log(mass))
+    signed = Normal(np.zeros(8), z())
+    with pytest.raises(ValueError, match="sigma must be"):
+        signed[0].observe(Normal(signed, errors), seen).mean(1)
+
+
+@pytest.mark.parametrize(
+    ("law", "theirs", "data"),
+    [
+        (
+            lambda t: Normal(np.exp(t * X), 0.5),
+            lambda t: stats.norm(np.exp(t * X), 0.5).logpdf,
+            np.exp(np.linspace(-1, 1, 70) ** 3),
+        ),
+        (
+            lambda t: Normal(3 - t * X / 2 + t, 0.5 + t * t),
+            lambda t: stats.norm(3 - t * X / 2 + t, 0.5 + t * t).logpdf,
+            np.linspace(4, 3, 70) ** 1.1,
+        ),
+        (
+            lambda t: Poisson(np.exp(t * X + 1)),
+            lambda t: stats.poisson(np.exp(t * X + 1)).logpmf,
+            np.arange(70) // 9,
+        ),
+        (
+            lambda t: Bernoulli(special.ndtr(t * X)),
+            lambda t: stats.bernoulli(special.ndtr(t * X)).logpmf,
+            np.arange(70) % 9 < np.arange(70) / 9,
+        ),
+        (
+            lambda t: Bernoulli(1 / (1 + np.exp(-t * X))),
+            lambda t: stats.bernoulli(special.expit(t * X)).logpmf,
+            np.arange(70) % 9 < np.arange(70) / 9,
+        ),
+        (
+            lambda t: Choice([Normal(t, 1), Normal(-1, 2), Normal(2 * t, 0.5)]),
+            lambda t: (
+                lambda y: np.log(stats.norm([t, -1, 2 * t], [1, 2, 0.5]).pdf(y[:, None]).mean(1))
+            ),
+            np.linspace(-2, 3, 70),
+        ),
+        (
+            lambda t: Choice([Cauchy(t, 1), Normal(-1, 2)]),
+            lambda t: lambda y: np.log((stats.cauchy(t).pdf(y) + stats.norm(-1, 2).pdf(y)) / 2),
+            np.linspace(-2, 3, 70),
+        ),
+    ],
+)
+def test_each_quick_likelihood_has_the_right_evidence(law, theirs, data):
+    t, grid = z(), np.linspace(-4, 4, 401)
+    logs = [theirs(own)(data).sum() + stats.norm.logpdf(own) for own in grid]
+    found = log_evidence(t.observe(law(t), data), 1, method="adaptive")
+    assert near(found, special.logsumexp(logs) + math.log(0.02)) and found.stderr < 0.02
