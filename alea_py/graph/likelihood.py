@@ -54,11 +54,24 @@ class Likelihood(NamedTuple):
         return list(weights)
 
 
+class _LogRatio(NamedTuple):
+    """Its arguments are a value, the parameters wanted, and those that it was drawn with."""
+
+    likelihood: Likelihood
+
+    def __call__(self, *arguments: Argument) -> Floats:
+        value, *parameters = arguments
+        half = len(parameters) // 2
+        wanted, used = (
+            self.likelihood(value, *own) for own in (parameters[:half], parameters[half:])
+        )
+        return wanted - used
+
+
 def log_density_ratio(drawn: Source, wanted: Sequence[Node]) -> Node:
     """The log weight that gives a draw the law of these other parameters."""
-    detail = Likelihood(drawn.family, None)
-    logs = [Op((drawn, *own), LIKELIHOOD, detail=detail) for own in (wanted, drawn.inputs)]
-    return Op(tuple(logs), LIKELIHOOD, detail=np.subtract)
+    detail = _LogRatio(Likelihood(drawn.family, None))
+    return Op((drawn, *wanted, *drawn.inputs), LIKELIHOOD, detail=detail)
 
 
 def scaled_weight(log_weight: Node, events: Sequence[Node], log_scale: float) -> Node:

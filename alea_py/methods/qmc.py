@@ -17,6 +17,7 @@ from alea_py.methods.method import Query
 from alea_py.methods.sampling import Sampling
 from alea_py.methods.tails import TAIL_DRAWS, Look, is_bounded
 from alea_py.passes.scores import scored
+from alea_py.passes.truncate import truncated
 from alea_py.questions.question import Ask, Result
 from alea_py.results.estimate import Quality
 from alea_py.runtime.points import SobolPoints
@@ -65,7 +66,7 @@ class _Scrambles:
 
     def __init__(self, query: Query) -> None:
         self.model, rng = query.model, as_random(query.options.rng)
-        model, self.branches = with_rare_parts_noted(query, lambda model: model)
+        model, self.branches = with_rare_parts_noted(query, truncated)
         self.program = Program(scored(model))
         if self.program.dimensions > _MAX_DIMENSIONS:
             raise NoQuantileError(f"it has over {_MAX_DIMENSIONS:,} sources")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -25,7 +25,8 @@ from alea_py.methods.method import Options
 from alea_py.passes.boost import boosted, rare_chance, rarity
 from alea_py.questions.moments import MEAN
 from alea_py.questions.question import Ask
-from alea_py.runtime.conditions import resolved
+from alea_py.runtime.conditions import with_rejection
+from alea_py.runtime.moments import Moments
 from alea_py.runtime.points import RandomPoints
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import SummariseEach, merge_in_pairs
@@ -68,7 +69,7 @@ def pilot_chances(drawable: Drawable, events: Sequence[Node], size: int) -> list
 
 
 def plainly(model: Model) -> Drawable:
-    return lambda roots: resolved(Model(roots, model.evidence))
+    return lambda roots: with_rejection(Model(roots, model.evidence))
 
 
 @np.errstate(all="ignore")
@@ -153,7 +154,7 @@ class RareBranch(NamedTuple):
 
     reach: float
     event: Node | None  # None inside a scope
-    chance: Callable[[int], float]  # as far as that many draws can show it
+    chance: Callable[[int], float]  # its effective share of that many draws
 
     def hits_if_it_matters(self, draws: int) -> float:
         """How often that many draws take it, or infinity if it could not move an estimate."""
@@ -222,7 +223,11 @@ class _Finder:
                 program, reducer, RandomPoints.of(program, Lanes(0, 0, draws))
             )
             (summary,) = merge_in_pairs(parts).parts
-            return float(MEAN.estimate(summary, True).value) if summary.effective else 0.0  # type: ignore[arg-type]
+            if not summary.effective:
+                return 0.0
+            found = MEAN.estimate(cast(Moments, summary), independent=True)
+            share = float(np.asarray(found.value))
+            return share if share in (0, 1) else float(np.square(share / found.stderr)) / draws
 
         return chance
 
@@ -234,11 +239,9 @@ class _Finder:
         events = [side.event for side in sides]
         size = min(_PILOT, max(64, self.draws // 8)) if _calls_user(events) else _PILOT
         grids, weights = _pilot(self.drawable, events, Lanes(0, 0, size))
-        least = max(rarity(self.draws), (_SEEN - 0.5) * float(weights @ weights))
-        rare = [
-            (side, (grid > 0) @ weights < min(least, 0.2))
-            for side, grid in zip(sides, grids, strict=True)
-        ]
+        least = max(rarity(self.draws) * size, _SEEN - 0.5)
+        hits = [np.square((g > 0) @ weights) / ((g > 0) @ np.square(weights)) for g in grids]
+        rare = [(side, ~(own >= least)) for side, own in zip(sides, hits, strict=True)]
         for (event, node, value), is_rare in [pair for pair in rare if pair[1].any()][:_MOST_TRIED]:
             if length(event.form):
                 mask = build.constant_vector(ConstantVector(is_rare))

@@ -1,5 +1,5 @@
-"""The long statistical checks: `coverage` of intervals, that of the `adaptive` sampler, and the `fit`
-of 1e9 draws a branch. Names after the last two pick some of their cases.
+"""The long statistical checks: `coverage` of intervals, that of the `adaptive` sampler, and the
+`fit` of 1e9 draws a branch. Names after the last two pick some of their cases.
 """
 
 import sys
