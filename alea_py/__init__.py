@@ -6,6 +6,7 @@ from alea_py.combinators.deal import deal
 from alea_py.combinators.loop import loop, stationary
 from alea_py.combinators.queries import correlation, covariance, log_evidence, prob
 from alea_py.combinators.repeat import repeat
+from alea_py.combinators.sensitivity import sensitivity
 from alea_py.core.random import Random
 from alea_py.distributions import relations as _relations  # noqa: F401  (it fills tables)
 from alea_py.distributions.bernoulli import Bernoulli
@@ -17,6 +18,7 @@ from alea_py.distributions.chi_squared import ChiSquared
 from alea_py.distributions.choice import Choice
 from alea_py.distributions.closure import Closure
 from alea_py.distributions.constant import Constant
+from alea_py.distributions.copula import correlate
 from alea_py.distributions.dirichlet import Dirichlet
 from alea_py.distributions.exponential import Exponential
 from alea_py.distributions.gamma import Gamma
@@ -75,6 +77,7 @@ __all__ = [
     "Triangular",
     "Uniform",
     "Weibull",
+    "correlate",
     "correlation",
     "covariance",
     "deal",
@@ -85,6 +88,7 @@ __all__ = [
     "loop",
     "prob",
     "repeat",
+    "sensitivity",
     "stationary",
     "take",
     "using",

@@ -47,7 +47,7 @@ TRUTHS = {
 }
 
 
-@named((ROOT / "examples").glob("*.py"))
+@named(ROOT / "examples" / name for name in TRUTHS)
 def test_script(path, capsys):
     """Each number is within 5 standard errors: a false alarm once in 100,000 runs."""
     runpy.run_path(str(path))

@@ -9,6 +9,7 @@ from typing import NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
+from alea_py.callbacks.portable import Portable
 from alea_py.callbacks.purity import may_ask_the_system, may_be_random, states, watched
 from alea_py.callbacks.records import LostError, ModuleCopy
 from alea_py.callbacks.world import World
@@ -101,7 +102,7 @@ class UserFunction:
     def description(self) -> Hashable:
         return self.world.description()
 
-    def __getstate__(self) -> tuple[dict[str, object], Function, dict[str, Hashable]]:
+    def __getstate__(self) -> tuple[dict[str, object], object, dict[str, Hashable]]:
         function = self.frozen()
         # A pickle would part a copied module from the globals of its functions.
         written = self.world.modules_written()
@@ -112,7 +113,7 @@ class UserFunction:
         if by_value.get() and not written:
             function = self.world.private_copy()
         state = {k: v for k, v in vars(self).items() if k not in ("world", "memo", "description")}
-        return state, function, self.world.settings()
+        return state, function if by_value.get() else Portable(function), self.world.settings()
 
     def __setstate__(self, state: tuple[dict[str, object], Function, dict[str, Hashable]]) -> None:
         attributes, function, settings = state

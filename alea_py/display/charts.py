@@ -8,6 +8,7 @@ import numpy as np
 from alea_py.arrays import Array, Floats
 from alea_py.display.histogram import histogram
 from alea_py.errors import MissingExtraError
+from alea_py.results.estimate import Estimate
 from alea_py.results.tables import shorten
 from alea_py.values.columns import Value, is_numeric
 
@@ -106,6 +107,28 @@ def heat_map(ax: "Axes", pairs: Sequence[tuple[Value, Value]], chances: Floats) 
         axis.set_ticks(ticks, [literally(side[tick]) for tick in ticks])
     ax.figure.colorbar(image, ax=ax, label="probability")
     return image
+
+
+def tornado(ax: "Axes", names: Sequence[object], series: dict[str, list[Estimate]]) -> None:
+    """Bars from the top down, with their 95% intervals."""
+    height = 0.8 / len(series)
+    for place, (label, estimates) in enumerate(series.items()):
+        rows = np.arange(len(names)) + (place - (len(series) - 1) / 2) * height
+        reach = np.nan_to_num([np.ptp(own.interval()) / 2 for own in estimates], posinf=1.0)
+        ax.barh(
+            rows,
+            list(map(float, estimates)),
+            height,
+            xerr=reach,
+            label=label,
+            color=_next_colour(ax),
+            error_kw={"linewidth": 1},
+        )
+    ax.set_yticks(range(len(names)), list(map(literally, names)))
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.set_xlim(left=0)
+    ax.set_xlabel("share of the variance")
+    ax.legend(loc="lower right")
 
 
 def running_mean(ax: "Axes", draws: Floats) -> "Artist":

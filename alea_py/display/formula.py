@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from alea_py.graph.copula import law_at_score
 from alea_py.graph.forms import field_names
 from alea_py.graph.nodes import Const, Input, Node, Observation, Op, Source, constant_of, fixed_law
 from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat
@@ -136,6 +137,9 @@ class _Writer:
         x, *parameters = (self.write(parent, depth) for parent in node.inputs)
         return Code(f"{shorten(family.code(parameters), 60)}.{name}({x})")
 
+    def at_score(self, node: Op, depth: int) -> Code:
+        return Code(f"correlated({shorten(repr(law_at_score(node)), 60)})")
+
     def at_places(self, node: Op, depth: int) -> Code:
         return self.method(node, depth, f"[{literal(ConstantVector(np.asarray(node.detail)))}]")
 
@@ -187,6 +191,7 @@ _OPERATIONS: dict[Operation, Callable[[_Writer, Op, int], Code]] = {
     operations.LOOKUP: _Writer.lookup,
     operations.LOOKUP_ROW: _Writer.lookup,
     operations.OF_LAW: _Writer.of_law,
+    operations.AT_SCORE: _Writer.at_score,
     operations.AT_PLACES: _Writer.at_places,
     operations.INDEX_EACH: _Writer.index_each,
 }

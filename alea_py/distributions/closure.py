@@ -6,6 +6,7 @@ from typing import TypeVar
 from attrs import frozen
 
 from alea_py.callbacks.function import UserFunction
+from alea_py.callbacks.portable import Portable
 from alea_py.core.random import Random
 from alea_py.variable.random_var import RandomVar
 
@@ -29,6 +30,9 @@ class Closure(RandomVar[T]):
     def sample(self, rng: object = None) -> T:
         value: T = vars(self)["_function"].frozen()(rng)
         return value
+
+    def _state(self) -> dict[str, object]:
+        return super()._state() | {"f": Portable(self.f)}
 
     def __repr__(self) -> str:
         return f"Closure({vars(self)['_function'].name.replace('<lambda>', 'lambda rng: …')})"

@@ -18,7 +18,7 @@ from alea_py.graph.evidence import Operand
 from alea_py.graph.forms import labels_of
 from alea_py.graph.labels import in_order, labels, places
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Op, draw_of
+from alea_py.graph.nodes import Const, Node, Op, draw_of
 from alea_py.graph.scopes import Repeat
 from alea_py.laws.rules import REAL
 from alea_py.methods.choice import Keywords
@@ -42,7 +42,7 @@ _NAME = "MultivariateNormal"
 
 
 @np.errstate(under="ignore")
-def _root(cov: ArrayLike, size: int) -> Floats:
+def covariance_root(cov: ArrayLike, size: int) -> Floats:
     """A matrix whose product with its transpose is `cov`, which may be singular."""
     check_unmasked(cov, _NAME)
     try:
@@ -70,6 +70,11 @@ def _root(cov: ArrayLike, size: int) -> Floats:
     if not np.allclose(root @ root.T, matrix, 0, 1e-6):
         raise ParameterError("MultivariateNormal: cov must be positive semi-definite")
     return np.asarray(root * scales[:, None])
+
+
+def correlated_scores(root: Floats) -> Node:
+    normals = Repeat((Const(len(root)),), Model([draw_of(NormalLaw(0.0, 1.0))]))
+    return Op((normals,), TRANSFORM, normals.form, root)
 
 
 @family()
@@ -101,10 +106,9 @@ class MultivariateNormal(Family[tuple[float, ...]]):
         means = [m if isinstance(m, Handle) else REAL.number(m, _NAME, "mu") for m in given]
         if not means:
             raise ParameterError("MultivariateNormal: mu must not be empty")
-        root = _root(cov, len(means))
+        root = covariance_root(cov, len(means))
         vars(self).update(_root=root, _means=means)
-        normals = Repeat((Const(len(means)),), Model([draw_of(NormalLaw(0.0, 1.0))]))
-        centred = Op((normals,), TRANSFORM, normals.form, root)
+        centred = correlated_scores(root)
         return combine(lambda mean: build.elementwise(ADD, centred, mean), [stacked(means, names)])
 
     def clone(self, *, given: Given = None) -> Self:

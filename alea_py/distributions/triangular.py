@@ -5,6 +5,7 @@ from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.core.driver import Sampler
@@ -101,6 +102,14 @@ class TriangularLaw(Parametric, ContinuousLaw):
 
     def upper_quantile(self, s: Floats) -> Floats:
         return -self._mirrored.quantile(s)
+
+    def from_scores(self, z: Floats) -> Floats:
+        low, high, width, left, right = _setup(*self.parameters)
+        tail = scipy.special.ndtr(-np.abs(z))
+        below, above = np.where(z > 0, 1 - tail, tail), np.where(z > 0, tail, 1 - tail)
+        is_left = below * right <= above * left
+        gap = width * np.sqrt(np.where(is_left, below * left, above * right))
+        return np.where(is_left, low + gap, high - gap)
 
     def entropy(self) -> float:
         return 0.5 + math.log((self.high - self.low) / 2)

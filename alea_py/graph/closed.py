@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from alea_py.graph.algebra import linear_form, real_constant
+from alea_py.graph.copula import law_at_score
 from alea_py.graph.forms import SCALAR
 from alea_py.graph.nodes import Node, Op, constant_of, fixed_law, is_op
 from alea_py.graph.scopes import Repeat
@@ -13,6 +14,7 @@ from alea_py.graph.walks import components, walk
 from alea_py.laws.continuous import AffineLaw, ContinuousLaw
 from alea_py.laws.law import Law
 from alea_py.laws.order import LargestLaw, OrderLaw
+from alea_py.laws.parametric import Parametric
 from alea_py.laws.relations import IMAGES, widened
 from alea_py.laws.vector import VectorLaw
 from alea_py.values import operations as ops
@@ -132,8 +134,15 @@ def _of_rank(vector: Node, rank: int | None, depth: int) -> Law | None:
     return OrderLaw(law, rank % count, count - 1 - rank % count)
 
 
+def _is_standard(law: Law | None) -> bool:
+    is_gaussian = isinstance(law, Parametric) and law.is_gaussian
+    return is_gaussian and np.allclose(law.parameters, (0, 1), 0, 1e-13)  # type: ignore[union-attr]
+
+
 def _of_operation(node: Op, depth: int) -> Law | None:
     operation, first = node.operation, node.inputs[0]
+    if law := law_at_score(node):
+        return law if _is_standard(closed_law(first, depth + 1)) else None
     if _exponents(node) and (law := _of_product(node, depth)):
         return law
     coefficients, constant = linear_form(node, float)

@@ -14,7 +14,7 @@ from alea_py.errors import EvidenceError, LimitError, NoQuantileError
 from alea_py.graph.model import Model, is_log_weight
 from alea_py.methods.adaptive.method import weighting
 from alea_py.methods.adaptive.need import needs_a_search
-from alea_py.methods.growth import DEFAULT_SAMPLES
+from alea_py.methods.growth import DEFAULT_SAMPLES, WANTED_EFFECTIVE
 from alea_py.methods.mc import plain_program
 from alea_py.methods.rare import with_rare_values_boosted
 from alea_py.methods.resampling import resampler
@@ -39,7 +39,9 @@ def _from_search(model: Model, key: int) -> Program | None:
         not any(map(is_log_weight, weighed.evidence)) and weighed.base.log_mass > _REJECTED_FROM
     ):
         return None
-    return resampler(Program(weighed.drawable(weighed.model.roots)), key, _SEARCHED_CHUNK)
+    return resampler(
+        Program(weighed.drawable(weighed.model.roots)), key, _SEARCHED_CHUNK, WANTED_EFFECTIVE
+    )
 
 
 class _Programs:

@@ -44,17 +44,17 @@ def _growth_for_weights(total: Summaries, cost: int, options: Options) -> float:
     return 1
 
 
-def _goal(options: Options) -> str:
+def goal(options: Options) -> str:
     given = {"tol": options.tol, "rtol": options.rtol}
     return " or ".join(f"{name}={value:g}" for name, value in given.items() if value)
 
 
 @np.errstate(all="ignore")
 def _growth_for_tol(result: Result, total: Summaries, scheme: Scheme, options: Options) -> float:
-    draws, goal, is_trusted = total.draws, _goal(options), np.all(result.trusted)
+    draws, aim, is_trusted = total.draws, goal(options), np.all(result.trusted)
     cost = 0 if options.capped else scheme.program.load.cost  # `samples` stands in for the budgets
     if result.caveat == HEAVY:
-        raise LimitError(f"{goal} cannot be met ({HEAVY}); the moment may not exist")
+        raise LimitError(f"{aim} cannot be met ({HEAVY}); the moment may not exist")
     stderr = np.asarray(result.stderr)
     if result.probability:  # a few hits may just as well have been a few more
         stderr = stderr + np.where(result.trusted, 0, 3 / total.effective)
@@ -66,7 +66,7 @@ def _growth_for_tol(result: Result, total: Summaries, scheme: Scheme, options: O
             why = result.caveat or (FEW_CARRY if excess < math.inf else "the answer may be 0")
             if stderr.size > 1 and np.isinf(stderr).any():
                 why += f", at position {np.argmax(stderr)}"
-            raise LimitError(f"{goal}: no error bar can be trusted after {draws:,} draws ({why})")
+            raise LimitError(f"{aim}: no error bar can be trusted after {draws:,} draws ({why})")
         return 8
     if excess <= 1:
         return 1
@@ -77,7 +77,7 @@ def _growth_for_tol(result: Result, total: Summaries, scheme: Scheme, options: O
             "The answer may be 0, so add tol=" if is_near_zero else 'Raise it, try method="qmc"'
         )
         raise LimitError(
-            f"{goal} needs about {needed * draws:.2g} draws, and the budget for "
+            f"{aim} needs about {needed * draws:.2g} draws, and the budget for "
             f"this model is {TOLERANCE_WORK / cost:.2g}. {advice}, or set samples="
         )
     return min(1.1 * needed, 64 if is_trusted else 8)
@@ -111,5 +111,5 @@ def more_draws(
     wanted = math.ceil(draws * (max(growths, default=1) - 1))
     allowed = within(scheme, wanted, draws, options)
     if wanted and not allowed:
-        warn(f"{_goal(options)} was not reached within samples={options.samples:,}")
+        warn(f"{goal(options)} was not reached within samples={options.samples:,}")
     return allowed

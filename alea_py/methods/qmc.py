@@ -8,7 +8,7 @@ import numpy as np
 from alea_py.arrays import Floats
 from alea_py.backends.settings import backend
 from alea_py.core.lanes import Lanes
-from alea_py.core.random import as_random, reserve
+from alea_py.core.random import Random, as_random, reserve
 from alea_py.core.uniform import integers
 from alea_py.errors import LimitError, NoQuantileError
 from alea_py.methods.growth import DEFAULT_SAMPLES
@@ -30,7 +30,11 @@ SCRAMBLES = 16
 # factor, intervals for a lognormal mean cover about 95% of the time; without it, under 90%.
 _FOR_SKEW = 1.4
 _MAX_POINTS = 2**30
-_MAX_DIMENSIONS = 21_201  # of SciPy's direction numbers
+MAX_DIMENSIONS = 21_201  # of SciPy's direction numbers
+
+
+def scramble_seeds(rng: Random) -> list[int]:
+    return list(reserve(rng, SCRAMBLES).draw(integers(0, 2**62), 0).tolist())
 
 
 def _values_at_keys(part: Result, whole: Result) -> object:
@@ -68,9 +72,9 @@ class _Scrambles:
         self.model, rng = query.model, as_random(query.options.rng)
         model, self.branches = with_rare_parts_noted(query, truncated)
         self.program = Program(scored(model))
-        if self.program.dimensions > _MAX_DIMENSIONS:
-            raise NoQuantileError(f"it has over {_MAX_DIMENSIONS:,} sources")
-        self.seeds = reserve(rng, SCRAMBLES).draw(integers(0, 2**62), 0).tolist()
+        if self.program.dimensions > MAX_DIMENSIONS:
+            raise NoQuantileError(f"it has over {MAX_DIMENSIONS:,} sources")
+        self.seeds = scramble_seeds(rng)
         self.parts: list[Summaries] = []  # one for each scramble
         self.each = 0  # the points so far in one
 
@@ -100,7 +104,7 @@ class _Scrambles:
             is_skewed = question.tail_order > 0 and not all(
                 is_bounded(self.model.roots[p]) for p in places
             )
-            levels = np.array(question.tail_levels)
+            levels = np.array(() if question.tail_order else question.tail_levels)
             results.append(_with_error_from_spread(whole, parts, total.draws, levels, is_skewed))
         return results
 

@@ -62,7 +62,7 @@ def _wanted_effective(work: int) -> int:
     return WANTED_EFFECTIVE if work < WEIGHT_WORK else LEAST_EFFECTIVE
 
 
-def resampler(program: Program, key: int, chunk: int = BLOCK) -> Program:
+def resampler(program: Program, key: int, chunk: int = BLOCK, least: int = 0) -> Program:
     """An unweighted program that picks from the pool of this key."""
     pool: Pool | None = None
     drawn = 0
@@ -74,7 +74,7 @@ def resampler(program: Program, key: int, chunk: int = BLOCK) -> Program:
         weights = pool.weights
         effective = effective_count(weights)
         work = drawn * program.load.cost
-        if effective >= _wanted_effective(work):
+        if effective >= max(least, _wanted_effective(work)):
             return Program(Model([draw_of(FiniteLaw(pool.values, weights))]))
-        if work >= WEIGHT_WORK:
+        if work >= WEIGHT_WORK and drawn > 200 * least:
             raise too_few_effective(effective, drawn)

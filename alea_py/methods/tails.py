@@ -132,12 +132,13 @@ def with_tails_checked(
             look = look or new_look()
             first_rows = np.cumsum([0, *(element_count(root.form) for root in model.roots)])
             is_heavy = np.zeros(len(needed), bool)
-            for element in np.flatnonzero(needed * np.isfinite(result.stderr)):
+            for element in np.flatnonzero(needed * np.isfinite(result.stderr))[: len(needed)]:
                 rows = [first_rows[place] + element for place in places]
                 is_heavy[element] = look.is_heavy(rows, needed[element])
             if is_heavy.any():
                 warn(f"{HEAVY}, and the moment may not exist; quantiles are safe")
-                stderr = np.where(is_heavy.reshape(np.shape(result.stderr)), np.inf, result.stderr)
+                flags = is_heavy.reshape(np.shape(result.stderr)) if len(needed) > 1 else True
+                stderr = np.where(flags, np.inf, result.stderr)
                 result = result._replace(stderr=stderr, caveat=HEAVY)
         checked.append(result)
     return checked

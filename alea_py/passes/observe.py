@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from alea_py.arrays import Array
 from alea_py.errors import EvidenceError
 from alea_py.graph.build import elementwise
+from alea_py.graph.copula import on_scores
 from alea_py.graph.forms import SCALAR, UNKNOWN, VectorForm, length
 from alea_py.graph.inversion import route_to_noise, solve
 from alea_py.graph.likelihood import Likelihood, LogJacobian
@@ -124,6 +125,7 @@ def weighted(model: Model, with_constants: bool = False) -> Model:
     observations = model.observations
     if not observations:
         return model
+    model = model.with_evidence([own for item in model.evidence for own in on_scores(item)])
     model = with_mixture_laws(model)
     if _needs_elements(model.observations):
         model = with_mixture_laws(unrolled(model))

@@ -1,6 +1,7 @@
 """The model as a function of its inputs: each source is its quantile function at one coordinate."""
 
 from collections.abc import Sequence
+from typing import TypeGuard
 
 import numpy as np
 from attrs import frozen
@@ -86,6 +87,16 @@ def opened(model: Model) -> Model:
     return model
 
 
+def has_coordinates(node: Node) -> TypeGuard[Source]:
+    is_fixed = node.form == SCALAR or (is_vector_law(node) and bool(length(node.form)))
+    return type(node) is Source and is_fixed
+
+
+def quantile_at_input(node: Source, of_scores: bool) -> Op:
+    inputs = Input((), node.form), *node.inputs
+    return Op(inputs, QUANTILE, node.form, Quantile(node.family, of_scores))
+
+
 def coordinates(nodes: Sequence[Node], of_scores: bool) -> dict[Node, Op]:
     """For each source under the nodes, its quantile function at a new input.
 
@@ -95,14 +106,12 @@ def coordinates(nodes: Sequence[Node], of_scores: bool) -> dict[Node, Op]:
     for node in walk(nodes):
         if not node.random or type(node) in (Mixture, Input):
             continue
-        is_fixed = node.form == SCALAR or (is_vector_law(node) and length(node.form))
-        if type(node) is not Source or not is_fixed:
+        if not has_coordinates(node):
             raise NoQuantileError(
                 "a bind, a deal, or a loop or repeat of random length needs a varying number of "
                 "uniforms"
             )
-        inputs = Input((), node.form), *node.inputs
-        found[node] = Op(inputs, QUANTILE, node.form, Quantile(node.family, of_scores))
+        found[node] = quantile_at_input(node, of_scores)
     return found
 
 

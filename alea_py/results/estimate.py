@@ -1,6 +1,7 @@
 """Numbers that say how good they are."""
 
 import math
+import operator
 import sys
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -48,8 +49,83 @@ def _bounds(
     return low, np.where(value == 0, unseen, np.where(value == 1, 1, middle + half))
 
 
+def _error_of(answer: object) -> Numbers:
+    """A chance with no hit has a one-sided bound, which a standard error has to reach too."""
+    if not isinstance(answer, Estimate | Estimates) or answer.stderr is None:
+        return 0.0
+    is_a_bound = answer._quality.probability and np.isin(np.asarray(answer), (0, 1))
+    return np.where(is_a_bound, 1.5, 1) * answer.stderr
+
+
+def _fraction_of(value: object) -> Fraction | None:
+    if isinstance(value, int | Fraction):
+        return Fraction(value)
+    return value.fraction if isinstance(value, Estimate) else None
+
+
+def _rougher(a: object, b: object) -> Quality:
+    qualities = [own._quality for own in (a, b) if isinstance(own, _Assessed)]
+    rank = {"rational": 0, "exact": 1, "quadrature": 2}
+    worst = max(qualities, key=lambda q: (rank.get(q.method, 3), -(q.scrambles or q.effective)))
+    caveat = next((quality.caveat for quality in qualities if quality.caveat), "")
+    return worst._replace(probability=False, caveat=caveat)
+
+
+def _worked_out(operation: Callable[[Any, Any], Any], a: object, b: object) -> Any:
+    """The errors add in size, which bounds that of the result whatever draws the two share."""
+    has_arrays = isinstance(a, Estimates) or isinstance(b, Estimates)
+    kinds = (Real, np.ndarray, list) if has_arrays else (Real,)
+    if not isinstance(a, kinds) or not isinstance(b, kinds):
+        return NotImplemented
+    x, y = (np.asarray(own, float) if has_arrays else float(own) for own in (a, b))  # type: ignore[arg-type]
+    value = operation(x, y)
+    if any(isinstance(own, Estimates) and own.stderr is None for own in (a, b)):
+        return value
+    with np.errstate(all="ignore"):
+        slopes = {operator.mul: (y, x), operator.truediv: (np.divide(1, y), np.divide(value, y))}
+        pairs = zip(slopes.get(operation, (1, 1)), map(_error_of, (a, b)), strict=True)
+        stderr = sum(
+            np.where((slope == 0) | (error == 0), 0, np.abs(slope) * error)
+            for slope, error in pairs
+        )
+    quality = _rougher(a, b)
+    fractions = [] if has_arrays else [own for own in map(_fraction_of, (a, b)) if own is not None]
+    fraction = operation(*fractions) if len(fractions) == 2 else None
+    if quality.method == "rational" and fraction is None:
+        quality = quality._replace(method="exact")
+    if (
+        operation is operator.sub
+        and isinstance(b, Estimate)
+        and not isinstance(a, _Assessed)
+        and np.all(x == 1)
+        and not has_arrays
+    ):
+        quality, stderr = b._quality, b.stderr  # one less a chance is a chance
+    if has_arrays:
+        return Estimates(value, stderr, quality)
+    return Estimate(
+        value if fraction is None else float(fraction), float(stderr), quality, fraction
+    )
+
+
+def _forward(operation: Callable[[Any, Any], Any]) -> Any:
+    return lambda self, other: _worked_out(operation, self, other)
+
+
+def _backward(operation: Callable[[Any, Any], Any]) -> Any:
+    return lambda self, other: _worked_out(operation, other, self)
+
+
 class _Assessed:
     _quality: Quality
+
+    __add__, __radd__ = _forward(operator.add), _backward(operator.add)
+    __sub__, __rsub__ = _forward(operator.sub), _backward(operator.sub)
+    __mul__, __rmul__ = _forward(operator.mul), _backward(operator.mul)
+    __truediv__, __rtruediv__ = _forward(operator.truediv), _backward(operator.truediv)
+
+    def __neg__(self) -> Any:
+        return self * -1
 
     @property
     def method(self) -> str:
@@ -69,9 +145,10 @@ class _Assessed:
 class Estimate(_Assessed, float):
     """A float with `.exact`, `.stderr`, `.samples`, `.method`, `.fraction` and `.interval()`.
 
-    Arithmetic on it gives plain floats.
+    It keeps its error under + - * /, and other arithmetic gives plain floats.
     """
 
+    __array_priority__ = -1.0  # so NumPy's scalars, but not its arrays, use our operators
     stderr: float
     fraction: Fraction | None
 
@@ -150,7 +227,7 @@ class Estimate(_Assessed, float):
 
 
 class Estimates(_Assessed, np.ndarray):
-    """An array of answers. An element is an Estimate; arithmetic gives plain arrays."""
+    """An array of answers. An element is an Estimate, and + - * / keep the errors."""
 
     stderr: Floats | None
     fraction: Array | None

@@ -1,15 +1,20 @@
 """Results with many rows, and how they print in a terminal and in a notebook."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from alea_py.errors import MissingExtraError
 from alea_py.results.estimate import Estimate, Estimates
 from alea_py.results.text import printable
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 MAX_ROWS = 30
 # Blue at this strength, and text in the page's own colour, read on light and dark pages alike.
@@ -31,6 +36,33 @@ def provenance(answer: Estimate | Estimates) -> str:
     if answer.samples:
         return f"sampled, {answer.samples:,} draws"
     return "exact" if answer.exact else "integrated"
+
+
+def _data_frame(columns: Mapping[str, object], labels: Sequence[object]) -> "DataFrame":
+    try:
+        import pandas as pd
+    except ImportError as error:
+        raise MissingExtraError.of(".to_frame()", "pandas", "pandas") from error
+    return pd.DataFrame(columns, pd.Index(labels, tupleize_cols=False))
+
+
+def frame(columns: Mapping[str, Sequence[Estimate]], labels: Sequence[object]) -> "DataFrame":
+    plain = {}
+    for name, estimates in columns.items():
+        plain[name] = list(map(float, estimates))
+        plain[f"{name} stderr"] = [estimate.stderr for estimate in estimates]
+    return _data_frame(plain, labels)
+
+
+def as_text_table(cells: Sequence[Sequence[str]], note: str) -> str:
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    return printable("\n".join([*lines, f"({note})"]))
+
+
+def as_html_table(cells: Sequence[Sequence[str]], note: str) -> str:
+    rows = [[escape(cell) for cell in row] for row in cells]
+    return f'{html_table(rows)}<div style="opacity:0.7">{note}</div>'
 
 
 def html_table(rows: list[list[str]]) -> str:
@@ -63,6 +95,12 @@ class Table(Mapping[Any, Estimate]):
 
     def __len__(self) -> int:
         return len(self._values)
+
+    def to_frame(self) -> "DataFrame":
+        """A row for each value, with its probability and the standard error of that."""
+        chances = self.probabilities
+        columns = {"probability": np.array(chances), "probability stderr": np.array(chances.stderr)}
+        return _data_frame(columns, list(self._values)).rename_axis("value")
 
     @np.errstate(under="ignore")
     def _lines(self) -> tuple[list[tuple[str, str, float]], str]:
@@ -99,19 +137,24 @@ class Table(Mapping[Any, Estimate]):
 
 
 class Summary(dict[str, list[Estimate]]):
-    """The mean, deviation and quantiles, as a list for each heading with one entry a component.
-
-    `pandas.DataFrame(summary, index=summary.labels)` is a frame with a row for each component.
-    """
+    """The mean, deviation and quantiles, as a list for each heading with one entry a component."""
 
     def __init__(self, columns: dict[str, list[Estimate]], labels: list[object]) -> None:
         super().__init__(columns)
         self.labels = labels
 
+    def to_frame(self) -> "DataFrame":
+        """A row for each component. Each column of values has one of standard errors beside it."""
+        return frame(self, self.labels)
+
     def _cells(self) -> list[list[str]]:
         shown = slice(8)
         # Enough digits to tell the quantiles apart.
-        ratios = [abs(m) / s for m, s in zip(self["50%"], self["stddev"], strict=True) if s > 0]
+        ratios = [
+            abs(float(m)) / float(s)
+            for m, s in zip(self["mean"], self["stddev"], strict=True)
+            if 0 < s < math.inf
+        ]
         digits = int(np.clip(4 + np.log10(max([1, *ratios])), 6, 15))
         rows = [
             [
@@ -128,7 +171,7 @@ class Summary(dict[str, list[Estimate]]):
 
     def _note(self) -> str:
         more = f"; {len(self.labels) - 8} more components" if len(self.labels) > 8 else ""
-        moments, quantiles = provenance(self["mean"][0]), provenance(self["50%"][0])
+        moments, quantiles = provenance(self["mean"][0]), provenance([*self.values()][-1][0])
         if moments == quantiles == provenance(self["stddev"][0]):
             return moments + more
         return (
@@ -136,11 +179,7 @@ class Summary(dict[str, list[Estimate]]):
         )
 
     def __repr__(self) -> str:
-        cells = self._cells()
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-        return printable("\n".join([*lines, f"({self._note()})"]))
+        return as_text_table(self._cells(), self._note())
 
     def _repr_html_(self) -> str:
-        rows = [[escape(cell) for cell in row] for row in self._cells()]
-        return f'{html_table(rows)}<div style="opacity:0.7">{self._note()}</div>'
+        return as_html_table(self._cells(), self._note())

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from alea_py.arrays import Floats
 from alea_py.core.lanes import Lanes
+from alea_py.core.sobol import sobol_points
 from alea_py.graph.forms import length
 from alea_py.graph.nodes import Node
 from alea_py.laws.vector import as_vector
@@ -92,19 +91,48 @@ class SobolPoints(NamedTuple):
         return (self._replace(seeds=[seed]) for seed in self.seeds)
 
     def reduce(self, program: Program, reducer: Reducer[M]) -> M:
-        from scipy.stats import qmc
-
-        (seed,) = self.seeds
         dimensions = program.dimensions
-        sobol = qmc.Sobol(max(1, dimensions), rng=seed)
-        if self.first:
-            sobol.fast_forward(self.first)
         room = max(1, 2**22 >> max(1, dimensions).bit_length())
-        lanes = Lanes(0, 0, min(self.each, 1 << (program.block.bit_length() - 1), room))
+        size = min(self.each, 1 << (program.block.bit_length() - 1), room)
+        starts = range(self.first, self.first + self.each, size)
+        return merge_in_pairs(
+            _on_sobol_points(program, reducer, self.seeds, start, size) for start in starts
+        )
 
-        def block() -> M:
-            corners = sobol.random(lanes.size).T
-            middles = np.add(corners, 2.0**-31, order="C")
-            return reducer(program.columns(lanes, as_inputs(program.model.inputs, middles)), lanes)
 
-        return merge_in_pairs(block() for _ in range(self.each // lanes.size))
+def _on_sobol_points(
+    program: Program, reducer: Reducer[M], seeds: Sequence[int], first: int, size: int
+) -> M:
+    lanes = Lanes(0, 0, len(seeds) * size)
+    given = as_inputs(program.model.inputs, sobol_points(seeds, program.dimensions, first, size))
+    return reducer(program.columns(lanes, given), lanes)
+
+
+class AllScrambles(NamedTuple):
+    """As `SobolPoints`, but a block holds `chunk` points of every scramble, one after another."""
+
+    seeds: Sequence[int]
+    first: int
+    each: int
+    chunk: int
+
+    @classmethod
+    def of(cls, program: Program, seeds: Sequence[int], first: int, each: int) -> "AllScrambles":
+        most = (
+            each // 16 if program.plan.slow else _CHUNK_WORK // 4 // program.load.cost // len(seeds)
+        )
+        return cls(seeds, first, each, min(each, 1 << max(1, most).bit_length() - 1))
+
+    @property
+    def size(self) -> int:
+        return len(self.seeds) * self.each
+
+    def task_size(self, wanted: float) -> int:
+        return len(self.seeds) * self.chunk
+
+    def split(self, size: int) -> Iterator["AllScrambles"]:
+        starts = range(self.first, self.first + self.each, self.chunk)
+        return (self._replace(first=start, each=self.chunk) for start in starts)
+
+    def reduce(self, program: Program, reducer: Reducer[M]) -> M:
+        return _on_sobol_points(program, reducer, self.seeds, self.first, self.each)

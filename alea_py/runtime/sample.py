@@ -17,7 +17,7 @@ from alea_py.values.columns import Column, Vector, to_floats
 _MARKS_PER_ERROR, _ERRORS_EACH_WAY, _COARSE_MARKS = 6, 5.5, 33
 
 
-def _marks(levels: Floats, effective: float) -> Floats:
+def fine_marks(levels: Floats, effective: float) -> Floats:
     step = 0.5 / math.sqrt(max(effective, 1)) / _MARKS_PER_ERROR
     reach = round(_MARKS_PER_ERROR * _ERRORS_EACH_WAY)
     centres = np.unique(np.rint(np.arcsin(np.sqrt(levels)) / step))
@@ -96,7 +96,7 @@ class Sample(NamedTuple):
         most = MAX_VALUES // 8 if self.sums and len(self.parts[0]) > 1 else MAX_VALUES
         if sum(part.size for part in self.parts) <= most:
             return self
-        marks = _marks(self.levels, self.effective)
+        marks = fine_marks(self.levels, self.effective)
         if sum(part.shape[1] for part in self.parts) <= 4 * len(marks):
             return self
         values, running = self.in_order()

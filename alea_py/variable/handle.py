@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from fractions import Fraction
 from functools import partial
 from itertools import starmap, zip_longest
-from typing import Any, Protocol, Self, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from alea_py.callbacks.world import Opaque
 from alea_py.errors import ParameterError, UsageError
 from alea_py.graph import build
 from alea_py.graph.evidence import Operand, combined, items
-from alea_py.graph.forms import VectorForm
+from alea_py.graph.forms import VectorForm, labels_of
 from alea_py.graph.labels import labels
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node
@@ -192,6 +192,19 @@ def stacked(elements: Iterable[object], names: Labels = None) -> Operand:
 
 def joined(fields: Iterable[object], names: tuple[str, ...] | None = None) -> Operand:
     return combine(lambda *nodes: build.joint(nodes, names), fields)
+
+
+def labelled_variables(variables: Value, owner: str) -> tuple[Labels, list[Value]]:
+    """The items of a dict, a Series, a sequence, a joint or a vector, and any labels."""
+    if isinstance(variables, Handle):
+        names, items = labels_of(variables._node.form), list(cast(Iterable[Value], variables))
+    elif names := labels(variables):
+        items = [item for _, item in variables.items()]
+    else:
+        items = [] if isinstance(variables, Mapping) else listed(variables, owner, "the variables")
+    if not items:
+        raise ParameterError(f"{owner} needs one variable at least")
+    return names, items
 
 
 def holds_variable(value: object) -> bool:

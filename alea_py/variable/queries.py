@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from alea_py.arrays import Array
+from alea_py.arrays import Array, Floats
 from alea_py.core.random import Seed, whole_number
 from alea_py.errors import NotExactError, ParameterError, UsageError
 from alea_py.graph import build
@@ -26,6 +26,7 @@ from alea_py.passes.decimals import grid_of_root
 from alea_py.questions import law, moments
 from alea_py.questions.each import OfEach
 from alea_py.questions.question import Ask, Question
+from alea_py.questions.shortfall import Shortfall
 from alea_py.results.estimate import Estimate
 from alea_py.results.tables import Summary, Table
 from alea_py.values.calls import without_nan
@@ -38,7 +39,7 @@ from alea_py.variable.handle import Handle, check_unmasked, is_sequence, listed
 from alea_py.variable.probing import with_parts
 from alea_py.variable.showing import exact_law
 
-SUMMARY_LEVELS = {"2.5%": 0.025, "25%": 0.25, "50%": 0.5, "75%": 0.75, "97.5%": 0.975}
+_SUMMARY_LEVELS = (0.025, 0.25, 0.5, 0.75, 0.975)
 
 
 def _is_one_array(node: Node) -> bool:
@@ -110,6 +111,13 @@ def _points(x: object, name: str) -> tuple[Array, Shape]:
     if isinstance(without_nan(points, name), Faulty):
         raise ParameterError(f"{name}: the argument holds NaN or a missing value")
     return points.astype(np.int64) if points.dtype.kind == "b" else points, shape
+
+
+def _levels(q: object, name: str) -> tuple[Floats, Shape]:
+    levels, shape = _points(q, name)
+    if levels.size and not 0 <= levels.min() <= levels.max() <= 1:
+        raise ParameterError(f"{name}: a level must be from 0 to 1, got {q!r:.60}")
+    return levels.astype(float, copy=False), shape
 
 
 class Queries(Handle):
@@ -248,10 +256,20 @@ class Queries(Handle):
         """The least x with cdf(x) >= q. Of a variable, it is this function applied to it."""
         if isinstance(q, Handle):
             return self._applied("quantile", q)
-        levels, shape = _points(q, "quantile")
-        if levels.size and not 0 <= levels.min() <= levels.max() <= 1:
-            raise ParameterError(f"quantile: q must be from 0 to 1, got {q!r:.60}")
-        return self._each(law.Quantiles(levels.astype(float, copy=False)), rng, options, shape)
+        levels, shape = _levels(q, "quantile")
+        return self._each(law.Quantiles(levels), rng, options, shape)
+
+    def expected_shortfall(
+        self, level: object, rng: Seed = None, **options: Unpack[Keywords]
+    ) -> Any:
+        """The mean of the quantiles above `level`: the mean of the worst 1% of losses, for 0.99."""
+        levels, shape = _levels(level, "expected_shortfall")
+        if not levels.size or not 0.5 <= levels.min() <= levels.max() < 1:
+            raise ParameterError(
+                f"expected_shortfall: the level must be from 0.5 to under 1, got {level!r:.60}. It "
+                "is of the upper tail; for the lowest 5%, write -(-X).expected_shortfall(0.95)"
+            )
+        return self._each(Shortfall(levels), rng, options, shape)
 
     def median(self, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
         """The quantile at a half."""
@@ -313,10 +331,14 @@ class Queries(Handle):
         """The law of a discrete variable, as a mapping from value to probability."""
         return as_table(answer(self._model(), [Ask(law.Tabulation(), (0,))], rng, options))
 
-    def summary(self, rng: Seed = None, **options: Unpack[Keywords]) -> Summary:
-        """The mean, the deviation and five quantiles. Those that need draws share one pass."""
+    def summary(
+        self, rng: Seed = None, *, quantiles: object = _SUMMARY_LEVELS, **options: Unpack[Keywords]
+    ) -> Summary:
+        """The mean, the deviation and some quantiles. Those that need draws share one pass."""
         model = self._components()
-        levels = np.array(list(SUMMARY_LEVELS.values()))
+        levels, _ = _levels(quantiles, "summary")
+        if not levels.size:
+            raise ParameterError("summary: quantiles must hold a level at least")
         questions = (moments.MEAN, moments.STDDEV, law.Quantiles(levels))
         groups = [_asks(model, [question]) for question in questions]
         means, deviations, found = best_answers(model, groups, rng, options)
@@ -325,7 +347,7 @@ class Queries(Handle):
             "mean": list(as_estimates(*means, (len(names),))),
             "stddev": list(as_estimates(*deviations, (len(names),))),
         }
-        quantiles = as_estimates(*found, (len(names), len(levels)))
-        for place, heading in enumerate(SUMMARY_LEVELS):
-            columns[heading] = list(quantiles[:, place])
+        points = as_estimates(*found, (len(names), len(levels)))
+        for place, level in enumerate(levels.tolist()):
+            columns[f"{100 * level:.12g}%"] = list(points[:, place])
         return Summary(columns, names)

@@ -434,6 +434,11 @@ def take(rng: Seed, variable: Variable, n: int | float | None = None) -> Any:
     >>> take(Random(1), Choice("ab"), 3).shape
     (3,)
     """
+    if isinstance(variable, Mapping | list | tuple) and n is not None:
+        stars = "**" if isinstance(variable, Mapping) else "*"
+        raise UsageError(
+            f"take draws one variable. For several write take(rng, joint({stars}variables), n)"
+        )
     if not isinstance(variable, Handle) or n is None:
         raise UsageError(
             "write take(rng, X, n), with the source of randomness first: "

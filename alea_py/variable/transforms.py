@@ -9,7 +9,7 @@ from alea_py.graph.evidence import Operand, items
 from alea_py.graph.forms import SCALAR
 from alea_py.graph.law_functions import LawFunction
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node, fixed_law
+from alea_py.graph.nodes import Const, Node
 from alea_py.laws.law import Law
 from alea_py.methods import exact, quadrature
 from alea_py.methods.choice import without_draws
@@ -26,13 +26,14 @@ from alea_py.variable.operators import elementwise
 _MOST_GIVEN = 500
 
 
-def _law(variable: Handle) -> Law | None:
+def whole_law(variable: Handle) -> Law | None:
+    """In closed form or as a table, if either is affordable."""
     if variable._node.form != SCALAR:
         return None
     solver = exact.QUICK.solver(variable._model())
     root = solver.model.root
     try:
-        return solver.law(root) or (solver.tables(root).fine if fixed_law(root) else None)
+        return solver.law(root) or solver.tables(root).fine
     except NotExactError:
         return None
 
@@ -78,7 +79,7 @@ def applied(variable: Handle, name: str, argument: Handle) -> Operand:
         each = unbatched(node)
         parameters = map(Operand, each.inputs)
         return elementwise(OF_LAW, argument, *parameters, detail=LawFunction(each.family, name))
-    if (law := _law(variable)) is None:
+    if (law := whole_law(variable)) is None:
         raise UsageError(
             f"X.{name}(Y) of a variable Y needs X to be a law with fixed parameters. For the "
             "chance that one variable is below another, write prob(X <= Y)"

@@ -1,5 +1,5 @@
-"""The long statistical checks: `coverage` of intervals, that of the `adaptive` sampler, and the
-`fit` of 1e9 draws a branch. Names after the last two pick some of their cases.
+"""The long statistical checks: `coverage` of intervals, of the `adaptive` sampler's and of the
+`report`'s, and the `fit` of 1e9 draws a branch. Further names pick some cases.
 """
 
 import sys
@@ -13,6 +13,7 @@ from common import header, row
 sys.path.insert(0, str(Path(__file__).parent.parent))
 import calibration
 import cases
+import reported
 import searched
 
 import alea_py as al
@@ -47,6 +48,26 @@ def adaptive(names):
         row(name, str(seeds), f"{share:.1%}{note}", f"{worst:.1f}")
 
 
+def covered(estimates, truth):
+    return np.mean([low <= truth <= high for low, high in (own.interval() for own in estimates)])
+
+
+def report(names):
+    header("Of 400 seeds", "Least covered", "Mean")
+    for name, (make, *truths) in reported.INDICES.items():
+        runs = [al.sensitivity(*make(), seed) for seed in range(400)]
+        shares = [
+            covered([getattr(run, kind)[place] for run in runs], truth)
+            for kind, own in zip(("first", "total"), truths, strict=True)
+            for place, truth in enumerate(own)
+        ]
+        row(f"Indices: {name}", f"{min(shares):.1%}", f"{np.mean(shares):.1%}")
+    for name, (make, level, truth) in reported.SHORTFALLS.items():
+        method = "mc" if name == "lognormal" else "auto"
+        runs = [make().expected_shortfall(level, seed, method=method) for seed in range(400)]
+        row(f"Shortfall: {name}", f"{covered(runs, truth):.1%}", "")
+
+
 @numba.njit(nogil=True)
 def count(draws, edges, counts):
     """A binary search of 128 edges, level by level over a tile, so that nothing branches."""
@@ -78,5 +99,10 @@ def fit(names):
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="scipy")
-    check = {"coverage": lambda names: coverage(), "adaptive": adaptive, "fit": fit}[sys.argv[1]]
+    check = {
+        "coverage": lambda names: coverage(),
+        "adaptive": adaptive,
+        "report": report,
+        "fit": fit,
+    }[sys.argv[1]]
     check(sys.argv[2:])

@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -25,11 +26,18 @@ import alea_py as al
 EFFECTIVE, WARM_UP = 4000, 500
 SEEDS = itertools.count()
 CONFLICTING = 30 + np.linspace(-1, 1, 50)
+
+
+def disguised(mean, spread):
+    """So that it is searched for, as the update would otherwise be conjugate."""
+    return al.Normal(np.sinh(np.arcsinh(mean)), spread)
+
+
 MODELS = {
     "regression": ours.regression,
     "change point": ours.change_point,
     "mixture": ours.mixture,
-    "prior in conflict": lambda copies=1: ours.conflict(copies, al.Normal),
+    "prior in conflict": lambda copies=1: ours.conflict(copies, disguised),
     "thirty groups": ours.thirty_groups,
     "logistic regression": ours.logistic,
 }
@@ -323,5 +331,6 @@ if __name__ == "__main__":
     if sys.argv[1:2] == ["first"]:
         first_run(*sys.argv[2:])
     else:
+        warnings.simplefilter("ignore", UserWarning)  # the peers' own
         for part in sys.argv[1:]:
             {"posteriors": posteriors, "growth": growth, "rare": rare}[part]()

@@ -42,7 +42,7 @@ _DEFENCE = 0.07  # the share of draws that are as wide as the prior, or wider
 _GOOD, _FAIR, _LEAST = 0.3, 0.12, 0.02  # shares of the draws that are effective
 _CONFIRMING = 200  # effective draws
 _ANNEALING_MOVES = (4, 16, 64, 256)
-# Shapes of the weights' tail (Vehtari and others, 2024, arXiv:1507.02646).
+# Shapes of the weights' tail (Vehtari and others, 2024).
 _LIGHT, _HEAVY = 0.35, 0.7
 _COARSE_FROM = 7.5  # a score that a uniform can hardly hold
 
@@ -226,7 +226,7 @@ class _Fitting:
 
     def _trial(self, mixture: TMixture, annealing: Annealing, size: int) -> _Trial:
         proposal = Proposal(mixture, self.target, annealing)
-        self.effort.spend(size, proposal.load.cost)
+        self.effort.spend(size * (1 + annealing.moves), self.target.load)
         parts = shared_out(proposal.weighted, self.effort.lanes(size).split, size, proposal.load)
         points, logs = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
         if (top := logs.max()) == -np.inf:

@@ -20,7 +20,7 @@ _MOST_SEARCHED = 1000  # points among which a split is looked for
 def _shrunk(offsets: Floats, weights: Floats, scatter: Floats) -> Floats:
     """Axes from each half of the points, with the variances that the other half has along them.
 
-    That takes the noise out of the spectrum (Lam, 2016, doi:10.1214/15-AOS1393). Copies of one
+    That takes the noise out of the spectrum (Lam, 2016). Copies of one
     particle lie side by side, so the halves are nearly independent.
     """
     units = np.outer(*[np.sqrt(scatter.diagonal())] * 2)
@@ -100,7 +100,7 @@ def _entropy(share: Floats) -> Floats:
 def _best_cut(lines: Floats, weights: Floats) -> tuple[float, int, float]:
     """Of standardised projections: what two normal laws gain in log density, on which, and where.
 
-    It is the threshold of Kittler and Illingworth (1986, doi:10.1016/0031-3203(86)90030-0).
+    It is the threshold of Kittler and Illingworth (1986).
     """
     order = lines.argsort(1)
     x, w = at(lines, order), weights.take(order)

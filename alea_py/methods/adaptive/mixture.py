@@ -179,7 +179,7 @@ class TMixture:
         """A move within a component that is reversible for the mixture. A step of 1 is the most.
 
         It draws the component and its hidden scale given the point, and then takes a step of
-        Crank and Nicolson's scheme (Cotter and others, 2013, doi:10.1214/13-STS421).
+        Crank and Nicolson's scheme (Cotter and others, 2013).
         """
         chosen = _choice(density.responsibilities, lanes.draw(UNIT, _COMPONENT))
         squares = density.squared_distances[chosen, np.arange(lanes.size)]

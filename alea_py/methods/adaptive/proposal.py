@@ -24,7 +24,7 @@ class Tilt(NamedTuple):
 
 
 class Annealing(NamedTuple):
-    """Moves from the mixture towards the target (Neal, 2001, doi:10.1023/A:1008923215028)."""
+    """Moves from the mixture towards the target (Neal, 2001)."""
 
     moves: int = 0
     step: float = 1.0

@@ -23,16 +23,18 @@ from alea_py.laws.law import sum_down
 from alea_py.methods.adaptive.fitting import loosened, refitted, with_splits
 from alea_py.methods.adaptive.mixture import Heights, TMixture, normal_scores
 from alea_py.methods.adaptive.target import Target, log_prior, shared_out
-from alea_py.runtime.running import check_cancelled
+from alea_py.runtime.running import Load, check_cancelled
 
 _KEPT_BY_POWER = 0.35  # of the effective size, at each rise in the power of the weights
+_LONG_WAY = 15  # stages, after which the modes have parted and the strides may be longer
 _KEPT_BY_LEVEL = 0.2
 _MEMORY = 0.35  # the correlation of a particle with its past at which a stage's moves end
 _MOST_MOVES = 40
 _MOST_STAGES = 400
 _FEWEST_ALIVE = 25
 _SPREADS = (1.0, 1.0, 2.0, 3.0, 5.0, 8.0)  # of ever wider draws, until some have a weight
-_WORK = 2**35  # of all the searches of one fit, in points times their cost
+_WORK = 2**35  # of one fit, in points times their cost
+_FEWEST_POINTS, _MOST_POINTS, _MOST_SLOW_POINTS = 4e5, 2e7, 2e6  # whatever they cost
 _WEIGHT, _MARGIN = range(2)
 
 
@@ -56,15 +58,15 @@ class Effort:
     def lanes(self, size: int) -> Lanes:
         return Lanes(self._key, 0, size).enter(SEARCH_SLOT, next(self._uses))
 
-    def spend(self, size: int, cost: float) -> None:
-        self._work += size * cost
+    def spend(self, size: int, load: Load) -> None:
+        most = _MOST_SLOW_POINTS if load.slow else _MOST_POINTS
+        self._work += size * min(max(load.cost, _WORK / most), _WORK / _FEWEST_POINTS)
         self._tick(size)
         if self._work > _WORK:
             raise LimitError("the search did not arrive within its budget")
 
     def values(self, target: Target, points: Floats) -> Floats:
-        self.spend(points.shape[1], target.load.cost + 50 + len(points) ** 2 / 4)
-        size = points.shape[1]
+        self.spend(size := points.shape[1], target.load)
 
         def split(step: int) -> list[Floats]:
             return [points[:, start : start + step] for start in range(0, size, step)]
@@ -237,7 +239,8 @@ class Search:
         self._keep_the_alive()
         while self.power < 1:
             left = 1 - self.power
-            rise = _next_power(self.values[_WEIGHT], left, _KEPT_BY_POWER)
+            kept = _KEPT_BY_POWER if self.stages < _LONG_WAY else _KEPT_BY_POWER / 2.5
+            rise = _next_power(self.values[_WEIGHT], left, kept)
             self.power = 1.0 if rise == left else self.power + rise
             if self.values[_WEIGHT].any():
                 self._reweigh(rise * self.values[_WEIGHT])
