@@ -29,7 +29,7 @@ def claims():
 
 
 def squares():
-    return sum(Normal(0, 1) ** 2 * Choice([1, 1]) for _ in range(6))
+    return np.sinh(np.arcsinh(sum(Normal(0, 1) ** 2 for _ in range(6))))
 
 
 INDICES = {

@@ -311,9 +311,16 @@ def test_an_estimate_keeps_its_error():
 
 
 def test_frames_have_labels_and_errors():
-    summary = joint(a=z(), b=np.sin(z())).summary(1, quantiles=[0.1, 0.999], method="mc")
+    summary = joint(a=z(), b=np.sin(z())).summary(
+        1, quantiles=[0.1, 0.999], shortfalls=0.5, method="mc"
+    )
     frame = summary.to_frame()
-    assert list(frame.index) == ["a", "b"] and list(frame.columns)[4::2] == ["10%", "99.9%"]
+    assert list(frame.index) == ["a", "b"] and list(frame.columns)[4::2] == [
+        "10%",
+        "99.9%",
+        "shortfall 50%",
+    ]
+    assert near(summary["shortfall 50%"][0], math.sqrt(2 / math.pi))
     assert frame.loc["b", "10% stderr"] == summary["10%"][1].stderr > 0
     assert "99.9%" in repr(summary)
     table = joint(die() > 2, Choice("ab")).table().to_frame()

@@ -30,17 +30,19 @@ from alea_py.variable.transforms import whole_law
 _NAME = "correlate"
 
 
-def _marginal(variable: object, name: object) -> Law:
+def _apart(parts: Sequence[object]) -> list[Variable]:
+    """Each element of a batch becomes a draw of its own."""
+    nodes, evidence = zip(*map(operand, parts), strict=True)
+    if any(is_op(node, INDEX) for node in nodes) and not any(evidence):
+        model = unrolled(Model(nodes))
+        nodes = nodes if model.evidence else model.roots
+    return list(map(as_variable, map(Operand, nodes, evidence)))
+
+
+def _marginal(variable: Variable, name: object) -> Law:
     """Its law, with the values in order."""
-    handle = as_variable(operand(variable))
-    law = None
-    if handle._node.form == SCALAR:
-        (node,) = (
-            unrolled(Model([handle._node])).roots if is_op(handle._node, INDEX) else [handle._node]
-        )
-        handle = as_variable(Operand(node, handle._evidence))
-        known = None if handle._evidence else fixed_law(node)
-        law = known if known and not isinstance(known, FiniteLaw) else whole_law(handle)
+    law = None if variable._evidence or variable._node.form != SCALAR else fixed_law(variable._node)
+    law = law or whole_law(variable)
     with suppress(NotExactError, UsageError), np.errstate(all="ignore"):
         if isinstance(law, FiniteLaw):
             values, weights = law.distinct
@@ -117,7 +119,10 @@ def correlate(
     0.5
     """
     names, parts = labelled_variables(variables, _NAME)
-    laws = [_marginal(part, names[place] if names else place) for place, part in enumerate(parts)]
+    laws = [
+        _marginal(part, names[place] if names else place)
+        for place, part in enumerate(_apart(parts))
+    ]
     names = names or labels(rank_correlation)
     root = _root_for_scores(_matrix(rank_correlation, names, len(laws)))
     scores = build.parts(correlated_scores(root))

@@ -32,7 +32,7 @@ from alea_py.questions.question import ALL_ALIKE, Ask, Result
 from alea_py.results.estimate import Quality
 from alea_py.runtime.conditions import resolved
 from alea_py.runtime.moments import INFINITE
-from alea_py.runtime.points import AllScrambles, as_inputs
+from alea_py.runtime.points import AllScrambles
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import merge_in_pairs
 from alea_py.runtime.replay import replayed
@@ -112,14 +112,16 @@ class _Sums(NamedTuple):
     """For each scramble, in the last axis: what `_add_up` gives for each input."""
 
     draws: int
+    centre: float  # of the values, so that nothing cancels
     sums: Floats
 
     def merge(self, other: "_Sums") -> "_Sums":
-        return _Sums(self.draws + other.draws, self.sums + other.sums)
-
-    @property
-    def effective(self) -> float:
-        return self.draws
+        shift, size = other.centre - self.centre, other.draws // SCRAMBLES
+        sums = self.sums + other.sums
+        sums[:, 0] += shift * size
+        sums[:, 1] += shift * (2 * other.sums[:, 0] + shift * size)
+        sums[:, 2] += shift * other.sums[:, 4]
+        return _Sums(self.draws + other.draws, self.centre, sums)
 
 
 @partial(kernel, fastmath={"reassoc"})
@@ -140,19 +142,16 @@ def _add_up(first: Floats, second: Floats, crossed: Floats, centre: float, sums:
         sums[:, scramble] = total, squares, products, changes, steps
 
 
-class _AddUp(NamedTuple):
-    centre: float  # so that nothing cancels
-
-    def __call__(self, columns: list[Column], lanes: Lanes) -> _Sums:
-        first, second, *crossed = (
-            np.ascontiguousarray(to_floats(c, "sensitivity")) for c in columns
-        )
-        sums = np.empty((len(crossed), 5, SCRAMBLES))
-        for column, own in zip(crossed, sums, strict=True):
-            _add_up(first, second, column, self.centre, own)
-        if not np.isfinite(sums).all():
-            raise UndefinedError(INFINITE)
-        return _Sums(lanes.size, sums)
+def _sums_of(columns: list[Column], lanes: Lanes) -> _Sums:
+    first, second, *crossed = (np.ascontiguousarray(to_floats(c, "sensitivity")) for c in columns)
+    if not math.isfinite(centre := float(first.mean())):
+        raise UndefinedError(INFINITE)
+    sums = np.empty((len(crossed), 5, SCRAMBLES))
+    for column, own in zip(crossed, sums, strict=True):
+        _add_up(first, second, column, centre, own)
+    if not np.isfinite(sums).all():
+        raise UndefinedError(INFINITE)
+    return _Sums(lanes.size, centre, sums)
 
 
 def _indices(total: _Sums) -> Result:
@@ -160,7 +159,7 @@ def _indices(total: _Sums) -> Result:
     mean, square, product, change, step = total.sums.transpose(1, 0, 2) * SCRAMBLES / total.draws
     centre = mean.mean()
     variances = square - 2 * centre * mean + centre * centre
-    if not (variance := variances.mean()) > 1e-14 * square.mean():
+    if not (variance := variances.mean()) > 1e-28 * total.centre**2:
         return Result(
             np.zeros((2, len(mean))),
             np.full((2, len(mean)), np.inf),
@@ -238,13 +237,11 @@ def sobol_indices(model: Model, names: Sequence[object], options: Options) -> An
         raise LimitError(f"sensitivity: the model has over {MAX_DIMENSIONS // 2:,} sources")
     more = _first_size(runs, program.plan.slow, options)
     seeds = scramble_seeds(as_random(options.rng))
-    given = as_inputs(crossed.inputs, np.full((program.dimensions, 1), 0.4))
-    reducer = _AddUp(to_floats(program.columns(Lanes(0, 0, 1), given)[0], "sensitivity").item())
     total = None
     while True:
         done = total.draws // SCRAMBLES if total else 0
         points = AllScrambles.of(program, seeds, done, more)
-        new = merge_in_pairs(backend.get().reduce(program, reducer, points))
+        new = merge_in_pairs(backend.get().reduce(program, _sums_of, points))
         total = total.merge(new) if total else new
         found, more = _indices(total), done + more
         hits = min(

@@ -20,7 +20,7 @@ from alea_py.questions.question import Question, Result
 from alea_py.runtime.shortfall import Cells, KeepCells
 from alea_py.values.columns import check_numbers, objects
 
-_ENOUGH_CARRIERS, _SUSPECT_CARRIERS = 20, 40  # draws that carry the variance of the excess
+_ENOUGH_CARRIERS, _SUSPECT_CARRIERS = 10, 40  # draws that carry the variance of the excess
 
 
 def _of_density(law: Law, level: float) -> float:

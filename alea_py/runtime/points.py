@@ -119,7 +119,7 @@ class AllScrambles(NamedTuple):
     @classmethod
     def of(cls, program: Program, seeds: Sequence[int], first: int, each: int) -> "AllScrambles":
         most = (
-            each // 16 if program.plan.slow else _CHUNK_WORK // 4 // program.load.cost // len(seeds)
+            each // 16 if program.plan.slow else _CHUNK_WORK // 2 // program.load.cost // len(seeds)
         )
         return cls(seeds, first, each, min(each, 1 << max(1, most).bit_length() - 1))
 

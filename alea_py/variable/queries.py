@@ -120,6 +120,16 @@ def _levels(q: object, name: str) -> tuple[Floats, Shape]:
     return levels.astype(float, copy=False), shape
 
 
+def _upper_levels(level: object) -> tuple[Floats, Shape]:
+    levels, shape = _levels(level, "expected_shortfall")
+    if not levels.size or not 0.5 <= levels.min() <= levels.max() < 1:
+        raise ParameterError(
+            f"expected_shortfall: the level must be from 0.5 to under 1, got {level!r:.60}. It is "
+            "of the upper tail; for the lowest 5%, write -(-X).expected_shortfall(0.95)"
+        )
+    return levels, shape
+
+
 class Queries(Handle):
     """Each query takes `rng=None, *, samples=100_000, tol=None, rtol=None, method="auto"`.
 
@@ -263,12 +273,7 @@ class Queries(Handle):
         self, level: object, rng: Seed = None, **options: Unpack[Keywords]
     ) -> Any:
         """The mean of the quantiles above `level`: the mean of the worst 1% of losses, for 0.99."""
-        levels, shape = _levels(level, "expected_shortfall")
-        if not levels.size or not 0.5 <= levels.min() <= levels.max() < 1:
-            raise ParameterError(
-                f"expected_shortfall: the level must be from 0.5 to under 1, got {level!r:.60}. It "
-                "is of the upper tail; for the lowest 5%, write -(-X).expected_shortfall(0.95)"
-            )
+        levels, shape = _upper_levels(level)
         return self._each(Shortfall(levels), rng, options, shape)
 
     def median(self, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
@@ -332,22 +337,27 @@ class Queries(Handle):
         return as_table(answer(self._model(), [Ask(law.Tabulation(), (0,))], rng, options))
 
     def summary(
-        self, rng: Seed = None, *, quantiles: object = _SUMMARY_LEVELS, **options: Unpack[Keywords]
+        self,
+        rng: Seed = None,
+        *,
+        quantiles: object = _SUMMARY_LEVELS,
+        shortfalls: object = (),
+        **options: Unpack[Keywords],
     ) -> Summary:
-        """The mean, the deviation and some quantiles. Those that need draws share one pass."""
+        """The mean, deviation, quantiles and shortfalls. Those that need draws share one pass."""
         model = self._components()
-        levels, _ = _levels(quantiles, "summary")
-        if not levels.size:
-            raise ParameterError("summary: quantiles must hold a level at least")
-        questions = (moments.MEAN, moments.STDDEV, law.Quantiles(levels))
-        groups = [_asks(model, [question]) for question in questions]
-        means, deviations, found = best_answers(model, groups, rng, options)
-        names = _labels(self._with_parts())
-        columns = {
-            "mean": list(as_estimates(*means, (len(names),))),
-            "stddev": list(as_estimates(*deviations, (len(names),))),
+        questions: dict[Question[Any], list[str]] = {
+            moments.MEAN: ["mean"],
+            moments.STDDEV: ["stddev"],
         }
-        points = as_estimates(*found, (len(names), len(levels)))
-        for place, level in enumerate(levels.tolist()):
-            columns[f"{100 * level:.12g}%"] = list(points[:, place])
+        if (levels := _levels(quantiles, "summary")[0]).size:
+            questions[law.Quantiles(levels)] = [f"{100 * q:.12g}%" for q in levels.tolist()]
+        if _levels(shortfalls, "summary")[0].size:
+            levels, _ = _upper_levels(shortfalls)
+            questions[Shortfall(levels)] = [f"shortfall {100 * q:.12g}%" for q in levels.tolist()]
+        answers = best_answers(model, [_asks(model, [own]) for own in questions], rng, options)
+        names, columns = _labels(self._with_parts()), {}
+        for headings, found in zip(questions.values(), answers, strict=True):
+            grid = as_estimates(*found, (len(names), len(headings)))
+            columns |= {heading: list(grid[:, place]) for place, heading in enumerate(headings)}
         return Summary(columns, names)

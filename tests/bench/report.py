@@ -72,16 +72,9 @@ def tail(title, make, rate, sizes, level, size):
         return point, totals[totals >= point].mean()
 
     def both():
-        total = make()
-        return total.quantile(level, 1, samples=size), total.expected_shortfall(
-            level, 1, samples=size
-        )
-
-    def alone():
-        return make().expected_shortfall(level, 1, samples=size)
+        return make().summary(1, quantiles=level, shortfalls=level, samples=size)
 
     versus(f"{title}: quantile and shortfall", both, {"NumPy": theirs}, 3)
-    versus(f"{title}: shortfall alone", alone, {"NumPy": theirs}, 3)
 
 
 if __name__ == "__main__":
