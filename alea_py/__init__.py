@@ -43,6 +43,7 @@ from alea_py.errors import AleaError, AleaWarning
 from alea_py.results.estimate import Estimate
 from alea_py.variable.random_var import RandomVar, take
 
+__version__ = "0.1.0"
 __all__ = [
     "PERT",
     "AleaError",

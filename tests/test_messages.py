@@ -1,10 +1,15 @@
 """What a beginner types, and the advice that each mistake must bring."""
 
+import collections
 import math
+import os
 import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import alea_py
 
@@ -65,3 +70,104 @@ def test_the_message_says_what_to_write(code, advice):
     names |= {"X": alea_py.Choice(range(1, 7)), "Y": alea_py.Choice([1, 2, 3])}
     with pytest.raises(alea_py.AleaError, match=re.escape(advice)):
         eval(code, names)
+
+
+# What is typed, what the message must name, and what that must then give.
+SPELLINGS = [
+    ("X.std()", "X.stddev()", (35 / 12) ** 0.5),
+    ("X.var()", "X.variance()", 35 / 12),
+    ("X.ppf(q)", "X.quantile(q)", 3),
+    ("X.rvs(n)", "take(rng, X, n)", None),
+    ("X.mode()", "X.most_likely()", 1),
+    ("X.given(E)", "X.condition(E)", 5.5),
+    ("X.clip(a, b)", "np.clip(X, a, b)", 3.5),
+    ("prob(A, B)", "prob(A.condition(B))", 0.5),
+    ("prob(A, B)", "prob(A & B)", 1 / 6),
+    ("prob(A, given=B)", "prob(A.condition(B))", 0.5),
+    ("X.mean(given=B)", "X.condition(B).mean()", 5.5),
+    ("Choice(1, 6)", "Choice(range(1, 7))", 3.5),
+    ("Choice(1, 2, 6)", "Choice([1, 2, 6])", 3),
+    ("Choice([0, 4], p=[0.75, 0.25])", "Categorical([0, 4], weights=[0.75, 0.25])", 1),
+    ("Normal(mean=3, sd=2)", "Normal(mu=3, sigma=2)", 3),
+    ("Normal(loc=3, scale=2)", "Normal(mu=3, sigma=2)", 3),
+    ("Poisson(lam=3)", "Poisson(rate=3)", 3),
+    ("Exponential(mean=3)", "Exponential(scale=3)", 3),
+    ("Normal(0, 1, size=n)", "repeat(n, X)", [3.5, 3.5]),
+    ("table[X]", "Constant(table)[X]", 91 / 6),
+    ("array[X]", "Constant(table)[X]", 91 / 6),
+    ("items[X]", "Constant(items)[X]", 91 / 6),
+    ("loop(1, lambda s: table[s], steps=2)", "Constant(table)[s]", 4),
+    ("loop(1, lambda s: array[s], steps=2)", "Constant(table)[X]", 91 / 6),
+    (
+        "stats.norm.cdf(X)",
+        "X.map(stats.norm.cdf, vectorized=True)",
+        stats.norm.cdf(range(1, 7)).mean(),
+    ),
+    ("stats.laplace(X, 1).mean()", "from_scipy(stats.laplace, X, 1)", None),
+    ("f'{X:.2f}'", "X.mean()", 3.5),
+]
+
+
+def beginners_names():
+    die, squares = alea_py.Choice(range(1, 7)), np.arange(7) ** 2
+    names = {"X": die, "E": die > 4, "A": die == 6, "B": die > 4, "s": alea_py.Constant(2)}
+    names |= {"table": dict(enumerate(squares.tolist())), "array": squares, "items": list(squares)}
+    return (
+        vars(alea_py)
+        | names
+        | {"np": np, "stats": stats, "q": 0.5, "n": 2, "a": 2, "b": 5, "rng": 1}
+    )
+
+
+@pytest.mark.parametrize(("code", "advice", "answer"), SPELLINGS)
+def test_the_advice_works(code, advice, answer):
+    names = beginners_names()
+    for _ in range(2):  # as when a cell is run again
+        with pytest.raises(alea_py.AleaError, match=re.escape(advice)):
+            eval(code, names)
+    found = eval(advice, names)
+    if advice.startswith("take"):
+        assert found.shape == (2,)
+    elif answer is None:
+        assert found.mean(1) == pytest.approx(3.5, abs=0.05)
+    else:
+        assert (found.mean() if isinstance(found, alea_py.RandomVar) else found) == pytest.approx(
+            answer
+        )
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "(X + 1).nope",
+        "(X + 1)()",
+        "(X + 1) << 2",
+        "(X + 1).mean(1, 2)",
+        "X.steps",
+        "(X + 1).path",
+        "math.trunc(X + 1)",
+    ],
+)
+def test_no_message_has_an_inner_name(code):
+    with pytest.raises((TypeError, AttributeError)) as caught:
+        eval(code, beginners_names() | {"math": math})
+    assert not re.search("Derived|Queries|Handle|Refusals", str(caught.value))
+
+
+def test_variables_are_still_keys():
+    x, counts = alea_py.Normal(0, 1), collections.Counter()
+    counts[x] += 1
+    weights = {x: 2}
+    assert (counts[x], weights[x]) == (1, 2) and not hasattr(x, "std")
+
+
+def test_a_first_compile_in_a_notebook_says_so(tmp_path):
+    code = "import ipykernel, alea_py; alea_py.Random(1).random()"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    runs = [
+        subprocess.run(
+            [sys.executable, "-c", code], env=environment, capture_output=True, check=True
+        )
+        for _ in range(2)
+    ]
+    assert [run.stderr.count(b"compiling for first use") for run in runs] == [1, 0]

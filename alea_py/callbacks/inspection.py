@@ -166,6 +166,25 @@ def module_of(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__"))
 
 
+def is_subscript(frame: FrameType) -> bool:
+    """Whether the frame is working out `a[b]`."""
+    name = dis.opname[frame.f_code.co_code[frame.f_lasti]]
+    return name == "BINARY_SUBSCR" or (name == "BINARY_OP" and is_looking_up(frame))
+
+
+def subscripts_a_plain_dict(frame: FrameType) -> bool:
+    """Whether the `a` of its `a[b]` is the name of one."""
+    known = {**frame.f_globals, **frame.f_locals}
+    steps = [step for step in dis.get_instructions(frame.f_code) if step.offset <= frame.f_lasti]
+    start = steps[-1].positions and (steps[-1].positions.lineno, steps[-1].positions.col_offset)
+    own = [
+        s
+        for s in steps[:-1]
+        if s.positions and (s.positions.lineno, s.positions.col_offset) == start
+    ]
+    return bool(own) and type(known.get(str(own[-1].argval))) is dict
+
+
 def is_looking_up(frame: FrameType) -> bool:
     """Whether the frame is searching a dict or a set, and not filling one."""
     steps = [step for step in dis.get_instructions(frame.f_code) if step.offset <= frame.f_lasti]

@@ -7,7 +7,8 @@ from attrs import frozen
 
 from alea_py.callbacks.function import OneQuery
 from alea_py.core.random import Seed
-from alea_py.display import charts
+from alea_py.display import panels
+from alea_py.display.axes import current_axes
 from alea_py.errors import ParameterError, UsageError
 from alea_py.graph.evidence import items
 from alea_py.graph.forms import Atom
@@ -56,8 +57,8 @@ class Sensitivity:
     def plot(self, *, ax: "Axes | None" = None) -> "Axes":
         """A tornado, with 95% intervals."""
         names, columns = self._rows()
-        ax = ax or charts.current_axes()
-        charts.tornado(ax, names, {"total": columns["total"], "first order": columns["first"]})
+        ax = ax or current_axes()
+        panels.tornado(ax, names, {"total": columns["total"], "first order": columns["first"]})
         return ax
 
     def _cells(self) -> tuple[list[list[str]], str]:

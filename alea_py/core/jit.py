@@ -3,9 +3,11 @@
 Numba's private names are used here alone. pyproject.toml caps Numba at a version that was tested.
 """
 
+import sys
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -17,6 +19,7 @@ from numba.extending import overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., object])
 
+COMPILING = "alea_py is compiling for first use. That takes a few seconds, and is then kept."
 SCALAR_FUNCTIONS: list[Callable[..., object]] = []
 
 
@@ -32,13 +35,22 @@ def _stamp() -> str:
 _STAMP = _stamp()
 
 
+@cache
+def _say_that_it_compiles() -> None:
+    if "ipykernel" in sys.modules:
+        print(COMPILING, file=sys.stderr, flush=True)
+
+
 class _QuickCache(FunctionCache):  # type: ignore[misc]
     """Numba's disk cache, less the import of the whole compiler, which loading does not need."""
 
     def load_overload(self, signature: object, context: object) -> object:
         rtsys.initialize(context)
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            loaded = self._load_overload(signature, context)
+        if loaded is None:
+            _say_that_it_compiles()
+        return loaded
 
 
 def scalar(function: F) -> F:

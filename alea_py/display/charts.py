@@ -1,150 +1,122 @@
-"""Drawing on matplotlib Axes. Users' text is never read as mathtext."""
+"""The law of one value, drawn on matplotlib Axes."""
 
+import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
+from attrs import Factory, define
 
 from alea_py.arrays import Array, Floats
-from alea_py.display.histogram import histogram
-from alea_py.errors import MissingExtraError
-from alea_py.results.estimate import Estimate
-from alea_py.results.tables import shorten
-from alea_py.values.columns import Value, is_numeric
+from alea_py.display.axes import Style, finish, literally, styled
+from alea_py.display.histogram import Shape, cell_widths
+from alea_py.values.columns import Value, is_real
 
 if TYPE_CHECKING:
-    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
     from matplotlib.container import BarContainer
-    from matplotlib.typing import ColorType
 
 MAX_BARS = 200
-_MAX_NAMES, _MAX_POINTS = 40, 4000
+_MAX_NAMES = 40
+_MOST_SPACED = 40  # bars; the gaps between more would show as stripes
 
 
-def current_axes() -> "Axes":
-    try:
-        import matplotlib.pyplot as plt
-    except ImportError as error:
-        raise MissingExtraError.of("X.plot()", "plot", "matplotlib") from error
-    return plt.gca()
+@define
+class _Layers:
+    """What we have drawn on one Axes. Beside a density, a bar's height is its chance per unit."""
+
+    bars: list[tuple["BarContainer", Floats]] = Factory(list)
+    has_density: bool = False
+    room: float = np.inf  # for the next bars, so that every layer shows
 
 
-def literally(value: object) -> str:
-    return shorten(str(value), 60).replace("$", r"\$")
+def _layers(ax: "Axes") -> _Layers:
+    # Axes that are cleared get a new list of containers.
+    containers, layers = vars(ax).get("_alea_layers", (None, None))
+    if containers is not ax.containers:
+        vars(ax)["_alea_layers"] = ax.containers, (layers := _Layers())
+    return cast(_Layers, layers)
 
 
-def finish(
-    ax: "Axes", label: str | None, artist: "Artist | BarContainer", y: str, x: str | None = None
-) -> None:
-    ax.set_ylabel(literally(y))
-    if x is not None:
-        ax.set_xlabel(literally(x))
-    if label is not None:
-        # matplotlib hides a label that starts with an underscore.
-        artist.set_label(("\N{ZERO WIDTH SPACE}" if label[:1] == "_" else "") + literally(label))
-        ax.margins(y=0.2)  # room for the legend
-        ax.legend()
+def _settle(ax: "Axes", style: Style, adds_density: bool) -> None:
+    layers = _layers(ax)
+    layers.has_density |= adds_density
+    if layers.has_density and layers.bars:
+        for container, densities in layers.bars:
+            for bar, height in zip(container, densities.tolist(), strict=True):
+                bar.set_height(height)
+        layers.bars.clear()
+        ax.relim()
+        ax.autoscale_view()
+    finish(ax, style, "density" if layers.has_density else "probability")
 
 
-def bars(ax: "Axes", values: Sequence[Value], chances: Floats) -> "BarContainer":
-    """Later bars are narrower, so that every layer shows."""
-    room = min((0.6 * earlier[0].get_width() for earlier in ax.containers), default=np.inf)
-    if all(type(value) in (int, float) for value in values):
-        if all(type(value) is int for value in values):
+def _has_a_place(value: Value) -> bool:
+    return type(value) is not bool and is_real(value) and abs(value) < math.inf
+
+
+def bars(ax: "Axes", values: Sequence[Value], chances: Floats, given: Style) -> None:
+    layers, style = _layers(ax), styled(ax, given, alpha=0.85)
+    places: Sequence[Value] = values
+    if all(map(_has_a_place, values)):
+        if all(type(value) is int for value in values) and ax.get_xscale() == "linear":
             ax.locator_params(axis="x", integer=True)
-        gap = np.diff(values).min() if len(values) > 1 else 1
-        return ax.bar(values, chances, min(0.85 * gap, room), alpha=0.85, color=_next_colour(ax))
-    rows = np.sort(np.argsort(-chances, kind="stable")[:_MAX_NAMES])
-    names = [literally(values[row]) for row in rows]
-    if sum(map(len, names)) > 50:
-        ax.tick_params(axis="x", labelrotation=90)
-    return ax.bar(names, chances[rows], min(0.85, room), alpha=0.85, color=_next_colour(ax))
+        places = list(map(float, values))
+        cells = cell_widths(np.array(places))
+        gap = np.diff(places).min() if len(places) > 1 else 1.0
+    else:
+        rows = np.sort(np.argsort(-chances, kind="stable")[:_MAX_NAMES])
+        places, chances = [literally(values[row]) for row in rows], chances[rows]
+        cells, gap = np.ones(len(rows)), 1.0
+        if sum(map(len, places)) > 50:
+            ax.tick_params(axis="x", labelrotation=90)
+    width = style.pop("width", min(gap * (0.85 if len(places) <= _MOST_SPACED else 1), layers.room))
+    layers.room = 0.6 * width
+    layers.bars.append((ax.bar(places, chances, width, **style), chances / cells))
+    _settle(ax, style, adds_density=False)
 
 
-def _next_colour(ax: "Axes") -> "ColorType":
-    """Bars, curves and points all take turns in the cycle that lines use."""
-    (line,) = ax.plot([], [])
-    line.remove()
-    return line.get_color()
+def _atoms(ax: "Axes", shape: Shape, style: Style) -> None:
+    """A chance has no place on the scale of a density, so each is a stem with its number."""
+    top = np.nanmax(shape.heights, initial=0) or 1.0
+    tallest = max(shape.atoms.values(), default=1)
+    for value, chance in shape.atoms.items():
+        height = 1.1 * top * chance / tallest
+        ax.plot([value] * 2, [0, height], marker="o", markevery=[1], lw=3, color=style["color"])
+        side = -1 if value > shape.points.mean() else 1
+        place: Style = {"textcoords": "offset points", "ha": "left" if side > 0 else "right"}
+        ax.annotate(f"P = {chance:.2g}", (value, height), (7 * side, -4), **place)
 
 
-def binned(ax: "Axes", values: Floats, weights: Floats | None = None) -> "Artist":
-    heights, edges = histogram(values, weights, 60)
-    return ax.stairs(heights, edges, fill=True, alpha=0.5, color=_next_colour(ax))
+def density(ax: "Axes", shape: Shape, given: Style) -> None:
+    if len(shape.points) > len(shape.heights):
+        style = styled(ax, given, fill=True, alpha=0.5)
+        ax.stairs(shape.heights, shape.points, **style)
+    else:
+        curve(ax, shape.points, shape.heights, style := styled(ax, given))
+    _atoms(ax, shape, style)
+    _settle(ax, style, adds_density=True)
 
 
-def curve(ax: "Axes", x: Array, y: Array, steps: bool = False) -> "Artist":
-    (line,) = ax.plot(x, y, drawstyle="steps-post" if steps else "default")
-    ax.update_datalim([(x[0], 0)])
-    assert line.sticky_edges.y is not None
-    line.sticky_edges.y.append(0)
+def curve(ax: "Axes", x: Array, y: Array, style: Style) -> None:
+    (line,) = ax.plot(x, y, **style)
+    if ax.get_yscale() == "linear":
+        ax.update_datalim([(x[0], 0)])
+        assert line.sticky_edges.y is not None
+        line.sticky_edges.y.append(0)
     ax.autoscale_view()
-    return line
 
 
-def scatter(ax: "Axes", x: Array, y: Array) -> "Artist":
-    sides = [side[:_MAX_POINTS] for side in (x, y)]
-    across, up = (side if is_numeric(side) else list(map(literally, side)) for side in sides)
-    return ax.scatter(across, up, s=6, alpha=0.35, linewidths=0, color=_next_colour(ax))
-
-
-def heat_map(ax: "Axes", pairs: Sequence[tuple[Value, Value]], chances: Floats) -> "Artist":
-    axes = [list(dict.fromkeys(side)) for side in zip(*pairs, strict=True)]
-    axes = [
-        sorted(side) if all(isinstance(v, int | float) for v in side) else side for side in axes
-    ]
-    places = [{value: place for place, value in enumerate(side)} for side in axes]
-    grid = np.full((len(axes[1]), len(axes[0])), np.nan)
-    for (x, y), chance in zip(pairs, chances, strict=True):
-        grid[places[1][y], places[0][x]] = chance
-    borders = "white" if max(grid.shape) <= 20 else "none"
-    image = ax.pcolormesh(
-        *map(range, grid.shape[::-1]), grid, vmin=0, cmap="Blues", edgecolors=borders
-    )
-    for axis, side in zip((ax.xaxis, ax.yaxis), axes, strict=True):
-        ticks = range(0, len(side), -(-len(side) // 12))
-        axis.set_ticks(ticks, [literally(side[tick]) for tick in ticks])
-    ax.figure.colorbar(image, ax=ax, label="probability")
-    return image
-
-
-def tornado(ax: "Axes", names: Sequence[object], series: dict[str, list[Estimate]]) -> None:
-    """Bars from the top down, with their 95% intervals."""
-    height = 0.8 / len(series)
-    for place, (label, estimates) in enumerate(series.items()):
-        rows = np.arange(len(names)) + (place - (len(series) - 1) / 2) * height
-        reach = np.nan_to_num([np.ptp(own.interval()) / 2 for own in estimates], posinf=1.0)
-        ax.barh(
-            rows,
-            list(map(float, estimates)),
-            height,
-            xerr=reach,
-            label=label,
-            color=_next_colour(ax),
-            error_kw={"linewidth": 1},
-        )
-    ax.set_yticks(range(len(names)), list(map(literally, names)))
-    ax.set_ylim(len(names) - 0.5, -0.5)
-    ax.set_xlim(left=0)
-    ax.set_xlabel("share of the variance")
-    ax.legend(loc="lower right")
-
-
-def running_mean(ax: "Axes", draws: Floats) -> "Artist":
+def running_mean(ax: "Axes", draws: Floats, has_band: bool, given: Style) -> None:
     """The mean of the first n draws, within 1.96 of its own standard errors."""
     n = np.unique(np.geomspace(min(10, len(draws)), len(draws), 400).round().astype(int))
     centred = draws - (centre := np.median(draws))
     mean = centred.cumsum()[n - 1] / n
     reach = 1.96 * np.sqrt(np.maximum((centred**2).cumsum()[n - 1] / n - mean**2, 0) / (n - 1))
-    (line,) = ax.plot(n, centre + mean)
-    ax.fill_between(
-        n,
-        centre + mean - reach,
-        centre + mean + reach,
-        color=line.get_color(),
-        alpha=0.2,
-        linewidth=0,
-    )
+    style = styled(ax, given)
+    ax.plot(n, centre + mean, **style)
+    if has_band:
+        low, high = centre + mean - reach, centre + mean + reach
+        ax.fill_between(n, low, high, color=style["color"], alpha=0.2, linewidth=0)
     ax.set_xscale("log")
-    return line
+    finish(ax, style, "running mean", "draws")

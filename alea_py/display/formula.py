@@ -1,15 +1,26 @@
 """A node as the code that made it, kept short."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain, count, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from alea_py.graph.copula import law_at_score
 from alea_py.graph.forms import field_names
-from alea_py.graph.nodes import Const, Input, Node, Observation, Op, Source, constant_of, fixed_law
+from alea_py.graph.nodes import (
+    Const,
+    Input,
+    Node,
+    Observation,
+    Op,
+    Source,
+    constant_of,
+    fixed_law,
+    is_op,
+)
 from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat
 from alea_py.results.tables import shorten
 from alea_py.values import operations
@@ -19,7 +30,11 @@ from alea_py.values.operation import Operation, Style
 
 _ATOM = 9  # the precedence of what needs no parentheses
 _UNARY = 7
-_MOST_CHARACTERS, _MOST_ITEMS, _MOST_NODES = 160, 6, 200
+_MOST_DATA = 3  # elements of a constant vector
+_MOST_CHARACTERS, _MOST_ITEMS, _MOST_NODES = 200, 6, 200
+
+
+_LONG_DECIMAL = re.compile(r"(?<![\w.'])\d+\.\d{6,}(e[-+]\d+)?")
 
 
 class Code(NamedTuple):
@@ -27,19 +42,36 @@ class Code(NamedTuple):
     precedence: int = _ATOM
 
 
+def _rounded(text: str) -> str:
+    """With long decimals cut to five digits, or to two places."""
+
+    def cut(found: re.Match[str]) -> str:
+        number = float(found[0])
+        if len(short := f"{number:.12g}") <= 12:  # it is as the user wrote it
+            return short
+        return f"{number:.2f}" if 1000 <= number < 1e9 else f"{number:.5g}"
+
+    return _LONG_DECIMAL.sub(cut, text)
+
+
 def literal(value: object) -> str:
     if isinstance(value, slice):
         ends = ["" if end is None else str(end) for end in (value.start, value.stop, value.step)]
         return ":".join(ends).removesuffix(":")
+    if isinstance(value, ConstantVector):
+        shown = [literal(value[place]) for place in range(min(_MOST_DATA, len(value.values)))]
+        return f"[{', '.join([*shown, *'…' * (len(value.values) > _MOST_DATA)])}]"
     if type(value) is int and value.bit_length() > 128:
         return "…"
-    return shorten(repr(value).removesuffix(".0"), 40)
+    return shorten(
+        (repr(value) if type(value) is str else _rounded(repr(value))).removesuffix(".0"), 40
+    )
 
 
-def listing(texts: Iterable[str], count: int) -> str:
-    """The first few of `count` items."""
+def listing(texts: Iterable[str], total: int) -> str:
+    """The first few of `total` items."""
     shown = list(islice(texts, _MOST_ITEMS))
-    return ", ".join([*shown, "…"] if count > _MOST_ITEMS else shown)
+    return ", ".join([*shown, "…"] if total > _MOST_ITEMS else shown)
 
 
 def _function_name(function: object) -> str:
@@ -49,9 +81,11 @@ def _function_name(function: object) -> str:
 class _Writer:
     """Writes down to a depth. A random node that appears twice is named, since it is one draw."""
 
-    def __init__(self, repeated: set[Node]) -> None:
+    def __init__(self, repeated: set[Node], known: Mapping[Node, str]) -> None:
         self.repeated = repeated
+        self.known = known  # the names that the user gave
         self.names: dict[Node, str] = {}
+        self.definitions: list[str] = []
         self.seen: Counter[Node] = Counter()
 
     def write(self, node: Node, depth: int, precedence: int = 0) -> str:
@@ -66,9 +100,13 @@ class _Writer:
             return self.names.get(node, "…")
         code = _NODES[type(node)](self, node, depth - 1)
         if node in self.repeated:
-            count = len(self.names)
-            self.names[node] = "xyzuvw"[count] if count < 6 else f"x{count}"
-            return f"({self.names[node]} := {code.text})"
+            taken = {*self.names.values(), *self.known.values()}
+            unused = (
+                name for name in chain("xyzuvw", map("x{}".format, count())) if name not in taken
+            )
+            self.names[node] = self.known.get(node) or next(unused)
+            self.definitions.append(f"{self.names[node]} = {code.text}")
+            return self.names[node]
         return f"({code.text})" if code.precedence < precedence else code.text
 
     def arguments(
@@ -82,12 +120,12 @@ class _Writer:
 
     def source(self, node: Source, depth: int) -> Code:
         text = node.family.code([self.write(parameter, depth) for parameter in node.inputs])
-        return Code(text if node.inputs else shorten(text, 80))
+        return Code(text if node.inputs else shorten(_rounded(text), 80))
 
     def repeat(self, node: Repeat, depth: int) -> Code:
-        count, *shared = node.inputs
+        size, *shared = node.inputs
         element = "lambda: …" if shared else formula(node.body.root, node.body.evidence)
-        return Code(f"repeat({self.write(count, depth)}, {element})")
+        return Code(f"repeat({self.write(size, depth)}, {element})")
 
     def mixture(self, node: Mixture, depth: int) -> Code:
         is_even = getattr(fixed_law(node.inputs[0]), "equal", False)
@@ -116,7 +154,7 @@ class _Writer:
         subject, key = node.inputs
         if isinstance(subject, Loop):
             return Code(
-                self.write(subject, depth + 1) + (".steps" if constant_of(key, int) else "")
+                self.write(subject, depth + 1) + ("", ".steps", ".path")[constant_of(key, int) or 0]
             )
         subject_text = self.write(subject, depth, _ATOM)
         return Code(f"{subject_text}[{self.write(key, depth)}]")
@@ -203,12 +241,19 @@ def formula(node: Node, evidence: Sequence[Node] = ()) -> str:
         if isinstance(node, Const):
             text = f"Constant({literal(node.value)})"
         text += "".join(writer.evidence(item, depth) for item in evidence[:3])
-        return text + "…" if len(evidence) > 3 else text
+        text += "…" if len(evidence) > 3 else ""
+        return f"{text}, where {', '.join(writer.definitions)}" if writer.definitions else text
 
+    fields = (
+        zip(node.inputs, field_names(node.form) or (), strict=False)
+        if is_op(node, operations.JOINT)
+        else ()
+    )
+    known = {field: name for field, name in fields if name.isidentifier()}
     for depth in (7, 5, 4, 3, 2, 1):
-        trial = _Writer(set())
+        trial = _Writer(set(), known)
         written(trial, depth)
-        text = written(_Writer({n for n, count in trial.seen.items() if count > 1}), depth)
+        text = written(_Writer({n for n, times in trial.seen.items() if times > 1}, known), depth)
         if len(text) <= _MOST_CHARACTERS:
             break
     return shorten(text, _MOST_CHARACTERS)

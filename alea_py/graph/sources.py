@@ -4,8 +4,8 @@ from collections.abc import Container, Sequence
 
 from alea_py.graph.batches import is_batch
 from alea_py.graph.forms import SCALAR
-from alea_py.graph.nodes import Const, Input, Node, Source
-from alea_py.graph.scopes import Loop, Mixture, Repeat, inside
+from alea_py.graph.nodes import Const, Input, Node, Op, Source
+from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat, inside
 from alea_py.graph.walks import walk
 from alea_py.laws.law import LawFamily
 from alea_py.values.columns import Value
@@ -20,6 +20,16 @@ def may_draw(node: Node) -> bool:
     if isinstance(node, Repeat | Loop):
         return any(map(may_draw, inside(node)))
     return node.random and type(node) not in (Input, Mixture)
+
+
+def calls_user(nodes: Sequence[Node]) -> bool:
+    """Whether the user's own code runs under them."""
+    for node in walk(nodes):
+        is_own = isinstance(node, Op) and node.python
+        is_own |= type(node) is Bind or (isinstance(node, Source) and node.family.python)
+        if is_own or calls_user(inside(node)):
+            return True
+    return False
 
 
 def own_draws(roots: Sequence[Node], shared: Container[Node]) -> list[Node]:

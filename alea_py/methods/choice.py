@@ -8,6 +8,7 @@ from typing import Literal, TypedDict
 import numpy as np
 
 from alea_py.callbacks.function import OneQuery
+from alea_py.callbacks.world import Opaque
 from alea_py.core.random import Seed, as_random, whole_number
 from alea_py.errors import AleaError, ParameterError, UsageError
 from alea_py.graph.model import Model
@@ -59,6 +60,12 @@ def checked_options(
     method: str = "auto",
     **others: object,
 ) -> tuple[str, Options]:
+    if "given" in others or isinstance(rng, Opaque):
+        raise UsageError(
+            "a query is about one variable. For the chance of A given B write "
+            "prob(A.condition(B)), for that of both prob(A & B), and for a mean given an event "
+            "X.condition(B).mean()"
+        )
     if others:
         raise UsageError(
             f"a query takes rng, samples, tol, rtol and method; got {', '.join(others)}"

@@ -17,8 +17,9 @@ from alea_py.graph.closed import closed_law
 from alea_py.graph.forms import SCALAR, UNKNOWN, is_flat_vector, length
 from alea_py.graph.intervals import pieces, region
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node, Op, Source, is_op
-from alea_py.graph.scopes import Bind, Loop, Repeat, inside, run_count
+from alea_py.graph.nodes import Const, Node, Op, is_op
+from alea_py.graph.scopes import Loop, Repeat, inside, run_count
+from alea_py.graph.sources import calls_user
 from alea_py.graph.walks import rewrite, walk
 from alea_py.integrals.shapes import options
 from alea_py.methods.method import Options
@@ -78,22 +79,12 @@ def with_rare_values_boosted(model: Model, draws: int, of_roots: bool = True) ->
         if not all(map(_has_fixed_shape, nodes)):
             return [np.zeros(()) for _ in nodes]
         try:
-            grids, _ = _pilot(Model, nodes, Lanes(0, 0, 16 if _calls_user(nodes) else _PILOT))
+            grids, _ = _pilot(Model, nodes, Lanes(0, 0, 16 if calls_user(nodes) else _PILOT))
         except AleaError:  # the parameters need the evidence as a guard
             return [np.zeros(()) for _ in nodes]
         return [np.maximum(grid, 0).mean(1) for grid in grids]
 
     return boosted(model, rarity(draws), means, of_roots)
-
-
-def _calls_user(nodes: Sequence[Node]) -> bool:
-    return any(
-        getattr(n, "python", False)
-        or type(n) is Bind
-        or (isinstance(n, Source) and n.family.python)
-        or _calls_user(inside(n))
-        for n in walk(nodes)
-    )
 
 
 def switches_in(order: Sequence[Node]) -> list[Node]:
@@ -197,7 +188,7 @@ class _Finder:
         nodes = [*self.roots, *_forced(self.roots, node, value), event or Const(False)]
         try:
             grids, weights = _pilot(
-                self.drawable, nodes, Lanes(0, 0, 16 if _calls_user(nodes) else _PILOT // 2)
+                self.drawable, nodes, Lanes(0, 0, 16 if calls_user(nodes) else _PILOT // 2)
             )
         except Exception:  # the branch may be valid only where it is really taken
             return math.inf
@@ -233,11 +224,11 @@ class _Finder:
 
     def outside_scopes(self, is_capped: bool) -> Iterator[RareBranch]:
         sides = _sides(self.order, self.roots)
-        sides = [side for side in sides if not (is_capped and _calls_user([side.event]))]
+        sides = [side for side in sides if not (is_capped and calls_user([side.event]))]
         if not sides:
             return
         events = [side.event for side in sides]
-        size = min(_PILOT, max(64, self.draws // 8)) if _calls_user(events) else _PILOT
+        size = min(_PILOT, max(64, self.draws // 8)) if calls_user(events) else _PILOT
         grids, weights = _pilot(self.drawable, events, Lanes(0, 0, size))
         least = max(rarity(self.draws) * size, _SEEN - 0.5)
         hits = [np.square((g > 0) @ weights) / ((g > 0) @ np.square(weights)) for g in grids]

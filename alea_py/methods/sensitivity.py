@@ -66,8 +66,8 @@ def _sources_of_each(
             )
         if not sources.isdisjoint(read.difference(group)):
             raise UsageError(
-                f"sensitivity: the result also reads a source of {name!r} by another way. Pass that "
-                "source as the input, or all that rests on it as one joint"
+                f"sensitivity: the result also reads a source of {name!r} by another way. Pass "
+                "that source as the input, or all that rests on it as one joint"
             )
     return found
 

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from alea_py.arrays import Floats
 from alea_py.errors import MissingExtraError
 from alea_py.results.estimate import Estimate, Estimates
 from alea_py.results.text import printable
@@ -26,10 +27,17 @@ def shorten(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def _show(value: object) -> str:
+def shown_value(value: object) -> str:
     if type(value) is int and value.bit_length() > 120:
         return f"about 2**{value.bit_length() - 1}"
     return shorten(repr(float(f"{value:.12g}") if type(value) is float else value), 40)
+
+
+@np.errstate(under="ignore")
+def as_simple_fractions(chances: Floats) -> list[str] | None:
+    fractions = [Fraction(p).limit_denominator(10_000) for p in chances.tolist()]
+    is_simple = np.allclose(np.array(fractions, float), chances, 1e-14, 0)
+    return list(map(str, fractions)) if is_simple else None
 
 
 def provenance(answer: Estimate | Estimates) -> str:
@@ -38,7 +46,7 @@ def provenance(answer: Estimate | Estimates) -> str:
     return "exact" if answer.exact else "integrated"
 
 
-def _data_frame(columns: Mapping[str, object], labels: Sequence[object]) -> "DataFrame":
+def _data_frame(columns: Mapping[Any, object], labels: Sequence[object]) -> "DataFrame":
     try:
         import pandas as pd
     except ImportError as error:
@@ -75,7 +83,10 @@ def html_table(rows: list[list[str]]) -> str:
 class Table(Mapping[Any, Estimate]):
     """A discrete law, as a mapping from value to probability, in order if the values have one."""
 
-    def __init__(self, values: Sequence[object], probabilities: Estimates) -> None:
+    def __init__(
+        self, values: Sequence[object], probabilities: Estimates, names: Sequence[object] = ()
+    ) -> None:
+        self._names = names  # of the parts of each value
         self._values = values
         self.probabilities = probabilities
         self.exact = probabilities.exact
@@ -100,39 +111,53 @@ class Table(Mapping[Any, Estimate]):
         """A row for each value, with its probability and the standard error of that."""
         chances = self.probabilities
         columns = {"probability": np.array(chances), "probability stderr": np.array(chances.stderr)}
-        return _data_frame(columns, list(self._values)).rename_axis("value")
+        if not self._names:
+            return _data_frame(columns, list(self._values)).rename_axis("value")
+        parts = dict(enumerate(zip(*cast(Sequence[Sequence[object]], self._values), strict=True)))
+        whole = _data_frame({**parts, **columns}, range(len(self))).set_index(list(parts))
+        return whole.rename_axis(list(self._names))
 
     @np.errstate(under="ignore")
-    def _lines(self) -> tuple[list[tuple[str, str, float]], str]:
-        """(value, probability, bar length) for the likeliest rows, and a note on the rest."""
+    def _lines(self) -> tuple[list[tuple[list[str], str, float]], str]:
+        """(cells, probability, bar length) for the likeliest rows, and a note on the rest."""
         chances = np.asarray(self.probabilities)
         rows = np.sort(np.argsort(-chances, kind="stable")[:MAX_ROWS])
         if len(rows) < len(self):
             rows = rows[chances[rows] >= 1e-5 * chances.max()]
-        fractions = [Fraction(p).limit_denominator(10_000) for p in chances[rows].tolist()]
-        simple = self.exact and np.allclose(np.array(fractions, float), chances[rows], 1e-14, 0)
+        fractions = as_simple_fractions(chances[rows]) if self.exact else None
         lines = []
-        for row, fraction in zip(rows.tolist(), fractions, strict=True):
+        for place, row in enumerate(rows.tolist()):
             p = self.probabilities[row]
             text = repr(p) if self.samples else f"{p:.4g}"
-            text = f"{fraction} = {text}" if simple and fraction != 1 else text
-            lines.append((_show(self._values[row]), text, p / chances.max()))
+            text = f"{fractions[place]} = {text}" if fractions and fractions[place] != "1" else text
+            parts: Any = self._values[row] if self._names else [self._values[row]]
+            lines.append((list(map(shown_value, parts)), text, float(p) / chances.max()))
+        if self._names:
+            lines.insert(0, ([shorten(str(name), 24) for name in self._names], "", 0.0))
         note, hidden = provenance(self.probabilities), len(self) - len(rows)
         rest = np.delete(chances, rows).sum()
         return lines, f"{note}; {hidden:,} more values hold {rest:.3g}" if hidden else note
 
     def __repr__(self) -> str:
         lines, note = self._lines()
-        left, middle = (max(len(str(line[i])) for line in lines) for i in (0, 1))
+        widths = [
+            max(map(len, column)) for column in zip(*(line[0] for line in lines), strict=True)
+        ]
+        middle = max(len(line[1]) for line in lines)
         rows = [
-            f"{v:>{left}}  {p:<{middle}}  {'█' * round(24 * bar)}".rstrip() for v, p, bar in lines
+            "  ".join(
+                [*map(str.rjust, cells, widths), p.ljust(middle), "█" * round(24 * bar)]
+            ).rstrip()
+            for cells, p, bar in lines
         ]
         return printable("\n".join([*rows, f"({note})"]))
 
     def _repr_html_(self) -> str:
         lines, note = self._lines()
         bar = '<div style="width:{:.0f}px;height:0.9em;background:' + BAR_COLOUR + '"></div>'
-        rows = [[escape(value), escape(p), bar.format(200 * size)] for value, p, size in lines]
+        rows = [
+            [*map(escape, cells), escape(p), bar.format(200 * size)] for cells, p, size in lines
+        ]
         return f'{html_table(rows)}<div style="opacity:0.7">{note}</div>'
 
 

@@ -8,13 +8,14 @@ from typing import TypeAlias
 import numpy as np
 
 from alea_py.arrays import Array
-from alea_py.graph.forms import Atom, Form, RecordForm, VectorForm
+from alea_py.graph.forms import SCALAR, Atom, Form, RecordForm, VectorForm, labels_of
 from alea_py.laws.numbers import Number
 from alea_py.methods.method import Answer
 from alea_py.questions.question import Result
 from alea_py.results.estimate import Estimate, Estimates, Quality
 from alea_py.results.tables import Table
 
+_MOST_COLUMNS = 8
 Shape: TypeAlias = tuple[int, ...]
 Shaped: TypeAlias = "Estimate | Estimates | tuple[Shaped, ...] | dict[str, Shaped]"
 
@@ -66,10 +67,12 @@ def as_numbers(results: Sequence[Result], quality: Quality, shape: Shape) -> Est
     return as_estimates(results, quality, shape) if shape else as_estimate(results[0], quality)
 
 
-def as_table(answer: Answer) -> Table:
+def as_table(answer: Answer, form: Form = SCALAR) -> Table:
     (result,) = answer.results
     assert result.keys is not None
-    return Table(result.keys.tolist(), as_estimates([result], answer.quality, result.keys.shape))
+    names = labels_of(form) or ()
+    chances = as_estimates([result], answer.quality, result.keys.shape)
+    return Table(result.keys.tolist(), chances, names if len(names) <= _MOST_COLUMNS else ())
 
 
 def in_form(

@@ -15,6 +15,7 @@ from alea_py.variable.handle import Handle, operand
 from alea_py.variable.handle import Parameter as Parameter
 from alea_py.variable.parameters import checked_parameter, family_source
 from alea_py.variable.random_var import RandomVar, as_variable
+from alea_py.variable.spellings import wrong_call
 
 T_co = TypeVar("T_co", covariant=True)
 C = TypeVar("C", bound=type["Family[Any]"])
@@ -35,6 +36,9 @@ def family(law: type[Parametric] | None = None) -> Callable[[C], C]:
     def decorate(cls: C) -> C:
         cls = attrs.frozen(cls, eq=False, repr=False, slots=False)
         fields: tuple[attrs.Attribute[object], ...] = vars(cls)["__attrs_attrs__"]
+        required = [field for field in fields if field.default is attrs.NOTHING]
+        positional = [field for field in fields if not field.kw_only]
+        cls._signature = len(required), len(positional), frozenset(field.name for field in fields)
         if law:
             law.family = cls._family = ParametricFamily(
                 law,
@@ -52,6 +56,7 @@ class Family(RandomVar[T_co]):
     """A family names its law to `@family`, or writes `_build`."""
 
     _family: ClassVar[ParametricFamily | None] = None
+    _signature: ClassVar[tuple[int, int, frozenset[str]]]  # fewest, most unnamed, all names
 
     def __new__(cls, *args: object, **kwargs: object) -> Self:
         family = cls._family
@@ -63,6 +68,9 @@ class Family(RandomVar[T_co]):
                 f"{family.name}: libraries disagree on these parameters, so give them by name: "
                 f"{names}, as in {example}"
             )
+        least, most, known = vars(cls).get("_signature") or (0, len(args), frozenset(kwargs))
+        if len(args) > most or len(args) + len(kwargs) < least or not known.issuperset(kwargs):
+            raise wrong_call(cls, args, kwargs)
         return object.__new__(cls)
 
     def __attrs_post_init__(self) -> None:

@@ -43,6 +43,7 @@ class Handle(Opaque):
     _node: Node
     _evidence: Node | None = None
     _cached_model: Model | None = None
+    _cached_name: object = None  # of the field or element that it is
 
     def _model(self) -> Model:
         model = self._cached_model

@@ -68,7 +68,7 @@ def _asks(model: Model, questions: Sequence[Question[Any]]) -> list[Ask]:
     return asks
 
 
-def _labels(node: Node) -> list[object]:
+def component_labels(node: Node) -> list[object]:
     if isinstance(node.form, Atom):
         return [""]
     if _is_one_array(node):
@@ -78,7 +78,7 @@ def _labels(node: Node) -> list[object]:
     return [
         name if inner == "" else f"{name}[{inner}]"
         for name, part in zip(names, parts, strict=True)
-        for inner in _labels(part)
+        for inner in component_labels(part)
     ]
 
 
@@ -334,7 +334,9 @@ class Queries(Handle):
 
     def table(self, rng: Seed = None, **options: Unpack[Keywords]) -> Table:
         """The law of a discrete variable, as a mapping from value to probability."""
-        return as_table(answer(self._model(), [Ask(law.Tabulation(), (0,))], rng, options))
+        return as_table(
+            answer(self._model(), [Ask(law.Tabulation(), (0,))], rng, options), self._node.form
+        )
 
     def summary(
         self,
@@ -356,7 +358,8 @@ class Queries(Handle):
             levels, _ = _upper_levels(shortfalls)
             questions[Shortfall(levels)] = [f"shortfall {100 * q:.12g}%" for q in levels.tolist()]
         answers = best_answers(model, [_asks(model, [own]) for own in questions], rng, options)
-        names, columns = _labels(self._with_parts()), {}
+        names = component_labels(self._with_parts())
+        columns: dict[str, list[Estimate]] = {}
         for headings, found in zip(questions.values(), answers, strict=True):
             grid = as_estimates(*found, (len(names), len(headings)))
             columns |= {heading: list(grid[:, place]) for place, heading in enumerate(headings)}

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial, wraps
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeAlias, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar, overload
 
 import numpy as np
 
@@ -18,11 +18,10 @@ from alea_py.display.formula import formula
 from alea_py.errors import LimitError, ParameterError, UsageError
 from alea_py.graph import build
 from alea_py.graph.evidence import Operand, items, union
-from alea_py.graph.forms import length
+from alea_py.graph.forms import labels_of, length
 from alea_py.graph.nodes import Node, draw_of, fixed_law
 from alea_py.graph.scopes import Part, loop_part
 from alea_py.graph.walks import oldest_first
-from alea_py.methods.choice import Keywords
 from alea_py.methods.draws import Taker, value_reader
 from alea_py.results.text import printable
 from alea_py.values import operations as ops
@@ -36,12 +35,13 @@ from alea_py.variable.notebook import as_html
 from alea_py.variable.numpy_functions import numpy_function
 from alea_py.variable.observing import observed
 from alea_py.variable.operators import along, as_a_vector, elementwise, is_boolean, numpy_ufunc
-from alea_py.variable.plotting import plot
+from alea_py.variable.plotting import Kind, plot
 from alea_py.variable.products import matrix_product
 from alea_py.variable.queries import Queries
 from alea_py.variable.refusals import Refusals, check_not_looked_up, tracing
 from alea_py.variable.sharing import Given, cloned
 from alea_py.variable.showing import as_posterior
+from alea_py.variable.spellings import no_such_name
 from alea_py.variable.transforms import applied, mean_given
 from alea_py.variable.truncating import truncated
 from alea_py.variable.user_law import UserLaw
@@ -109,6 +109,9 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
             node = self.__dict__["_unused_node"]
             node.law.note_use()
             return node
+
+        def __getattr__(self, name: str) -> object:
+            raise no_such_name(self, name)
 
         def __setattr__(self, name: str, value: object) -> None:
             is_used = "_node" in self.__dict__ and query.checked is None
@@ -247,8 +250,9 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
         return as_variable(elementwise(ops.NOT_EQUAL, self, other))
 
     def __hash__(self) -> int:
-        if tracing.loops:
+        if tracing.loops or not self._cached_hashed:
             check_not_looked_up(self, sys._getframe(1))
+            self.__dict__["_cached_hashed"] = True
         return object.__hash__(self)
 
     def __invert__(self) -> Event:
@@ -296,7 +300,9 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
 
     # Vectors and joints.
     def __getitem__(self, key: object) -> Variable:
-        return as_variable(indexed(operand(self), key))
+        part = as_variable(indexed(operand(self), key))
+        part.__dict__["_cached_name"] = key if isinstance(key, str) else None
+        return part
 
     def __len__(self) -> int:
         if (size := length(self._with_parts().form)) is None:
@@ -309,7 +315,12 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
 
     def __iter__(self) -> Iterator[Variable]:
         parts = [build.index(self._with_parts(), i) for i in range(len(self))]
-        return iter([as_variable(Operand(part, self._evidence)) for part in parts])
+        variables = [as_variable(Operand(part, self._evidence)) for part in parts]
+        for variable, name in zip(
+            variables, labels_of(self._with_parts().form) or (), strict=False
+        ):
+            variable.__dict__["_cached_name"] = name
+        return iter(variables)
 
     def sum(self) -> Variable:
         """The sum of a vector's elements; 0 if it has none."""
@@ -356,15 +367,18 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
     # Showing and storing.
     def plot(
         self,
-        kind: Literal["auto", "cdf", "convergence"] = "auto",
+        kind: Kind = "auto",
         *,
         ax: Axes | None = None,
-        label: str | None = None,
+        bins: int | Sequence[float] | None = None,
         rng: Seed = None,
-        **options: Unpack[Keywords],
+        **keywords: Any,
     ) -> Axes:
-        """Draw the law on `ax`, by default the current Axes, so that calls overlay."""
-        return plot(self, kind, ax, label, rng, options)
+        """Draw the law on `ax`, by default the current Axes, so that calls overlay.
+
+        The keywords are those of a query, and matplotlib's, such as `label` and `color`.
+        """
+        return plot(self, kind, ax, bins, rng, keywords)
 
     def __repr__(self) -> str:
         law = fixed_law(self.__dict__.get("_unused_node") or self._node)
@@ -400,7 +414,7 @@ class Derived(RandomVar[Any]):
     def _of_loop(self, part: Part) -> Variable:
         found = loop_part(self._node)
         if not found or found[1] is not Part.STATE or found[0].is_endless:
-            raise AttributeError(f"only the result of a loop has .{part.name.lower()}")
+            raise no_such_name(self, part.name.lower())
         return as_variable(Operand(build.index(found[0], part.value), self._evidence))
 
     @property
@@ -412,6 +426,13 @@ class Derived(RandomVar[Any]):
     def path(self) -> Variable:
         """Of a loop's result: the vector of its states, the start included."""
         return self._of_loop(Part.PATH)
+
+
+# Python's own messages then name the class that users know.
+Derived.__name__ = RandomVar.__name__
+for _name, _query in vars(Queries).items():
+    if callable(_query):
+        _query.__qualname__ = f"{RandomVar.__name__}.{_name}"
 
 
 def as_variable(operand: Operand) -> Derived:

@@ -1,11 +1,12 @@
 """What Python lets no variable do, and what to write instead."""
 
+import sys
 import threading
 from collections.abc import Callable
 from types import FrameType
 from typing import NoReturn
 
-from alea_py.callbacks.inspection import is_looking_up
+from alea_py.callbacks.inspection import is_looking_up, is_subscript, subscripts_a_plain_dict
 from alea_py.errors import UsageError
 from alea_py.graph.forms import VectorForm
 from alea_py.graph.nodes import Input
@@ -21,18 +22,31 @@ class _Tracing(threading.local):
 tracing = _Tracing()
 
 
-def check_not_looked_up(variable: Handle, caller: FrameType) -> None:
+class _NotAKeyError(UsageError, KeyError):
+    __str__ = UsageError.__str__
+
+
+_LOOK_UP = "a random variable is no index or key. Instead of table[X] write Constant(table)[X]"
+_WANT_ARRAYS = ("scipy", "matplotlib", "seaborn", "sklearn", "statsmodels")
+
+
+def check_not_looked_up(variable: "Refusals", caller: FrameType) -> None:
     """A dict or a set would look for the variable itself, and never find it."""
-    if is_looking_up(caller) and any(type(node) is Input for node in walk([variable._node])):
+    if tracing.loops and is_looking_up(caller) and Input in map(type, walk([variable._node])):
         raise UsageError(
             "a loop's state is a variable, which no dict or set holds. Instead of\n"
             "  s in {0, 6}       write  s.isin({0, 6})\n"
             "  table[s]          write  Constant(table)[s]\n"
             "  table.get(s, s)   write  s.map(lambda k: table.get(k, k))"
         )
+    # One that was never hashed is in no dict.
+    if not variable._cached_hashed and is_subscript(caller) and subscripts_a_plain_dict(caller):
+        raise _NotAKeyError(_LOOK_UP)
 
 
 class Refusals(Handle):
+    _cached_hashed = False
+
     def __bool__(self) -> bool:
         if tracing.decide:
             return tracing.decide(self)
@@ -49,7 +63,7 @@ class Refusals(Handle):
         raise UsageError(
             "a random variable is not a number. Instead of math.sqrt(X) write np.sqrt(X) or "
             "X.map(math.sqrt); instead of float(X) write X.sample(rng) for a draw, or X.mean(); "
-            "instead of range(X) or items[X] write X.map(f), X.bind(f) or repeat(X, ...)"
+            "instead of items[X] write Constant(items)[X]; instead of range(X) write repeat(X, ...)"
         )
 
     __int__ = __complex__ = __index__ = __float__
@@ -57,13 +71,27 @@ class Refusals(Handle):
     @property
     def __array_interface__(self) -> NoReturn:
         """NumPy asks for this first, as when a Series is the left side of `@`."""
-        form = self._node.form
+        form, caller = self._node.form, sys._getframe(1)
+        if is_subscript(caller):
+            raise UsageError(_LOOK_UP)
+        if caller.f_globals.get("__name__", "").partition(".")[0] in _WANT_ARRAYS:
+            raise UsageError(
+                "this function wants arrays, and got a random variable. Instead of\n"
+                "  stats.norm.cdf(X)     write  X.map(stats.norm.cdf, vectorized=True)\n"
+                "  stats.laplace(X, 1)   write  from_scipy(stats.laplace, X, 1)\n"
+                "  plt.hist(X)           write  X.plot(), or plt.hist(take(rng, X, n))"
+            )
         if isinstance(form, VectorForm) and form.labels:
             raise UsageError(
                 "an array would drop this vector's labels. Instead of w @ v write np.dot(w, v), "
                 "and instead of frame @ v, np.dot(frame, v)"
             )
         raise AttributeError("__array_interface__")
+
+    def __format__(self, spec: str) -> str:
+        if spec[-1:].isalpha() or spec.endswith("%"):
+            raise UsageError("a random variable is not a number; format X.mean() or X.sample(rng)")
+        return format(str(self), spec)
 
     def __contains__(self, value: object) -> NoReturn:
         raise UsageError("`value in X` cannot give an event; write (X == value).any() for a vector")
