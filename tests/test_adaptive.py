@@ -186,6 +186,104 @@ def test_a_bad_parameter_is_not_hidden_by_the_search():
     )
 
 
+@pytest.mark.parametrize(
+    ("make", "truth"),
+    [
+        (lambda: Normal(np.zeros(20), 1).max() > 5.5, 20 * stats.norm.sf(5.5)),
+        (lambda: Normal(np.zeros(40), 1).map(max) > 5.5, 40 * stats.norm.sf(5.5)),
+        (lambda: repeat(30, Pareto(2, scale=1)).sum() > 1e5, 30 / (1e5 - 58) ** 2),
+    ],
+)
+def test_each_of_many_inputs_may_be_the_cause(make, truth):
+    found = prob(make(), 1, method="adaptive")
+    assert near(found, truth) and found.stderr < 0.05 * truth
+
+
+COUNTS, TIMES = [1, 2, 2, 3, 5, 4, 7, 9, 12, 15], np.array([3.0, 5, 8, 9, 12, 14])
+
+
+@pytest.mark.parametrize(
+    ("prior", "theirs", "law", "data", "log_likelihood"),
+    [
+        (
+            Normal(0, 9),
+            stats.norm(0, 9),
+            lambda b: Poisson(np.exp(b * np.arange(10))),
+            COUNTS,
+            lambda b: stats.poisson.logpmf(COUNTS, np.exp(b * np.arange(10))),
+        ),
+        (
+            Exponential(scale=1),
+            stats.expon(),
+            lambda k: Weibull(k, scale=9),
+            TIMES,
+            lambda k: stats.weibull_min.logpdf(TIMES, k, 0, 9),
+        ),
+        (
+            Exponential(scale=1),
+            stats.expon(),
+            lambda k: np.minimum(Weibull(k, scale=9), 14),
+            TIMES,
+            lambda k: np.append(stats.weibull_min.logpdf(TIMES[:-1], k, 0, 9), -((14 / 9) ** k)),
+        ),
+        (Exponential(scale=1), stats.expon(), StudentT, TIMES, lambda k: stats.t.logpdf(TIMES, k)),
+        (
+            Exponential(scale=1),
+            stats.expon(),
+            lambda k: Pareto(k, scale=1),
+            TIMES,
+            lambda k: stats.pareto.logpdf(TIMES, k),
+        ),
+        (
+            Gamma(1e-3, rate=1e-3),
+            stats.gamma(1e-3, 0, 1e3),
+            lambda t: Normal(0, t**-0.5),
+            TIMES / 9,
+            lambda t: stats.norm.logpdf(TIMES / 9, 0, t**-0.5),
+        ),
+        (
+            Exponential(scale=1),
+            stats.expon(),
+            lambda k: Bernoulli(0.5) * Poisson(k),
+            [0, 4, 0, 2] * 9,
+            lambda k: 9 * np.log([0.5 + 0.5 * np.exp(-k)] * 2 + [*stats.poisson.pmf([4, 2], k)]),
+        ),
+        (
+            Normal(0, 9),
+            stats.norm(0, 9),
+            lambda k: Normal(k.map(lambda k: np.sort(k * TIMES**0.5)), 1),
+            TIMES,
+            lambda k: stats.norm.logpdf(TIMES, k * TIMES**0.5),
+        ),
+    ],
+)
+def test_textbook_priors_and_spellings(prior, theirs, law, data, log_likelihood):
+    grid = (np.arange(1500) + 0.5) / 150
+    logs = np.array([np.sum(log_likelihood(own)) for own in grid]) + theirs.logpdf(grid)
+    truth = special.softmax(logs) @ grid
+    found = prior.observe(law(prior), data, given=prior).mean(1, samples=20_000)
+    assert abs(found - truth) < 5 * found.stderr + 1e-4
+
+
+def test_effects_may_be_written_as_a_spread_times_a_score():
+    groups = np.arange(150) % 12
+    data = 10 + 2 * searched.GROUPS[groups] + np.sin(np.arange(150))
+    mu, tau, s = Normal(0, 50), HalfNormal(10), HalfNormal(10)
+    means = mu + tau * Normal(np.zeros(12), 1)[groups], Normal(mu + np.zeros(12), tau)[groups]
+    one, other = (tau.observe(Normal(mean, s), data).mean(1) for mean in means)
+    assert near(one - other, 0) and one.stderr < 0.02
+
+
+def test_the_density_of_a_searched_posterior():
+    m, points = searched.conflict(), [29.3, 29.5]
+    assert all(
+        map(near, m.pdf(points, 1, samples=4000), stats.norm(1500 / 51, 51**-0.5).pdf(points))
+    )
+    s = searched.regression()[2]
+    slope = (s.cdf(18.4, 1, tol=1e-3) - s.cdf(18.2, 1, tol=1e-3)) / 0.2
+    assert near(s.pdf(18.3, 1) - slope, 0) and s.pdf(-1, 1) == 0
+
+
 def test_rtol():
     x = np.exp(np.sin(z()))
     found = x.mean(1, rtol=1e-3, method="mc")
@@ -245,6 +343,27 @@ RARE_BRANCHES = {
     "comparison": (
         lambda: 1e5 * (z() * 1.0 + np.sin(z()) * 0 > 4) + noise(),
         1e5 * stats.norm.sf(4),
+    ),
+    "event tree": (
+        lambda: 1e8 * Bernoulli(0.01) * Bernoulli(0.01) * Bernoulli(0.01) + noise(),
+        100,
+    ),
+    "nested": (
+        lambda: where(Bernoulli(0.002), where(Bernoulli(0.002), 2.5e7, 0), 0) + noise(),
+        100,
+    ),
+    "two gates": (lambda: 1e7 * Bernoulli(Bernoulli(0.002) * 0.005) + noise(), 100),
+    "tables": (
+        lambda: 1e8 * math.prod(Categorical({0: 99, 1: 1}) for _ in range(3)) + noise(),
+        100,
+    ),
+    "a tree in a repeat": (
+        lambda: repeat(4, lambda: 1e8 * (Bernoulli(0.002) & Bernoulli(0.002)) + np.sin(z())).sum(),
+        1600,
+    ),
+    "lookup": (
+        lambda: Constant([0] * 10 + [1e5] * 999)[Poisson(Gamma(100, scale=0.02))] + noise(),
+        1e5 * stats.nbinom.sf(9, 100, 1 / 1.02),
     ),
     "hidden cause": (lambda: hidden_cause(unending), 0.9999998221),
 }

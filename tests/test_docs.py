@@ -7,7 +7,6 @@ from pathlib import Path
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
 
 import alea_py
 
@@ -56,13 +55,29 @@ def test_script(path, capsys):
         assert abs(float(value) - truth) < 5 * float(stderr) < 0.02 * truth + 0.01
 
 
+NUMBER = re.compile(r"\d+\.?\d*(?:e[-+]\d+)?")
+
+
+def shown(notebook):
+    """The text of its outputs, with a word for each picture."""
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    data = [output.get("data") or {"text/plain": output.text} for output in outputs]
+    return "\n".join("PICTURE" if "image/png" in own else own["text/plain"] for own in data)
+
+
 @named((ROOT / "examples").glob("*.ipynb"))
 def test_notebook(path, monkeypatch):
+    """If it fails, run examples/refresh.py. The last digits may differ between processors."""
     monkeypatch.delenv("MPLBACKEND")
-    notebook = NotebookClient(nbformat.read(path, 4)).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert sum("image/png" in output.get("data", {}) for output in outputs) >= 2
-    assert not any("Warning" in output.get("text", "") for output in outputs)
+    notebook = nbformat.read(path, 4)
+    executed = runpy.run_path(str(ROOT / "examples" / "refresh.py"))["executed"]
+    stored, fresh = shown(notebook), shown(executed(path))
+    assert NUMBER.sub("0", stored) == NUMBER.sub("0", fresh)
+    old, new = (list(map(float, NUMBER.findall(text))) for text in (stored, fresh))
+    assert old == pytest.approx(new, rel=1e-6)
+    assert fresh.count("PICTURE") >= 2 and "Warning" not in fresh
+    text = "".join(cell.source for cell in notebook.cells)
+    assert "## Exercises" in text and "## Solutions" in text
 
 
 def test_the_reading_path_is_short():

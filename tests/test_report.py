@@ -156,6 +156,8 @@ def test_inputs_may_be_derived_joint_conditioned_or_elements():
     estimates = [*found.total.values(), found.noise]
     assert all(map(near, estimates, variances / variances.sum()))
     assert near(sensitivity(items.sum(), items, 1).first["q"], 0.8)
+    items = PERT([1, 2], [2, 2], [4, 2])
+    assert sensitivity(items.sum(), items, 1).total[1] == 0
 
 
 def test_noise_that_rests_on_an_input_is_held_fixed():
@@ -191,7 +193,7 @@ def test_inputs_that_have_no_indices_are_refused():
         (a + b, {"a": a, "b": b}, "share a source|another way"),
         (a + b, {"a": a}, "another way"),
         (x, {"y": y}, "does not depend on 'y'"),
-        (x + 1, {"one": 1}, "does not depend"),
+        (x + 1, {"one": 1}, "is a constant"),
         (x - x, [x], "no variance"),
         (*(lambda p: (p[0] + p[1], p))(joint(x, y).observe(Cauchy(x + y, 1), 1)), "observations"),
     ):

@@ -105,6 +105,8 @@ def sensitivity(
         [operand(own).node for own in (result, *parts)],
         joined([result, *parts]).evidence,
     )
+    if fixed := [name for name, node in zip(names, nodes[1:], strict=True) if not node.varies]:
+        raise UsageError(f"sensitivity: the input {fixed[0]!r} is a constant, not a variable")
     with OneQuery():
         answer = sobol_indices(Model(nodes, items(evidence)), names, checked)
     first, total = as_estimates(*answer, (2, -1))

@@ -58,6 +58,7 @@ def gamma_draw(draws: Draws, shape: float, scale: float) -> Floats:
 
 
 class GammaLaw(Parametric, ContinuousLaw):
+    constrains_draws_only = True
     constraint = "the mean must be at most 1e300"
     rejection_floor = 0.01
 
@@ -120,6 +121,9 @@ class GammaLaw(Parametric, ContinuousLaw):
 
     def upper_quantile(self, s: Floats) -> Floats:
         return np.asarray(self._unit * scipy.special.gammainccinv(self.shape, s), np.float64)
+
+    def from_scores(self, z: Floats) -> Floats:
+        return np.maximum(super().from_scores(z), 1e-300)  # a tiny shape underflows
 
     def entropy(self) -> float:
         a = self.shape

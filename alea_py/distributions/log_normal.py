@@ -20,6 +20,7 @@ from alea_py.variable.random_var import RandomVar, as_variable
 
 
 class LogNormalLaw(Parametric, ContinuousLaw):
+    constrains_draws_only = True
     constraint = "abs(mu) + 10·sigma must be at most 700, so that draws fit in a float"
 
     def holds(self) -> bool:

@@ -18,6 +18,7 @@ from alea_py.variable.family import Family, Parameter, family, parameter
 
 class NegativeBinomialLaw(Parametric, CountLaw):
     tables_pay = True
+    constrains_draws_only = True
     constraint = "(successes + 40)·(1 - p) / p must be at most 1e18, so that draws fit in 64 bits"
 
     def holds(self) -> bool:

@@ -1,16 +1,18 @@
 """The log weights that stand for observations."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from alea_py.arrays import Array, Floats, Numbers
-from alea_py.errors import UndefinedError
+from alea_py.errors import ParameterError, UndefinedError
 from alea_py.graph import build
 from alea_py.graph.nodes import Const, Node, Op, Source
 from alea_py.laws.batch import BatchFamily
 from alea_py.laws.law import Law, LawFamily, sum_down
+from alea_py.laws.parametric import only_scoring
 from alea_py.laws.vector import VectorLaw, as_grid
 from alea_py.values.columns import Argument, row_count
 from alea_py.values.operations import LIKELIHOOD, WHERE
@@ -32,9 +34,19 @@ class Likelihood(NamedTuple):
         at = law.log_joint if isinstance(law, VectorLaw) else law.log_density
         return at(np.asarray(as_grid(value)))
 
+    def _law(self, parameters: Sequence[Argument]) -> Law:
+        """A vague prior may pass a sampler's limits, and those do not bind a density."""
+        with suppress(ParameterError):
+            return self.family.law(*parameters)
+        token = only_scoring.set(True)
+        try:
+            return self.family.law(*parameters)
+        finally:
+            only_scoring.reset(token)
+
     def __call__(self, *arguments: Argument) -> Floats:
-        law = self.family.law(*arguments[1:])
         with np.errstate(all="ignore"):
+            law = self._law(arguments[1:])
             weight = np.asarray(self.score(law, arguments[0]))
         if not weight.max() < np.inf:
             raise UndefinedError(
@@ -68,10 +80,10 @@ class _LogRatio(NamedTuple):
         return wanted - used
 
 
-def log_density_ratio(drawn: Source, wanted: Sequence[Node]) -> Node:
-    """The log weight that gives a draw the law of these other parameters."""
+def log_density_ratio(drawn: Source, wanted: Sequence[Node], used: Sequence[Node]) -> Node:
+    """The log weight that takes a draw from the law of some parameters to that of others."""
     detail = _LogRatio(Likelihood(drawn.family, None))
-    return Op((drawn, *wanted, *drawn.inputs), LIKELIHOOD, detail=detail)
+    return Op((drawn, *wanted, *used), LIKELIHOOD, detail=detail)
 
 
 def scaled_weight(log_weight: Node, events: Sequence[Node], log_scale: float) -> Node:

@@ -18,6 +18,7 @@ from alea_py.graph.walks import walk
 from alea_py.integrals.shapes import ufunc_of
 from alea_py.laws.law import Law, LawFamily
 from alea_py.laws.parametric import ParametricFamily
+from alea_py.laws.rules import Rule
 from alea_py.values import operations as ops
 from alea_py.values.columns import Argument, is_column, is_numeric, to_floats
 from alea_py.values.operation import Operation
@@ -36,13 +37,13 @@ def unchecked_law(family: LawFamily, parameters: Sequence[Floats]) -> tuple[Law,
     if not isinstance(family, ParametricFamily):
         values = [p.item() if p.ndim == 0 else p for p in parameters]
         return family.law(*values), np.zeros(())
-    pairs = list(zip(family.rules.values(), parameters, strict=True))
+    pairs = list(zip(map(Rule.for_a_density, family.rules.values()), parameters, strict=True))
     is_valid = np.asarray(True)
     for rule, value in pairs:
         is_valid = is_valid & (value >= rule.low) & (value <= rule.high)
         is_valid = is_valid & (value % 1 == 0) if rule.whole else is_valid
     law = family.kind(*(_typed(value, rule.whole) for rule, value in pairs))
-    return law, np.where(is_valid & law.holds(), 0.0, np.nan)
+    return law, np.where(is_valid & (law.constrains_draws_only or law.holds()), 0.0, np.nan)
 
 
 def _typed(value: Floats, whole: bool) -> float | Array:

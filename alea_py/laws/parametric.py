@@ -1,6 +1,7 @@
 """Laws with named, numeric parameters, and the families that they form."""
 
 from collections.abc import Sequence
+from contextvars import ContextVar
 from fractions import Fraction
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -14,7 +15,11 @@ from alea_py.laws.law import Law, LawFamily, at_rows
 from alea_py.laws.no_spread import WithoutSpread
 from alea_py.laws.numbers import Convert
 from alea_py.laws.rules import Rule
+from alea_py.values.arithmetic import is_float
 from alea_py.values.columns import Argument, Value
+
+# Set while a law is made that will not be drawn from.
+only_scoring = ContextVar("only_scoring", default=False)
 
 
 class Parametric(Law):
@@ -25,6 +30,7 @@ class Parametric(Law):
 
     family: ClassVar["ParametricFamily"]
     constraint: ClassVar[str] = ""  # what `holds` checks, in words
+    constrains_draws_only: ClassVar[bool] = False  # a density needs no such limit
     is_gaussian: ClassVar[bool] = False  # its parameters are then a mean and a deviation
     is_binary: ClassVar[bool] = False  # its parameter is then the chance of a 1
     originals: tuple[object, ...] = ()  # the parameters as given, Fractions included
@@ -92,13 +98,20 @@ class ParametricFamily(LawFamily):
 
     def law(self, *parameters: Argument) -> Law:
         rules = self.rules
+        if for_densities := only_scoring.get():
+            rules = {name: rule.for_a_density() for name, rule in rules.items()}
         values = tuple(map(Rule.checked, rules.values(), parameters, repeat(self._name), rules))
+        if for_densities:
+            values = tuple(
+                v.clip(max=1e300) if type(v) is np.ndarray and is_float(v) else v for v in values
+            )
         if Fraction in map(type, values):
             law = self.kind(*[float(v) if type(v) is Fraction else v for v in values])
         else:
             law = self.kind(*values)
         law.originals = values
-        if law.constraint and not np.all(holds := law.holds()):
+        is_constrained = law.constraint and not (for_densities and law.constrains_draws_only)
+        if is_constrained and not np.all(holds := law.holds()):
             row = np.argmin(holds)
             shown = [
                 np.broadcast_to(np.asarray(value), np.shape(holds)).flat[row] for value in values

@@ -43,6 +43,12 @@ class Rule(NamedTuple):
             return int(number)
         return value if type(value) is Fraction else float(number)
 
+    def for_a_density(self) -> "Rule":
+        """Without the limits that serve only to keep draws within a float or an integer."""
+        if self.whole:
+            return self
+        return self._replace(low=min(self.low, math.ulp(0)), high=1 if self.high <= 1 else math.inf)
+
     def number(self, value: object, owner: str, name: str) -> float:
         """One plain number. An array would pass for a column of draws, so it is listed first."""
         checked = self.checked(value.tolist() if type(value) is np.ndarray else value, owner, name)
@@ -60,7 +66,13 @@ class Rule(NamedTuple):
                 return converted
         if isinstance(column, np.ndarray) and column.ndim > 1:
             return self.column(column.ravel(), owner, name).reshape(column.shape)
-        return np.array([self.checked(value, owner, name) for value in to_values(column)], dtype)
+        values = to_values(column)
+        if np.ndarray in map(type, values):
+            raise UsageError(
+                f"{owner}: {name} must be one number in each draw, and a function gave an array. "
+                "Pass its result as it is, or do all the arithmetic inside the function"
+            )
+        return np.array([self.checked(value, owner, name) for value in values], dtype)
 
 
 # Ranges stop short of the largest float, so that draws cannot overflow.

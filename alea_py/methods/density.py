@@ -20,6 +20,8 @@ from alea_py.integrals.floats import Formula, all_hold, as_floats
 from alea_py.integrals.shapes import dependents, may_have_density
 from alea_py.integrals.solving import Pieces
 from alea_py.laws.vector import as_vector
+from alea_py.methods.adaptive.method import Adaptive
+from alea_py.methods.adaptive.need import needs_a_search
 from alea_py.methods.method import Answer, Declined, Method, Options
 from alea_py.passes.common import for_any_method
 from alea_py.passes.flatten import flattened
@@ -33,6 +35,10 @@ from alea_py.values.columns import Argument, Vector, row_count
 
 _PILOT = Lanes(0, 0, 256)
 _MOST_TRIED = 12  # sources, of which the widest gives the least error
+
+
+class SharpEvidenceError(UsageError):
+    """The density has to come from the evidence at each point."""
 
 
 class _Weights:
@@ -129,11 +135,13 @@ class WithDensities:
         question = asks[0].question
         if not isinstance(question, Density):
             return self.method.answer(model, asks, options)
-        model = flattened(model.prepared(for_any_method))
+        given, model = model, flattened(model.prepared(for_any_method))
         if model.root.form != SCALAR or not may_have_density(model.root):
             raise UsageError(
                 "no density is known for this variable. If it is discrete, use X.pmf(x)"
             )
+        if isinstance(self.method, Adaptive) and needs_a_search(given):
+            return Declined(SharpEvidenceError("pdf: the evidence is too sharp for plain draws"))
         points = question.points.astype(float)
         weights, held = _widest(model, Input(()), points)
         # Evidence about the solved source is part of the terms, and its own mean divides them.
@@ -154,7 +162,7 @@ class WithDensities:
         scale = float(np.asarray(bottom.value).item())
         if not scale > 5 * float(np.asarray(bottom.stderr).item()):
             return Declined(
-                UsageError("pdf: the evidence is too rare or sharp for a sampled density")
+                SharpEvidenceError("pdf: the evidence is too rare or sharp for a sampled density")
             )
         value = np.asarray(top.value) / scale
         return found._replace(

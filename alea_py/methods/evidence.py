@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from alea_py.arrays import Floats
 from alea_py.core.lanes import Lanes
 from alea_py.core.random import Seed, as_random
 from alea_py.errors import (
@@ -18,8 +19,9 @@ from alea_py.errors import (
 from alea_py.graph import build
 from alea_py.graph.likelihood import Likelihood, scaled_weight
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node, Op, draw_of, fixed_law
+from alea_py.graph.nodes import Const, Node, Observation, Op, draw_of, fixed_law
 from alea_py.graph.walks import components
+from alea_py.integrals.ranges import range_of
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.truncation import Truncation
 from alea_py.laws.vector import VectorLaw
@@ -49,6 +51,7 @@ from alea_py.values.columns import ConstantVector
 
 _PILOT = Lanes(0, 0, 1024)
 _JUMP, _MOST_JUMPS = 600.0, 40  # in logs, until the odds fit a float
+_MOST_POINTS = 256
 _MOST_DOUBT = 0.1  # past this relative error, too few draws carry the weight to trust it
 
 
@@ -183,6 +186,24 @@ def _of_part(methods: Sequence[Method], model: Model, options: Options) -> Answe
         except (NotExactError, EvidenceError) as reason:
             reasons.append(reason)
     raise next((r for r in reasons if isinstance(r, EvidenceError)), reasons[0])
+
+
+def density_by_evidence(model: Model, points: Floats, rng: Seed, keywords: Keywords) -> Answer:
+    """A posterior density is the evidence with the value observed too, over the evidence alone."""
+    if len(points) > _MOST_POINTS:
+        raise LimitError(
+            f"pdf: each point of this posterior takes a search, so give at most {_MOST_POINTS}"
+        )
+    rng = as_random(rng)
+    whole = log_evidence(model, rng, keywords)
+    low, high = range_of(model.root)
+    values, errors = np.zeros((2, len(points)))
+    for place in np.flatnonzero((points > low) & (points < high)):
+        seen = Observation((model.root, Const(float(points[place]))))
+        (found,) = log_evidence(model.with_evidence([seen, *model.evidence]), rng, keywords).results
+        values[place] = np.exp(np.asarray(found.value) - whole.results[0].value)
+        errors[place] = values[place] * np.hypot(found.stderr, whole.results[0].stderr)
+    return Answer([Result(values, errors)], whole.quality)
 
 
 def log_evidence(model: Model, rng: Seed, keywords: Keywords) -> Answer:

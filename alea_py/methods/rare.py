@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from alea_py.arrays import Floats
+from alea_py.arrays import Array, Floats
 from alea_py.backends.settings import backend
 from alea_py.core.lanes import Lanes
 from alea_py.errors import AleaError
@@ -33,7 +33,8 @@ from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import SummariseEach, merge_in_pairs
 from alea_py.runtime.weights import log_mean_exp
 from alea_py.values import operations as ops
-from alea_py.values.columns import ConstantVector, Vector
+from alea_py.values.columns import ConstantVector, Vector, is_numeric
+from alea_py.values.lookups import Lookup
 
 ENOUGH_HITS, FEWEST_HITS = 100, 10
 SELDOM = "a rare branch was drawn too seldom"
@@ -77,11 +78,11 @@ def plainly(model: Model) -> Drawable:
 def with_rare_values_boosted(model: Model, draws: int, of_roots: bool = True) -> Model:
     def means(nodes: list[Node]) -> list[Floats]:
         if not all(map(_has_fixed_shape, nodes)):
-            return [np.zeros(()) for _ in nodes]
+            return [np.ones(()) for _ in nodes]
         try:
             grids, _ = _pilot(Model, nodes, Lanes(0, 0, 16 if calls_user(nodes) else _PILOT))
         except AleaError:  # the parameters need the evidence as a guard
-            return [np.zeros(()) for _ in nodes]
+            return [np.ones(()) for _ in nodes]
         return [np.maximum(grid, 0).mean(1) for grid in grids]
 
     return boosted(model, rarity(draws), means, of_roots)
@@ -104,6 +105,21 @@ class _Side(NamedTuple):
     value: Node
 
 
+def _far_rows(node: Node, table: Array) -> list[_Side]:
+    """The entries of a table on each side of its widest gaps."""
+    values = np.unique(table[np.isfinite(table)]) if is_numeric(table) else np.empty(0)
+    sides = []
+    for place in np.argsort(-np.diff(values * 1.0))[:3].tolist():
+        for test, value in (
+            (ops.LESS_EQUAL, values[place]),
+            (ops.GREATER_EQUAL, values[place + 1]),
+        ):
+            sides.append(
+                _Side(elementwise(test, node, Const(value.item())), node, Const(value.item()))
+            )
+    return sides
+
+
 def _sides(order: Sequence[Node], roots: Sequence[Node]) -> list[_Side]:
     sides = []
     for event in switches_in([*order, Op(tuple(roots), ops.FIRST)]):
@@ -117,6 +133,8 @@ def _sides(order: Sequence[Node], roots: Sequence[Node]) -> list[_Side]:
             sides += [
                 _Side(event, node, option) for option, event in options(node) if option.varies
             ]
+        elif is_op(node, ops.LOOKUP) and isinstance(node.detail, Lookup):
+            sides += _far_rows(node, node.detail.values)
     return [side for side in sides if _has_fixed_shape(side.event)]
 
 

@@ -60,10 +60,8 @@ def _sources_of_each(
                     "independent. Pass such inputs together, as one joint: {'both': joint(A, B)}"
                 )
         read = set(walk([model.root], set(group).__contains__))
-        if read.isdisjoint(group) or not sources:
-            raise UsageError(
-                f"sensitivity: the result does not depend on {name!r}, or that is constant"
-            )
+        if sources and read.isdisjoint(group):
+            raise UsageError(f"sensitivity: the result does not depend on {name!r}")
         if not sources.isdisjoint(read.difference(group)):
             raise UsageError(
                 f"sensitivity: the result also reads a source of {name!r} by another way. Pass "
@@ -104,7 +102,9 @@ def _crossed(root: Node, groups: Sequence[Sequence[Node]]) -> Model:
                     second[node] if len(owners[node]) == 1 else rebuilt(node, inputs)
                 )
     return Model(
-        [root, second[root], *(own[root] for own in crossed)], (), [*twins, *twins.values()]
+        [root, second[root], *(own.get(root, root) for own in crossed)],
+        (),
+        [*twins, *twins.values()],
     )
 
 

@@ -1,6 +1,7 @@
 """Drawing the rare values of discrete sources more often, with a weight that makes up for it."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -11,7 +12,7 @@ from alea_py.graph import build
 from alea_py.graph.batches import unbatched
 from alea_py.graph.build import Expression, node_of
 from alea_py.graph.folding import folded
-from alea_py.graph.forms import VectorForm, element_count
+from alea_py.graph.forms import SCALAR, VectorForm, element_count
 from alea_py.graph.likelihood import log_density_ratio
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op, Source, draw_of
@@ -21,6 +22,7 @@ from alea_py.laws.batch import BatchFamily, BatchLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import LawFamily
 from alea_py.laws.parametric import Parametric, ParametricFamily
+from alea_py.passes.chains import rare_chains
 from alea_py.passes.loops import with_loops_unrolled
 from alea_py.passes.unroll import unrolled
 from alea_py.values import operations as ops
@@ -28,7 +30,7 @@ from alea_py.values.columns import Argument, Column, is_numeric, pick
 
 _MOST_SHARE, _TOTAL_SHARE = 0.1, 0.3  # of the draws: for one source, and for all
 _MOST_VALUES = 64  # past this, a table's rare values are its tails, unless they carry its variance
-Means: TypeAlias = Callable[[list[Node]], list[Floats]]
+Means: TypeAlias = Callable[[list[Node]], list[Floats]]  # of some nodes, by a pilot
 
 
 def rarity(draws: float) -> float:
@@ -70,21 +72,21 @@ def _variance(family: ParametricFamily, parameters: Sequence[Node]) -> Node:
     return node_of(family.kind(*map(Expression, parameters)).mean_and_variance()[1])
 
 
-def rare_chance(node: Node, rare: float, means: Means | None = None) -> float:
-    """That of a source's rare values, or 0 if it has none. `means` serves random parameters."""
+def rare_chance(node: Node, rare: float, variances: Mapping[Node, Floats] | None = None) -> float:
+    """That of a source's rare values, or 0 if it has none. `variances` are of random counts."""
     if not isinstance(node, Source) or node.family.continuous:
         return 0.0
     if isinstance(law := node.law, FiniteLaw):
         wanted = _wanted_weights(law, rare)
         return 0.0 if wanted is None else float((law.weights[wanted > 0] / law.weights.sum()).min())
-    if not (count := _as_count(node)):
+    if not _as_count(node):
         return 0.0
     if law:
         chances = np.asarray(
             (law.marginals() if isinstance(law, BatchLaw) else law).mean_and_variance()[1]
         )
     else:
-        chances = means([_variance(*count)])[0] if means else np.zeros(())
+        chances = (variances or {}).get(node, np.zeros(()))
     least = float(np.min(chances, where=chances > 0, initial=np.inf))
     return least if least < rare else 0.0
 
@@ -108,27 +110,88 @@ def _of_table(node: Source, law: FiniteLaw, rare: float, share: float) -> tuple[
     return value, Op((row,), ops.LIKELIHOOD, detail=_AtRows(logs))
 
 
-def _of_count(node: Source, share: float) -> tuple[Node, Node]:
+def _widened(node: Source, variance: float, is_tilted: Node) -> tuple[Source, list[Node]]:
+    """A count that has at least this variance where the event holds, and its own parameters."""
     count = _as_count(node)
     assert count is not None
     family, parameters = count
     has_spread = build.elementwise(ops.GREATER, _variance(family, parameters), Const(0))
-    wider = family.kind(*map(Expression, parameters)).with_spread_of(share)  # type: ignore[operator]
+    applies = build.elementwise(ops.AND, has_spread, is_tilted)
+    wider = family.kind(*map(Expression, parameters)).with_spread_of(variance)  # type: ignore[operator]
     changed = [
-        own if new.node is own else build.elementwise(ops.WHERE, has_spread, new.node, own)
+        own if new.node is own else build.elementwise(ops.WHERE, applies, new.node, own)
         for own, new in zip(parameters, wider, strict=True)
     ]
     changed = [own if own.varies else folded([own])[0] for own in changed]
     whole = BatchFamily(family, node.form.length) if isinstance(node.form, VectorForm) else family
-    value = Source(tuple(changed), whole, node.form)
-    return value, log_density_ratio(value, parameters)
+    return Source(tuple(changed), whole, node.form), parameters
+
+
+def _of_count(node: Source, share: float) -> tuple[Node, Node]:
+    value, parameters = _widened(node, share, Const(True))
+    return value, log_density_ratio(value, parameters, value.inputs)
+
+
+def _unusual_chance(node: Node, variances: Mapping[Node, Floats]) -> float:
+    """That of a small source's least likely values, if those are well under an even share."""
+    if not isinstance(node, Source) or node.form != SCALAR:
+        return 0.0
+    if isinstance(law := node.law, FiniteLaw):
+        chances = (
+            np.asarray(law.weights / law.weights.sum(), float)
+            if len(law.weights) <= 16
+            else np.ones(1)
+        )
+        least = float(chances.min())
+        return least if least < 0.6 / len(chances) else 0.0
+    if node in variances and not variances[node].any():
+        return 1e-3  # the pilot did not show the parameters at which it varies
+    return rare_chance(node, 0.2, variances)
+
+
+def _evened(node: Source, is_tilted: Node) -> tuple[Node, Node]:
+    """A draw whose values are about as likely where the event holds; and ln(own chance / that)."""
+    if not isinstance(law := node.law, FiniteLaw):
+        value, parameters = _widened(node, 0.5, is_tilted)
+        return value, log_density_ratio(
+            value, parameters, _widened(node, 0.5, Const(True))[0].inputs
+        )
+    chances, rows = np.asarray(law.weights / law.weights.sum(), float), np.arange(len(law.weights))
+    row = build.elementwise(
+        ops.WHERE, is_tilted, draw_of(FiniteLaw(rows)), draw_of(FiniteLaw(rows, chances))
+    )
+    ratio = Op((row,), ops.QUANTILE, detail=_AtRows(np.log(chances * len(rows))))
+    return Op((row,), ops.QUANTILE, node.form, _AtRows(law.values)), ratio
+
+
+@frozen
+class _OfMixture:
+    """From each source's log ratio, the log weight where a share of the draws are tilted."""
+
+    share: float
+
+    @np.errstate(all="ignore")
+    def __call__(self, *arguments: Argument) -> Floats:
+        total = sum(map(np.asarray, arguments))
+        return np.asarray(-np.logaddexp(math.log1p(-self.share), math.log(self.share) - total))
+
+
+def _of_chain(chain: Sequence[Node], share: float) -> tuple[dict[Node, Node], Node]:
+    is_tilted = draw_of(FiniteLaw(np.array([False, True]), np.array([1 - share, share])))
+    found = {node: _evened(node, is_tilted) for node in chain if isinstance(node, Source)}
+    ratios = tuple(ratio for _, ratio in found.values())
+    weight = Op(ratios, ops.LIKELIHOOD, detail=_OfMixture(share))
+    return {node: value for node, (value, _) in found.items()}, weight
 
 
 def _hides_rare_values(scope: Node, rare: float) -> bool:
     if not isinstance(scope, Repeat | Loop) or not (runs := run_count(scope)):
         return False
     each = rare / runs
-    return any(rare_chance(node, each) or _hides_rare_values(node, each) for node in inside(scope))
+    order = inside(scope)
+    if rare_chains(order, {n: chance for n in order if (chance := _unusual_chance(n, {}))}, each):
+        return True
+    return any(rare_chance(node, each) or _hides_rare_values(node, each) for node in order)
 
 
 def boosted(model: Model, rare: float, means: Means, of_roots: bool = True) -> Model:
@@ -143,12 +206,30 @@ def boosted(model: Model, rare: float, means: Means, of_roots: bool = True) -> M
         model = unrolled(
             model, lambda n, inputs: rebuilt(n, inputs) if n in kept else None, batches=False
         )
-    sources = [n for n in counted(model) if isinstance(n, Source) and rare_chance(n, rare, means)]
-    if not sources:
+    order = counted(model)
+    counts = {
+        n: law for n in order if isinstance(n, Source) and not n.law and (law := _as_count(n))
+    }
+    found = means([_variance(*law) for law in counts.values()]) if counts else []
+    variances: dict[Node, Floats] = dict(zip(counts, found, strict=True))
+    unusual = {node: chance for node in order if (chance := _unusual_chance(node, variances))}
+    chains = rare_chains(order, unusual, rare)
+    linked = {node for chain in chains for node in chain}
+    sources = [
+        n
+        for n in order
+        if isinstance(n, Source) and n not in linked and rare_chance(n, rare, variances)
+    ]
+    if not sources and not chains:
         return model
-    share = min(_MOST_SHARE, _TOTAL_SHARE / sum(element_count(node.form) for node in sources))
+    count = len(chains) + sum(element_count(node.form) for node in sources)
+    share = min(_MOST_SHARE, _TOTAL_SHARE / count)
     swaps: dict[Node, Node] = {}
     weights = []
+    for chain in chains:
+        values, weight = _of_chain(chain, 2 * share)
+        swaps |= values
+        weights.append(weight)
     for node in sources:
         if isinstance(node.law, FiniteLaw):
             swaps[node], weight = _of_table(node, node.law, rare, share)

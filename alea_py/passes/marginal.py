@@ -7,13 +7,13 @@ from alea_py.graph.batches import batch_of, is_batch, unbatched
 from alea_py.graph.forms import SCALAR, UNKNOWN, VectorForm
 from alea_py.graph.inversion import is_invertible
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node, Source, is_op
+from alea_py.graph.nodes import Const, Node, Source, constant_of, is_op
 from alea_py.graph.scopes import Mixture, is_choice
 from alea_py.graph.sources import few_values_of, own_draws
-from alea_py.graph.walks import substitute, walk
+from alea_py.graph.walks import rewrite, substitute, walk
 from alea_py.laws.mixture import MixtureFamily, PointFamily
 from alea_py.values.columns import Value
-from alea_py.values.operations import WHERE
+from alea_py.values.operations import MULTIPLY, WHERE
 
 _MOST_CASES = 256  # of the values of its own sources, taken together
 _MOST_PARTS = 5000
@@ -42,6 +42,14 @@ def _options(node: Node) -> dict[Value, Node]:
     if isinstance(node, Mixture):
         return dict(enumerate(node.options))
     return {True: node.inputs[1], False: node.inputs[2]} if is_op(node, WHERE) else {}
+
+
+def _without_plain_factors(node: Node, inputs: list[Node]) -> Node | None:
+    """So that Bernoulli(p) * Poisson(rate) is in each case a law or a constant."""
+    for factor, other in (inputs, inputs[::-1]) if is_op(node, MULTIPLY) else ():
+        if type(other) is Source and other.form == SCALAR and constant_of(factor, int) in (0, 1):
+            return other if constant_of(factor, int) else Const(0)
+    return None
 
 
 class _Search:
@@ -78,7 +86,7 @@ class _Search:
         laws = {}
         for value in values:
             (case,) = substitute([node], {source: Const(value)})
-            laws[value] = self.law(case, cases, depth)
+            laws[value] = self.law(rewrite([case], _without_plain_factors)[0], cases, depth)
         return _mixed(unbatched(source), laws)
 
 

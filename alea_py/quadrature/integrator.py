@@ -16,6 +16,7 @@ from alea_py.graph.forms import SCALAR
 from alea_py.graph.law_functions import LawFunction
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Input, Node, Op, Source, fixed_law
+from alea_py.graph.scopes import Bind
 from alea_py.graph.walks import components, walk
 from alea_py.integrals.expectation import Expectation, on_branches
 from alea_py.integrals.floats import Values, spread_of_values
@@ -56,11 +57,15 @@ def _check_no_mass_is_lost(truncations: Model) -> None:
 def prepared(model: Model, budget: Budget) -> Model:
     if len(model.order) > _MOST_NODES:
         raise NotExactError("it is too large")
-    if continuous_draws(model.order) > 1:
+    if not (count := continuous_draws(model.order)) and Bind not in map(type, model.order):
+        raise NotExactError("it has no continuous source")
+    if count > 1:
         model = collapsed(model)
     if continuous_draws(model.order) > _MOST_DRAWS:
         raise NotExactError("it has too many continuous sources")
     if (flat := flattened(model)) is not model:
+        if len(flat.order) > 2 * _MOST_NODES:
+            raise NotExactError("it is too large")
         model = collapsed(flat)
     count, model = len(model.evidence), with_truncations_as_evidence(model)
     if of_truncations := model.evidence[count:]:

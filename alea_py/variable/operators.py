@@ -29,6 +29,7 @@ from alea_py.values.columns import ConstantVector, is_numeric
 from alea_py.values.logic import not_an_event, truth
 from alea_py.values.operation import Operation
 from alea_py.variable.handle import combine, operand, stacked, vector
+from alea_py.variable.probing import as_listed
 
 
 def is_boolean(node: Node) -> bool:
@@ -77,7 +78,9 @@ def check_scalar_event(node: Node, purpose: str) -> None:
 def _beside_a_vector(node: Node) -> Node:
     """There, a tuple, a list or a dict is a vector too."""
     items = constant_of(node, dict) or constant_of(node, tuple) or constant_of(node, list)
-    return vector(items, "a vector").node if items else node
+    if items:
+        return vector(items, "a vector").node
+    return as_listed(node)
 
 
 def _takes_joints(operation: Operation, nodes: Sequence[Node]) -> bool:

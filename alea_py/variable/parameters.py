@@ -13,6 +13,7 @@ from alea_py.laws.rules import Rule
 from alea_py.laws.vector import SharesFamily, by_element
 from alea_py.values.columns import ConstantVector, Value
 from alea_py.variable.handle import Handle, combine, is_collection, operand, vector
+from alea_py.variable.probing import as_listed
 
 
 def checked_parameter(value: Value, rule: Rule, owner: str, name: str) -> Operand:
@@ -23,6 +24,7 @@ def checked_parameter(value: Value, rule: Rule, owner: str, name: str) -> Operan
         node, evidence = vector(value, f"{owner}: {name}")
     elif isinstance(value, Handle):
         node, evidence = operand(value)
+        node = as_listed(node)
     else:
         rule.checked(value := value[()] if hasattr(value, "flags") else value, owner, name)
         return operand(value)

@@ -6,7 +6,7 @@ import numpy as np
 
 from alea_py.callbacks.function import OneQuery
 from alea_py.core.lanes import Lanes
-from alea_py.graph.forms import SCALAR, UNKNOWN, Form, RecordForm, VectorForm
+from alea_py.graph.forms import SCALAR, UNKNOWN, Form, RecordForm, VectorForm, is_flat_vector
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node, Op, is_op
 from alea_py.graph.walks import walk
@@ -47,6 +47,13 @@ def probed(node: Node, size: int) -> Column | None:
         if not isinstance(column, Faulty) or not column.bad.all():
             return column.values if isinstance(column, Faulty) else column
     return None
+
+
+def as_listed(node: Node) -> Node:
+    """The result of a function as a vector, if it is an array."""
+    if not is_op(node, MAP) or not is_flat_vector((found := with_parts(node)).form):
+        return node
+    return found if isinstance(found, Op) and isinstance(found.detail, np.ndarray) else node
 
 
 def with_parts(node: Node) -> Node:

@@ -9,6 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from alea_py.arrays import Array, Floats
+from alea_py.callbacks.function import OneQuery
 from alea_py.core.random import Seed, whole_number
 from alea_py.errors import NotExactError, ParameterError, UsageError
 from alea_py.graph import build
@@ -22,6 +23,8 @@ from alea_py.laws.law import Law
 from alea_py.laws.numbers import as_fraction
 from alea_py.laws.rules import LEVEL
 from alea_py.methods.choice import Keywords, answer, best_answers, checked_options
+from alea_py.methods.density import SharpEvidenceError
+from alea_py.methods.evidence import density_by_evidence
 from alea_py.passes.decimals import grid_of_root
 from alea_py.questions import law, moments
 from alea_py.questions.each import OfEach
@@ -246,7 +249,12 @@ class Queries(Handle):
             if shape[-1:] != (size,):
                 raise ParameterError(f"pdf: a point has {size} coordinates, got shape {shape}")
             points, shape = points.reshape(-1, size), shape[:-1]
-        return self._whole(law.Density(points), rng, options, shape)
+        with suppress(SharpEvidenceError):
+            return self._whole(law.Density(points), rng, options, shape)
+        with OneQuery():
+            return as_numbers(
+                *density_by_evidence(self._model(), points * 1.0, rng, options), shape
+            )
 
     def cdf(self, x: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
         """P(X <= x). Of a variable, it is this function applied to the variable."""

@@ -66,8 +66,13 @@ def refitted(
     found = []
     for place, own in enumerate(memberships):
         if (share := own.sum()) > 1e-4 * memberships.max():
-            kept = before and (points @ own / share, before.roots[place])
-            if fit := _component(points, own) or kept:
+            count = effective_count(own / share)
+            fit = _component(points, own) if count > len(points) or not before else None
+            if not fit and before:
+                pull = count / (count + len(points))
+                mean = pull * (points @ own) / share + (1 - pull) * before.means[place]
+                fit = mean, before.roots[place]
+            if fit:
                 found.append((share, *fit))
     return TMixture(*map(np.array, zip(*found, strict=True))) if found else None
 

@@ -16,7 +16,7 @@ from alea_py.values.columns import Column, ConstantVector, Vector
 from alea_py.values.operation import Operation
 
 _MOST_DEPTH = 6
-_MOST_APART = 8  # elements of a vector that each get a search
+_MOST_APART = 64  # elements of a vector that each get a search
 _FLAT = -1e6  # the margin of an event of which nothing more is known
 _OPPOSITES = {ops.AND: ops.OR, ops.OR: ops.AND, ops.ANY: ops.ALL, ops.ALL: ops.ANY}
 # The greatest exceeds a bound if any one does, and the least if all do.

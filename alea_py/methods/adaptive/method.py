@@ -126,7 +126,6 @@ class _AdaptiveDraws(RandomDraws):
     def __init__(self, query: Query) -> None:
         model, asks, options = query
         weighed = weighting(model, key_of(options.rng))
-        roots = weighed.model.roots
         regions = _regions(weighed, asks)
         outcomes = [_focused(weighed, region) for region in regions or ()]
         self._is_focused = regions is not None and all(outcomes)
@@ -134,7 +133,8 @@ class _AdaptiveDraws(RandomDraws):
         self.branches = [b for b in branches if not b.event or not _focused(weighed, b.event)]
         if not weighed.swaps:
             raise NoQuantileError("nothing in it can be searched")
-        self.start(Program(weighed.drawable(roots)), options.rng)
+        self.weighed = weighed
+        self.start(Program(weighed.drawable(weighed.model.roots)), options.rng)
         effective = _FOR_A_TOLERANCE if options.tol or options.rtol else WANTED_EFFECTIVE
         self.first_size = weighed.draws_for(effective)
         self._efficiency = weighed.efficiency * (not weighed.others)
@@ -174,7 +174,11 @@ def _by_search(model: Model, asks: Sequence[Ask], options: Options) -> Answer | 
         scheme = _AdaptiveDraws(Query(model, asks, options))
     except (EvidenceError, LimitError, NoQuantileError) as reason:
         return Declined(reason)
-    return drawn(scheme, Query(model, list(map(_in_cells, asks)), options))
+    while True:
+        found = drawn(scheme, Query(model, list(map(_in_cells, asks)), options))
+        if isinstance(found, Answer) or not (weighed := scheme.weighed).anneal_more():
+            return found
+        scheme.start(Program(weighed.drawable(weighed.model.roots)), scheme.rng)
 
 
 def _is_starved(ask: Ask, result: Result, total: Summaries, options: Options) -> bool:

@@ -19,19 +19,20 @@ from alea_py.graph.forms import SCALAR, VectorForm, length
 from alea_py.graph.model import Model, is_log_weight
 from alea_py.graph.nodes import Const, Node, Op, Source
 from alea_py.graph.walks import components, random_nodes, walk
-from alea_py.methods.adaptive.centring import Measurement, centred, effects_in, measured
-from alea_py.methods.adaptive.fit import (
-    MOST_DIMENSIONS,
-    Fit,
-    Problem,
-    far_point,
-    fitted,
-    rough_points,
+from alea_py.methods.adaptive.centring import (
+    Measurement,
+    centred,
+    effects_in,
+    measured,
+    with_effects_scaled,
 )
+from alea_py.methods.adaptive.finding import rough_points
+from alea_py.methods.adaptive.fit import Fit, far_point, fitted
 from alea_py.methods.adaptive.margins import flat_margin
 from alea_py.methods.adaptive.mixture import TMixture
 from alea_py.methods.adaptive.need import is_rare
-from alea_py.methods.adaptive.proposal import Proposal, Tilt
+from alea_py.methods.adaptive.problem import MOST_DIMENSIONS, Problem
+from alea_py.methods.adaptive.proposal import Annealing, Proposal, Tilt
 from alea_py.methods.adaptive.search import Effort
 from alea_py.passes.scores import coordinates
 from alea_py.runtime.conditions import resolved
@@ -89,7 +90,7 @@ class Weighting:
 
     def __init__(self, model: Model, given: Sequence[Node], key: int) -> None:
         self.key = key
-        self._take(model)
+        self._take(with_effects_scaled(model))
         self.base = self._shared_fit(given) if self.swaps else None
         self.regions: list[tuple[Node, Fit]] = []
 
@@ -194,6 +195,14 @@ class Weighting:
     def efficiency(self) -> float:
         """The least share of effective draws that is to be expected."""
         return self._shares()[0] * (self.base.efficiency if self.base else 0.5)
+
+    def anneal_more(self) -> bool:
+        """Whether it can."""
+        if not self.base or self.base.annealing.moves >= 64:
+            return False
+        annealing = Annealing(max(16, 4 * self.base.annealing.moves), self.base.search.step)
+        self.base = self.base._replace(annealing=annealing)
+        return True
 
     def draws_for(self, effective: float) -> int:
         """How many give the posterior, and each region, that many effective ones."""

@@ -1,0 +1,84 @@
+"""Evidence as a function of scores, and the cases of it that each deserve a search."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from alea_py.arrays import Floats
+from alea_py.core.lanes import Lanes
+from alea_py.graph import build
+from alea_py.graph.forms import SCALAR, element_count
+from alea_py.graph.model import Model
+from alea_py.graph.nodes import Const, Input, Node, Op
+from alea_py.graph.sources import few_values_of
+from alea_py.graph.walks import walk
+from alea_py.laws.finite import FiniteLaw
+from alea_py.laws.law import LawFamily
+from alea_py.methods.adaptive.target import Target
+from alea_py.methods.rare import switches_in
+from alea_py.passes.scores import Quantile
+from alea_py.runtime.points import as_inputs
+from alea_py.runtime.program import Program
+from alea_py.values import operations as ops
+from alea_py.values.columns import Column, Value, to_values
+
+MOST_DIMENSIONS = 256
+_MOST_CASES, _FEW_VALUES = 12, 8
+
+
+class Problem(NamedTuple):
+    """Evidence, as functions of the inputs. The weights are valid only where the events hold."""
+
+    inputs: Sequence[Node]
+    events: Sequence[Node]
+    log_weights: Sequence[Node]
+
+    @property
+    def dimensions(self) -> int:
+        return sum(element_count(node.form) for node in self.inputs)
+
+    def target(self, margin: Node | None = None) -> Target:
+        log_weight = build.fold(ops.ADD, self.log_weights or [Const(0.0)])
+        return Target(self.inputs, self.events, log_weight, margin or Const(math.inf))
+
+    def columns(self, nodes: list[Node], points: Floats) -> list[Column]:
+        program = Program(Model(nodes, (), self.inputs))
+        return program.columns(Lanes(0, 0, points.shape[1]), as_inputs(self.inputs, points))
+
+
+def _values(family: LawFamily, parameters: Sequence[Node]) -> Sequence[Value]:
+    """None at all, unless they are few."""
+    if isinstance(family, FiniteLaw) and len(family.weights) <= _FEW_VALUES:
+        return to_values(family.values) if isinstance(family.values, np.ndarray) else ()
+    values = few_values_of(family, parameters) or ()
+    return values if len(values) <= _FEW_VALUES else ()
+
+
+def cases_of(problem: Problem, columns: Callable[[list[Node]], list[Column]]) -> list[Node]:
+    """The values of each small discrete source, and the sides of each switch.
+
+    One that explains the data best in the end may look hopeless on the way, so each gets a search.
+    """
+    order = walk([*problem.events, *problem.log_weights])
+    is_listed: dict[Node, bool] = {}  # it rests on small discrete sources alone
+    cases: list[Node] = []
+    for node in order:
+        is_listed[node] = type(node) is not Input and all(is_listed[n] for n in node.inputs)
+        if isinstance(node, Op) and isinstance(node.detail, Quantile) and node.form == SCALAR:
+            values = _values(node.detail.family, node.inputs[1:])
+            is_listed[node] = bool(values)
+            cases += [build.elementwise(ops.EQUAL, node, Const(value)) for value in values]
+    for switch in switches_in(order):
+        if switch.form == SCALAR and not is_listed[switch]:
+            cases += [switch, build.elementwise(ops.NOT, switch)]
+    if len(cases) <= _MOST_CASES:
+        return cases
+    found = columns([build.elementwise(ops.WITHOUT_FAULTS, case) for case in cases])
+    shares = np.mean(np.array(found) > 0, axis=1)
+    return [
+        cases[place]
+        for place in shares.argsort(kind="stable")[:_MOST_CASES]
+        if shares[place] < 0.15
+    ]
