@@ -261,7 +261,8 @@ def test_textbook_priors_and_spellings(prior, theirs, law, data, log_likelihood)
     grid = (np.arange(1500) + 0.5) / 150
     logs = np.array([np.sum(log_likelihood(own)) for own in grid]) + theirs.logpdf(grid)
     truth = special.softmax(logs) @ grid
-    found = prior.observe(law(prior), data, given=prior).mean(1, samples=20_000)
+    given = prior if np.ndim(data) else None
+    found = prior.observe(law(prior), data, given=given).mean(1, samples=20_000)
     assert abs(found - truth) < 5 * found.stderr + 1e-4
 
 

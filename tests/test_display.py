@@ -140,6 +140,17 @@ def test_bars_and_a_density_share_a_scale(order):
     assert mean.plot().get_ylabel() == "probability"
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_averages_of_more_dice_stand_taller(order):
+    for n in [2, 10, 30][::order]:
+        ax = np.mean(repeat(n, Choice(range(1, 7)))).plot(title="$5", xlabel="average")
+    peaks = [max(bar.get_height() for bar in layer) for layer in ax.containers][::order]
+    assert peaks == pytest.approx(
+        stats.norm.pdf(0, 0, np.sqrt(35 / 12 / np.array([2, 10, 30]))), rel=0.03
+    )
+    assert (ax.get_title(), ax.get_xlabel(), ax.get_ylabel()) == (r"\$5", "average", "density")
+
+
 def test_poles_and_atoms():
     ax = Beta(0.5, 0.5).plot()
     assert 2 < ax.get_ylim()[1] < 8

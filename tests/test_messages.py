@@ -31,6 +31,8 @@ MISTAKES = {
     "X.sample(10)": "take(rng, X, 10)",
     "Categorical([0.2, 0.8])": "weights=[0.2, 0.8]",
     "Choice({'a': 1})": "Categorical(",
+    "Normal(0, var=4)": "square root",
+    "[*Choice([(1, 2), (3, 4, 5)])]": "X[0]",
     "Choice(6)": "list",
     "Exponential(2)": "Exponential(rate=2)",
     "Gamma(2, 3)": "Gamma(2, rate=3)",
@@ -104,6 +106,20 @@ SPELLINGS = [
         stats.norm.cdf(range(1, 7)).mean(),
     ),
     ("stats.laplace(X, 1).mean()", "from_scipy(stats.laplace, X, 1)", None),
+    ("np.cov(X, Y)", "covariance(X, Y)", 35 / 6),
+    ("np.corrcoef(X, Y)", "correlation(X, Y)", 1),
+    ("X.cov(Y)", "covariance(X, Y)", 35 / 6),
+    ("X.E()", "X.mean()", 3.5),
+    ("len(set(V))", "V.map(lambda v: len(set(v)))", 11 / 6),
+    ("Counter(V)", "V.map(lambda v: len(set(v)))", 11 / 6),
+    ("prob(V.mean() > 3)", "np.mean(V)", 3.5),
+    ("V.mean().plot()", "np.mean(V)", 3.5),
+    ("sorted(V)", "V.sort()", [91 / 36, 161 / 36]),
+    ("list(V).count(6)", "V.count(6)", 1 / 3),
+    ("int(X)", "np.floor(X)", 3.5),
+    ("X ^ 2", "X ** 2", 91 / 6),
+    ("X | E", "X.condition(E)", 5.5),
+    ("Hypergeometric(52, 4, 5)", "Hypergeometric(good=4, bad=48, draws=5)", 5 / 13),
     ("f'{X:.2f}'", "X.mean()", 3.5),
 ]
 
@@ -111,6 +127,7 @@ SPELLINGS = [
 def beginners_names():
     die, squares = alea_py.Choice(range(1, 7)), np.arange(7) ** 2
     names = {"X": die, "E": die > 4, "A": die == 6, "B": die > 4, "s": alea_py.Constant(2)}
+    names |= {"Y": 2 * die, "V": alea_py.repeat(2, die), "Counter": collections.Counter}
     names |= {"table": dict(enumerate(squares.tolist())), "array": squares, "items": list(squares)}
     return (
         vars(alea_py)

@@ -42,10 +42,11 @@ def test_copies_of_answers_keep_their_errors():
         assert repr(other) == repr(grid[0, 0])
 
 
-def test_an_average_of_estimates_claims_nothing():
+def test_an_average_of_estimates_claims_no_more_than_is_known():
     a, b = PRODUCT.cdf([0, 1], 1)
-    for average in (statistics.mean, statistics.median, statistics.variance):
+    for average in (statistics.mean, statistics.variance):
         assert type(average([a, b])) is float
+    assert statistics.median([a, b]).stderr == (a.stderr + b.stderr) / 2
 
 
 def test_csv_gets_numbers_and_print_gets_errors():
@@ -125,7 +126,7 @@ def test_the_check_on_tails_does_not_repeat_a_dear_rejection(monkeypatch):
     total = repeat(Poisson(10), StudentT(1) ** 2).sum()
     with pytest.warns(AleaWarning, match="heavy tail"):
         total.condition(total > 300).mean(1, samples=200)
-    assert sum(sizes) <= 2000
+    assert sum(sizes) <= 2000 + 256  # with the pilot that shows whether the condition is rare
 
 
 class Cluster:

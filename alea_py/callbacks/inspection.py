@@ -5,6 +5,7 @@ import dis
 import re
 import sys
 import sysconfig
+from collections import Counter
 from collections.abc import Callable, Hashable
 from functools import lru_cache
 from itertools import compress
@@ -185,14 +186,26 @@ def subscripts_a_plain_dict(frame: FrameType) -> bool:
     return bool(own) and type(known.get(str(own[-1].argval))) is dict
 
 
-def is_looking_up(frame: FrameType) -> bool:
-    """Whether the frame is searching a dict or a set, and not filling one."""
+def _expression_at_hand(frame: FrameType) -> list[dis.Instruction]:
+    """The steps so far that start where the current one does: of a call, those of its callee."""
     steps = [step for step in dis.get_instructions(frame.f_code) if step.offset <= frame.f_lasti]
-    last = steps[-1]
-    if last.opname in ("CONTAINS_OP", "BINARY_SUBSCR") or last.argrepr == "[]":
-        return True
     starts = [
         step.positions and (step.positions.lineno, step.positions.col_offset) for step in steps
     ]
-    is_own = [start == starts[-1] for start in starts]
-    return "CALL" in last.opname and any(step.argval == "get" for step in compress(steps, is_own))
+    return list(compress(steps, [start == starts[-1] for start in starts]))
+
+
+def is_looking_up(frame: FrameType) -> bool:
+    """Whether the frame is searching a dict or a set, and not filling one."""
+    *steps, last = _expression_at_hand(frame)
+    if last.opname in ("CONTAINS_OP", "BINARY_SUBSCR") or last.argrepr == "[]":
+        return True
+    return "CALL" in last.opname and any(step.argval == "get" for step in steps)
+
+
+def is_collecting(frame: FrameType) -> bool:
+    """Whether the frame is making a set or a Counter of some iterable."""
+    if frame.f_code is Counter.update.__code__:
+        return True
+    names = {"set", "frozenset"}.intersection(frame.f_code.co_names)
+    return bool(names) and any(step.argval in names for step in _expression_at_hand(frame))

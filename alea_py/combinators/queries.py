@@ -2,6 +2,8 @@
 
 from typing import Unpack, cast
 
+import numpy as np
+
 from alea_py.callbacks.function import OneQuery
 from alea_py.core.random import Seed
 from alea_py.errors import UsageError
@@ -12,7 +14,7 @@ from alea_py.methods import evidence
 from alea_py.methods.choice import Keywords, answer
 from alea_py.questions.moments import CORRELATION, COVARIANCE, PROBABILITY, Statistic
 from alea_py.questions.question import Ask
-from alea_py.results.estimate import Estimate
+from alea_py.results.estimate import OF_A_VECTOR, Estimate
 from alea_py.values.operations import EVENT
 from alea_py.variable.answers import as_estimate, as_numbers
 from alea_py.variable.handle import Handle, joined
@@ -24,6 +26,8 @@ from alea_py.variable.random_var import Variable, as_variable
 def prob(event: Variable, rng: Seed = None, **options: Unpack[Keywords]) -> Estimate:
     """The probability of an event. With no hit in the draws, it prints as an upper bound."""
     if not isinstance(event, Handle):
+        if isinstance(event, np.ndarray):
+            raise UsageError(f"prob needs an event such as X > 3, got an array. {OF_A_VECTOR}")
         raise UsageError(f"prob needs an event such as X > 3, got {event!r:.60}")
     if not is_boolean(event._node):
         check_event(event._node, "prob")

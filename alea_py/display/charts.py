@@ -27,6 +27,8 @@ class _Layers:
 
     bars: list[tuple["BarContainer", Floats]] = Factory(list)
     has_density: bool = False
+    has_touching: bool = False
+    gaps: list[float] = Factory(list)  # between the values, in each layer of bars
     room: float = np.inf  # for the next bars, so that every layer shows
 
 
@@ -70,10 +72,15 @@ def bars(ax: "Axes", values: Sequence[Value], chances: Floats, given: Style) -> 
         cells, gap = np.ones(len(rows)), 1.0
         if sum(map(len, places)) > 50:
             ax.tick_params(axis="x", labelrotation=90)
-    width = style.pop("width", min(gap * (0.85 if len(places) <= _MOST_SPACED else 1), layers.room))
+    full = gap * (0.85 if len(places) <= _MOST_SPACED else 1)
+    width = style.pop("width", min(full, layers.room))
     layers.room = 0.6 * width
     layers.bars.append((ax.bar(places, chances, width, **style), chances / cells))
-    _settle(ax, style, adds_density=False)
+    layers.gaps.append(gap)
+    # Bars that touch read as an area, which on a finer grid would seem to shrink.
+    layers.has_touching |= len(places) > _MOST_SPACED
+    is_regridded = layers.has_touching and max(layers.gaps) > 1.01 * min(layers.gaps)
+    _settle(ax, style, adds_density=is_regridded)
 
 
 def _atoms(ax: "Axes", shape: Shape, style: Style) -> None:

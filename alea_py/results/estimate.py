@@ -7,13 +7,17 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from numbers import Real
 from operator import itemgetter
-from typing import Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, NoReturn, Self, cast
 
 import numpy as np
 
 from alea_py.arrays import Array, Floats, Numbers
 from alea_py.errors import ParameterError, UsageError
 from alea_py.results.text import is_writing_csv, printable
+
+OF_A_VECTOR = (
+    "V.mean() is each element's expectation; for their average, a variable, write np.mean(V)"
+)
 
 
 class Quality(NamedTuple):
@@ -244,6 +248,9 @@ class Estimates(_Assessed, np.ndarray):
         self.fraction = fraction
         self.flags.writeable = False
         return self
+
+    def plot(self, *args: object, **keywords: object) -> NoReturn:
+        raise UsageError(f"these are answers, and only a variable has a plot. {OF_A_VECTOR}")
 
     def __array_finalize__(self, _: object) -> None:
         self.stderr = None  # NumPy rearranged the values, so the errors no longer line up

@@ -15,7 +15,7 @@ from alea_py.variable.handle import Handle, operand
 from alea_py.variable.handle import Parameter as Parameter
 from alea_py.variable.parameters import checked_parameter, family_source
 from alea_py.variable.random_var import RandomVar, as_variable
-from alea_py.variable.spellings import wrong_call
+from alea_py.variable.spellings import EXAMPLES, wrong_call
 
 T_co = TypeVar("T_co", covariant=True)
 C = TypeVar("C", bound=type["Family[Any]"])
@@ -63,7 +63,8 @@ class Family(RandomVar[T_co]):
         if family and family.keywords and len(args) > len(family.rules) - len(family.keywords):
             joiner = " or " if family.alternatives else ", "
             names = joiner.join(f"{name}=" for name in family.keywords)
-            example = family.code([*map(repr, args), "1", "1"][: len(family.rules)])
+            as_given = family.code([*map(repr, args), "1", "1"][: len(family.rules)])
+            example = EXAMPLES.get(family.name, as_given)
             raise UsageError(
                 f"{family.name}: libraries disagree on these parameters, so give them by name: "
                 f"{names}, as in {example}"

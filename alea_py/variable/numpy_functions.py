@@ -41,14 +41,15 @@ _QUERIES = {
     "quantile": "X.quantile(q)",
     "percentile": "X.quantile(q / 100)",
 }
+_OF_A_PAIR = {"cov": "covariance(X, Y)", "corrcoef": "correlation(X, Y)"}
 _PERCENT = Rule("a number from 0 to 100", 0, 100)
 
 
 def _needs_an_array(name: str) -> UsageError:
-    advice = _QUERIES.get(name, f"X.map(np.{name}) to apply it to each value")
+    advice = (_QUERIES | _OF_A_PAIR).get(name, f"X.map(np.{name}) to apply it to each value")
     return UsageError(
-        f"np.{name} needs an array, and this is a random variable. "
-        f"Write {advice}, or np.{name}(take(rng, X, n)) on draws"
+        f"np.{name} needs an array, and this is a random variable. Write {advice}. For draws "
+        "write take(rng, X, n), or x, y = take(rng, joint(X, Y), n) for two that belong together"
     )
 
 

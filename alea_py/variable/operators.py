@@ -53,6 +53,12 @@ def holds_events(vector: Node) -> bool:
     return is_boolean(vector)
 
 
+_SIDES = {
+    operations.OR: "each side of | (which is 'or'; for 'given' write X.condition(E))",
+    operations.XOR: "each side of ^ (for a power write X ** 2)",
+}
+
+
 def check_event(node: Node, purpose: str) -> None:
     """Refuse what is plainly no event. The rest is checked on its values."""
     if type(node) is Const:
@@ -129,7 +135,7 @@ def _checked_node(operation: Operation, detail: object, *nodes: Node) -> Node:
     if operation is operations.WHERE:
         check_event(nodes[0], "where")
     for node in nodes if operation.connective else ():
-        check_event(node, "each side of & | ^ ~")
+        check_event(node, _SIDES.get(operation, "each side of & | ^ ~"))
     return build.elementwise(operation, *nodes, detail=detail)
 
 

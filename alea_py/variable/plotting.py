@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 
 Kind: TypeAlias = Literal["auto", "cdf", "convergence", "fan", "pairs"]
 _BINS = 60
+_TEXTS = ("title", "xlabel", "ylabel")  # keywords for the Axes
 _SCATTERED_FROM_EXACT = 10_000  # draws of a pair whose table is too large to show
 _MOST_PAIRED, _MOST_NAMED = 8, 60
 _FAN_DRAWS, _FAN_RUNS = 10_000, 5
@@ -224,6 +225,7 @@ def plot(
             f"plot: kind must be one of {kinds}, got {kind!r}. For a histogram, give bins="
         )
     options = {name: keywords.pop(name) for name in Keywords.__annotations__ if name in keywords}
+    texts = {name: literally(keywords.pop(name)) for name in _TEXTS if name in keywords}
     method, checked = checked_options(rng, **options)
     form, edges = variable._with_parts().form, _checked_bins(bins)
     if isinstance(form, Atom) != (kind in ("cdf", "convergence")) and kind != "auto":
@@ -244,7 +246,8 @@ def plot(
         elif is_pair:
             chart.pair()
         elif kind == "pairs" or (kind == "auto" and isinstance(form, RecordForm)):
-            return chart.pairs(may_grow=given is None)
+            ax = chart.pairs(may_grow=given is None)
         else:
             chart.fan()
+    ax.set(**texts)
     return ax

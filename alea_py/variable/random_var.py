@@ -38,7 +38,7 @@ from alea_py.variable.operators import along, as_a_vector, elementwise, is_boole
 from alea_py.variable.plotting import Kind, plot
 from alea_py.variable.products import matrix_product
 from alea_py.variable.queries import Queries
-from alea_py.variable.refusals import Refusals, check_not_looked_up, tracing
+from alea_py.variable.refusals import Refusals, check_not_collected, check_not_looked_up, tracing
 from alea_py.variable.sharing import Given, cloned
 from alea_py.variable.showing import as_posterior
 from alea_py.variable.spellings import no_such_name
@@ -308,12 +308,14 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
         if (size := length(self._with_parts().form)) is None:
             raise UsageError(
                 "only a joint, or a vector of fixed length, has a len() and can be unpacked or "
-                "listed. For draws write take(rng, X, n), for the possible values X.table(), and "
+                "listed. For draws write take(rng, X, n), for the possible values X.table(), "
+                "for the parts of a tuple X[0] and X[1], and "
                 "for a vector of random length X.map(len) or X.sum()"
             )
         return size
 
     def __iter__(self) -> Iterator[Variable]:
+        check_not_collected(sys._getframe(1))
         parts = [build.index(self._with_parts(), i) for i in range(len(self))]
         variables = [as_variable(Operand(part, self._evidence)) for part in parts]
         for variable, name in zip(

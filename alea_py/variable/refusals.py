@@ -6,7 +6,12 @@ from collections.abc import Callable
 from types import FrameType
 from typing import NoReturn
 
-from alea_py.callbacks.inspection import is_looking_up, is_subscript, subscripts_a_plain_dict
+from alea_py.callbacks.inspection import (
+    is_collecting,
+    is_looking_up,
+    is_subscript,
+    subscripts_a_plain_dict,
+)
 from alea_py.errors import UsageError
 from alea_py.graph.forms import VectorForm
 from alea_py.graph.nodes import Input
@@ -44,6 +49,15 @@ def check_not_looked_up(variable: "Refusals", caller: FrameType) -> None:
         raise _NotAKeyError(_LOOK_UP)
 
 
+def check_not_collected(caller: FrameType) -> None:
+    """A set would hold every element of a vector, however many of their values were equal."""
+    if is_collecting(caller):
+        raise UsageError(
+            "a vector's elements are variables, which a set or a Counter cannot tell to be equal. "
+            "Instead of len(set(V)) write V.map(lambda v: len(set(v)))"
+        )
+
+
 class Refusals(Handle):
     _cached_hashed = False
 
@@ -56,14 +70,16 @@ class Refusals(Handle):
             "  1 < X < 4         write  (1 < X) & (X < 4)\n"
             "  X > 1 & Y < 2     write  (X > 1) & (Y < 2), and use & | ~ for and, or, not\n"
             "  max(X, Y)         write  np.maximum(X, Y) or lift(max)(X, Y)\n"
-            "  X in [1, 2]       write  X.isin([1, 2])"
+            "  X in [1, 2]       write  X.isin([1, 2])\n"
+            "  sorted(V)         write  V.sort(), and V.count(6) for list(V).count(6)"
         )
 
     def __float__(self) -> NoReturn:
         raise UsageError(
             "a random variable is not a number. Instead of math.sqrt(X) write np.sqrt(X) or "
             "X.map(math.sqrt); instead of float(X) write X.sample(rng) for a draw, or X.mean(); "
-            "instead of items[X] write Constant(items)[X]; instead of range(X) write repeat(X, ...)"
+            "instead of int(X) write np.floor(X); instead of items[X] write Constant(items)[X]; "
+            "instead of range(X) write repeat(X, ...)"
         )
 
     __int__ = __complex__ = __index__ = __float__

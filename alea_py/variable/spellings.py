@@ -25,6 +25,10 @@ _METHODS = {
     "clip": "np.clip(X, a, b)",
     "round": "round(X, n)",
     "expect": "X.map(f).mean()",
+    "E": "X.mean()",
+    "expectation": "X.mean()",
+    "cov": "covariance(X, Y)",
+    "corr": "correlation(X, Y)",
     "skew": "X.skewness()",
     "logpdf": "np.log(X.pdf(x))",
     "logpmf": "np.log(X.pmf(x))",
@@ -53,6 +57,8 @@ _PARAMETERS = {
     "b": ("beta",),
     "weights": ("p", "probs", "probabilities"),
 }
+# Where another library's order, copied under our names, would be another law.
+EXAMPLES = {"Hypergeometric": "Hypergeometric(good=4, bad=48, draws=5) for the aces in five cards"}
 
 
 class NoSuchNameError(UsageError, AttributeError):
@@ -103,6 +109,8 @@ def wrong_call(kind: type, args: Sequence[object], kwargs: Mapping[str, object])
         advice = (
             "these are of its logarithm. For its own, write LogNormal.from_moments(mean, stddev)"
         )
+    elif "sigma" in fields and kwargs.keys() & {"var", "variance"}:
+        advice = "sigma is the square root of the variance"
     elif name == "Exponential" and "mean" in kwargs:
         advice = f"write Exponential(scale={_shown(kwargs['mean'])})"
     elif not advice and all(renamed.values()) and list(renamed.values()) != list(kwargs):
