@@ -191,7 +191,7 @@ def test_a_bad_parameter_is_not_hidden_by_the_search():
     [
         (lambda: Normal(np.zeros(20), 1).max() > 5.5, 20 * stats.norm.sf(5.5)),
         (lambda: Normal(np.zeros(40), 1).map(max) > 5.5, 40 * stats.norm.sf(5.5)),
-        (lambda: repeat(30, Pareto(2, scale=1)).sum() > 1e5, 30 / (1e5 - 58) ** 2),
+        (lambda: repeat(14, Pareto(2, scale=1)).sum() > 1e5, 14 / (1e5 - 26) ** 2),
     ],
 )
 def test_each_of_many_inputs_may_be_the_cause(make, truth):

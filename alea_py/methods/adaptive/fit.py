@@ -20,7 +20,7 @@ _MANY_DIMENSIONS = 12  # past which no split or refit is likely to help
 _DEFENCE = 0.07  # the share of draws that are as wide as the prior, or wider
 _GOOD, _FAIR, _LEAST = 0.3, 0.12, 0.02  # shares of the draws that are effective
 _CONFIRMING = 200  # effective draws
-_ANNEALING_MOVES = (4, 16, 64, 256)
+ANNEALING_MOVES = (4, 16, 64, 256)
 # Shapes of the weights' tail (Vehtari and others, 2024).
 _LIGHT, _HEAVY = 0.35, 0.7
 
@@ -131,7 +131,7 @@ class _Fitting:
     def fit(self) -> Fit:
         search = self.finder.pooled()
         found = self._refined(search)
-        for moves in _ANNEALING_MOVES:
+        for moves in ANNEALING_MOVES:
             if found.efficiency >= (_FAIR if found.annealing.moves else _LEAST):
                 break
             annealing = Annealing(moves, search.step)

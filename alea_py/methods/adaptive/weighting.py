@@ -27,7 +27,7 @@ from alea_py.methods.adaptive.centring import (
     with_effects_scaled,
 )
 from alea_py.methods.adaptive.finding import rough_points
-from alea_py.methods.adaptive.fit import Fit, far_point, fitted
+from alea_py.methods.adaptive.fit import ANNEALING_MOVES, Fit, far_point, fitted
 from alea_py.methods.adaptive.margins import flat_margin
 from alea_py.methods.adaptive.mixture import TMixture
 from alea_py.methods.adaptive.need import is_rare
@@ -198,7 +198,7 @@ class Weighting:
 
     def anneal_more(self) -> bool:
         """Whether it can."""
-        if not self.base or self.base.annealing.moves >= 64:
+        if not self.base or self.base.annealing.moves >= ANNEALING_MOVES[-1]:
             return False
         annealing = Annealing(max(16, 4 * self.base.annealing.moves), self.base.search.step)
         self.base = self.base._replace(annealing=annealing)
