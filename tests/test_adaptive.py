@@ -200,6 +200,7 @@ def test_each_of_many_inputs_may_be_the_cause(make, truth):
 
 
 COUNTS, TIMES = [1, 2, 2, 3, 5, 4, 7, 9, 12, 15], np.array([3.0, 5, 8, 9, 12, 14])
+MANY_ZEROS = [0, 4, 0, 2] * 9
 
 
 @pytest.mark.parametrize(
@@ -245,7 +246,7 @@ COUNTS, TIMES = [1, 2, 2, 3, 5, 4, 7, 9, 12, 15], np.array([3.0, 5, 8, 9, 12, 14
             Exponential(scale=1),
             stats.expon(),
             lambda k: Bernoulli(0.5) * Poisson(k),
-            [0, 4, 0, 2] * 9,
+            MANY_ZEROS,
             lambda k: 9 * np.log([0.5 + 0.5 * np.exp(-k)] * 2 + [*stats.poisson.pmf([4, 2], k)]),
         ),
         (
@@ -261,7 +262,7 @@ def test_textbook_priors_and_spellings(prior, theirs, law, data, log_likelihood)
     grid = (np.arange(1500) + 0.5) / 150
     logs = np.array([np.sum(log_likelihood(own)) for own in grid]) + theirs.logpdf(grid)
     truth = special.softmax(logs) @ grid
-    given = prior if np.ndim(data) else None
+    given = prior if data is MANY_ZEROS else None  # its law rests on two draws
     found = prior.observe(law(prior), data, given=given).mean(1, samples=20_000)
     assert abs(found - truth) < 5 * found.stderr + 1e-4
 
