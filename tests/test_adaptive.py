@@ -502,3 +502,8 @@ def test_each_quick_likelihood_has_the_right_evidence(law, theirs, data):
     logs = [theirs(own)(data).sum() + stats.norm.logpdf(own) for own in grid]
     found = log_evidence(t.observe(law(t), data), 1, method="adaptive")
     assert near(found, special.logsumexp(logs) + math.log(0.02)) and found.stderr < 0.02
+
+
+def test_an_impossible_way_does_not_hide_the_others():
+    found = prob((np.sin(z()) > 2) | (z() > 6), 1, method="adaptive")
+    assert found == pytest.approx(stats.norm.sf(6), rel=0.12)

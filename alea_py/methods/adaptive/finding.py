@@ -7,7 +7,6 @@ import numpy as np
 import scipy
 
 from alea_py.arrays import Floats, Ints
-from alea_py.callbacks.records import LostError
 from alea_py.errors import EvidenceError
 from alea_py.graph import build
 from alea_py.graph.forms import element_count
@@ -16,7 +15,7 @@ from alea_py.graph.walks import walk
 from alea_py.methods.adaptive.margins import alternatives, margin_of, spelt_out
 from alea_py.methods.adaptive.mixture import TMixture, normal_scores
 from alea_py.methods.adaptive.problem import Problem, cases_of
-from alea_py.methods.adaptive.search import Effort, OutOfReachError, Search, resampled
+from alea_py.methods.adaptive.search import Effort, LostError, OutOfReachError, Search, resampled
 from alea_py.passes.scores import Quantile
 from alea_py.values import operations as ops
 from alea_py.values.columns import Column
