@@ -513,6 +513,11 @@ def test_a_batchs_quantile_function_is_applied_member_by_member():
         lambda a: Gamma(a, rate=2).truncate(0.5),
         lambda a: Poisson(a).truncate(1),
         lambda a: Geometric(a / 10).truncate(3, 400),
+        lambda a: Geometric(a / 100).truncate(3),
+        lambda a: Cauchy(a, 1).truncate(0),
+        lambda a: Cauchy(a, 1).truncate(-1e4, 1e5),
+        lambda a: LogNormal(mu=0, sigma=a / 2).truncate(1),
+        lambda a: Triangular(0, a, 7).truncate(0.3),
     ],
 )
 def test_moments_of_a_long_batch_need_no_law_for_each_member(make, monkeypatch):
@@ -523,6 +528,24 @@ def test_moments_of_a_long_batch_need_no_law_for_each_member(make, monkeypatch):
         found = getattr(batch, query)(method="exact")[-4:]
         wanted = [getattr(make(value), query)() for value in values]
         assert list(found) == pytest.approx(wanted, rel=1e-10, nan_ok=True)
+
+
+def test_moments_of_a_batch_of_power_tails_up_to_where_they_diverge(monkeypatch):
+    monkeypatch.delattr("alea_py.passes.unroll.members")
+    shapes = np.array([0.5, 1, 1.001, 1.5, 2, 2.001, 2.1, 3, 40])
+    tails, law = Pareto(shapes, scale=1).truncate(2), stats.pareto(shapes, scale=2)
+    assert np.allclose(tails.mean(method="exact"), law.mean(), 1e-9)
+    assert np.allclose(tails.variance(method="exact"), law.var(), 1e-9)
+    df = np.array([1.01, 2.01, 3, 9])
+    half = StudentT(df).truncate(high=0)
+    mean = -2 * df / (df - 1) * stats.t.pdf(0, df)
+    assert np.allclose(half.mean(method="exact"), mean, 1e-9)
+    assert np.allclose(half.variance(method="exact")[1:], (df / (df - 2) - mean**2)[1:], 1e-9)
+
+
+def test_an_error_does_not_print_a_whole_array():
+    with pytest.raises(TypeError, match=r"LogNormal\(mu=0, sigma=…\)$"):
+        LogNormal(0, np.ones(900))
 
 
 def test_chances_of_a_long_truncated_or_scipy_batch(monkeypatch):

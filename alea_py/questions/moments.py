@@ -100,7 +100,9 @@ class Statistic(Question[Moments]):
         if self.order == 1:
             return Result(arrays.mean(nodes[0]))
         x, y = arrays.linear(nodes[0]), arrays.linear(nodes[-1])
-        xx, xy, yy = (arrays.covariance(nodes[0], *pair) for pair in ((x, x), (x, y), (y, y)))
+        xx = xy = yy = arrays.covariance(nodes[0], x, x)
+        if len(nodes) > 1:
+            xy, yy = arrays.covariance(nodes[0], x, y), arrays.covariance(nodes[0], y, y)
         zero = np.zeros_like(xx)
         return Result(self.formula([[zero + 1, zero, yy], [zero, xy], [xx]]))
 

@@ -63,7 +63,7 @@ class Family(RandomVar[T_co]):
         if family and family.keywords and len(args) > len(family.rules) - len(family.keywords):
             joiner = " or " if family.alternatives else ", "
             names = joiner.join(f"{name}=" for name in family.keywords)
-            as_given = family.code([*map(repr, args), "1", "1"][: len(family.rules)])
+            as_given = family.code([*map(_brief, args), "1", "1"][: len(family.rules)])
             example = EXAMPLES.get(family.name, as_given)
             raise UsageError(
                 f"{family.name}: libraries disagree on these parameters, so give them by name: "
@@ -93,6 +93,11 @@ class Family(RandomVar[T_co]):
     def _state(self) -> dict[str, object]:
         # A parameter is saved as its node, so that a long chain of families does not recurse.
         return {k: operand(v) if isinstance(v, Handle) else v for k, v in super()._state().items()}
+
+
+def _brief(argument: object) -> str:
+    text = repr(argument)
+    return text if len(text) <= 40 else "…"
 
 
 def _with_one_alternative(family: ParametricFamily, given: dict[str, object]) -> dict[str, object]:
