@@ -81,7 +81,7 @@ class _Half:
                 break
             laws, radii = laws[~is_done].repeat(2), radii[~is_done].repeat(2) / 2
             middles = middles[~is_done].repeat(2) + radii * np.resize([-1, 1], len(radii))
-        self.base.unknown("integral for a whole batch")
+        return self.base.unknown("integral for a whole batch")
 
 
 @np.errstate(all="ignore")

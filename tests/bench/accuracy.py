@@ -32,13 +32,12 @@ def coverage():
         row(setting, *(f"{s:.1%}" + ("" if low <= s <= high else ", missed") for s in shares))
 
 
-def adaptive(names):
+def adaptive(names, seeds=200):
     """A true 95% falls under 92% of 200 seeds once in 40 times, and under 90% once in 900."""
     header("Problem", "Seeds", "Covered", "Worst, in standard errors")
     for name in searched.PROBLEMS:
         if names and not any(part in name for part in names):
             continue
-        seeds = 20 if name == "a hundred parameters" else 200
         runs = [searched.estimates(name, seed, method="adaptive") for seed in range(seeds)]
         pairs = [pair for run in runs for pair in zip(run, searched.truths(name), strict=True)]
         share = np.mean([own.interval()[0] <= truth <= own.interval()[1] for own, truth in pairs])

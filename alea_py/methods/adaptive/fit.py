@@ -74,7 +74,7 @@ class _Fitting:
         efficiency = effective_count(weights) / size
         if efficiency < _GOOD and _tail_shape(weights) > (_HEAVY if efficiency > _FAIR else _LIGHT):
             efficiency = min(efficiency, 0.9 * _LEAST)
-        return _Trial(points, weights, top + math.log(weights.mean()), efficiency)
+        return _Trial(points, weights, log_mean_exp(logs), efficiency)
 
     def _confirmed(self, mixture: TMixture, annealing: Annealing, size: int) -> _Trial:
         """Uneven weights need a longer look, as the greatest are seldom seen."""

@@ -156,7 +156,7 @@ class _AdaptiveDraws(RandomDraws):
         ]
 
     def points(self) -> RandomPoints:
-        chunk = max(256, _CHUNK_WORK // self.program.load.cost)
+        chunk = max(1024, _CHUNK_WORK // self.program.load.cost)
         return RandomPoints(self.lanes, min(chunk, super().points().chunk))
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alea_py.arrays import Flags, Floats, Ints
+from alea_py.core.batches import BatchStream
 from alea_py.core.gamma import gamma
 from alea_py.core.jit import kernel, part_of_kernel
 from alea_py.core.lanes import Lanes
@@ -20,6 +21,7 @@ from alea_py.core.uniform import UNIT
 
 _STANDARD = normal(0.0, 1.0)
 _COMPONENT, _SCALE, VERDICT, PASSES, _FIRST_SCORE = range(5)  # slots
+_FEW_DIMENSIONS = 12  # for which a call each costs less than to set up a batch
 _TILE = 64  # points that are worked on together
 
 
@@ -97,6 +99,8 @@ def _blended(
 
 
 def normal_scores(lanes: Lanes, dimensions: int) -> Floats:
+    if dimensions > _FEW_DIMENSIONS:
+        return BatchStream(lanes, _FIRST_SCORE, dimensions).draw(_STANDARD)
     scores = np.empty((dimensions, lanes.size))
     for slot, row in enumerate(scores, _FIRST_SCORE):
         lanes.draw(_STANDARD, slot, row)
