@@ -8,6 +8,7 @@ import math
 import tracemalloc
 from collections import Counter
 from fractions import Fraction
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from alea_py import *
+from alea_py.errors import LimitError
+from alea_py.runtime import loops
 
 OZ = {
     "rain": {"rain": 1 / 2, "nice": 1 / 4, "snow": 1 / 4},
@@ -332,3 +335,55 @@ def test_rows_of_any_kind_go_through_bind():
     assert stationary("a", lambda s: s.bind(lambda k: Categorical(rows[k]))).pmf("c") == 0.2
     with pytest.raises(AleaError, match="another order"):
         stationary("rain", lambda s: Categorical(["nice", "rain", "snow"], weights=Constant(OZ)[s]))
+
+
+def _queue(wait):
+    return np.maximum(wait + Exponential(rate=1.25) - Exponential(rate=1), 0)
+
+
+LONG_RUNS = {
+    "queue": lambda: loop(0, _queue, steps=400),
+    "autoregression": lambda: loop(0, lambda x: Normal(0.9 * x, 1 + abs(x) / 9), steps=400),
+    "growth": lambda: loop(1, lambda x: np.exp(np.log(x) / 2 + Normal(0, 1)) ** 0.7, steps=400),
+    "decimals": lambda: loop(0, lambda x: x + Choice([-0.1, 0.2]), steps=400),
+    "mixture": lambda: loop(0, lambda x: Choice([x + 1, x - 1, 0]), steps=Poisson(400)),
+    "chain": lambda: loop(
+        0, lambda s: Categorical(range(2), weights=Constant([[9, 1], [2, 7]])[s]), steps=400
+    ),
+    "pair": lambda: loop(
+        {"n": 0, "on": False},
+        lambda s: {"n": s["n"] + Poisson(where(s["on"], 2, 1)), "on": Uniform(0, 1) < 0.5},
+        until=lambda s: s["n"] > 600,
+    ),
+    "shared, with items": lambda: (
+        lambda drift: loop(0.0, lambda x, t: x + t * Normal(drift, 1), over=range(400))
+    )(Normal(0, 1)),
+    "undefined past its end": lambda: loop(
+        400.0, lambda x: x - Uniform(0, 2) + 0 * np.sqrt(x), until=lambda x: x < 0
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LONG_RUNS)
+def test_a_long_run_alone_has_the_draws_of_single_passes(name, monkeypatch):
+    walk = LONG_RUNS[name]()
+    together = joint(walk, walk.steps, walk.path)
+    with monkeypatch.context() as patch:
+        patch.setattr("alea_py.runtime.loops._FEW_RUNS", 0)
+        wanted = [take(3, variable, 3) for variable in (walk, together)]
+    passes = []
+    run = loops._Runs.run
+    monkeypatch.setattr(loops._Runs, "run", lambda *given: passes.append(1) or run(*given))
+    found = [take(3, variable.clone(), 3) for variable in (walk, together)]
+    np.testing.assert_equal(found, wanted)
+    assert len(passes) < 500
+
+
+def test_a_long_run_alone_keeps_its_limit_its_faults_and_its_large_integers():
+    with pytest.raises(LimitError, match="100% of runs had not stopped after 100,000"):
+        loop(0, _queue, until=lambda wait: wait < 0).sample(Random(1))
+    with pytest.raises(ZeroDivisionError):
+        loop(300, lambda k: k - 1 + 0 * (Choice([1, 2]) // k), steps=400).sample(Random(1))
+    assert loop(1, lambda k: k + k // 4 + Choice([1]), steps=400).sample(Random(1)) == reduce(
+        lambda k, _: k + k // 4 + 1, range(400), 1
+    )

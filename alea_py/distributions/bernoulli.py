@@ -71,6 +71,9 @@ class BernoulliLaw(Parametric, CountLaw):
             return Masses(np.array([int(p)]), np.ones(1, dtype))
         return Masses(np.arange(2), np.array([1 - p, p], dtype))
 
+    def masses_by_draw(self) -> tuple[Array, Floats]:
+        return np.arange(2), np.array([1 - self.p, self.p]).reshape(2, -1)
+
     def factorial_moment(self, k: int) -> Number:
         return self.p if k == 1 else 0
 

@@ -163,6 +163,9 @@ class VaryingWeights(LawFamily):
     def denominator(self) -> int | None:
         return FiniteLaw(self.values).denominator()
 
+    def value_count(self) -> float:
+        return len(self.values)
+
     def few_values(self, *parameters: object) -> Sequence[Value] | None:
         return FiniteLaw(self.values).few_values()
 
@@ -201,6 +204,10 @@ class _VaryingLaw(Law):
     def masses(self, depth: float, dtype: type, limit: int) -> Masses:
         table = weighted_values(self.values.tolist(), self.weights, "Categorical")
         return FiniteLaw(*table).masses(depth, dtype, limit)
+
+    def masses_by_draw(self) -> tuple[Array, Floats]:
+        weights = np.array(np.broadcast_arrays(*self._floats())).reshape(len(self.values), -1)
+        return self.values, weights / weights.sum(0)
 
     def _log_share(self, counted: Iterable[Flags | bool]) -> Floats:
         weights = self._floats()

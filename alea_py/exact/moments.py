@@ -33,7 +33,17 @@ from alea_py.graph.folding import folded
 from alea_py.graph.forms import SCALAR, RecordForm
 from alea_py.graph.intervals import pieces, region
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, draw_of, is_continuous, is_op
+from alea_py.graph.nodes import (
+    Const,
+    Node,
+    Op,
+    Source,
+    constant_of,
+    draw_of,
+    fixed_law,
+    is_continuous,
+    is_op,
+)
 from alea_py.graph.scopes import Loop, Part, Repeat, loop_part
 from alea_py.graph.walks import components, substitute, walk
 from alea_py.integrals.ranges import range_of
@@ -71,6 +81,8 @@ class MomentSolver:
 
     def moments(self, node: Node, order: int) -> RawMoments:
         found = None
+        if type(fixed_law(node)) is FiniteLaw and self.solver.model.nodes == (node,):
+            return self._from_table(node, order)
         if not self.solver.model.evidence and order <= _MAX_ORDER and self.depth < _MAX_DEPTH:
             self.depth += 1
             try:

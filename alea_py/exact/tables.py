@@ -8,7 +8,9 @@ import numpy as np
 from alea_py.errors import EvidenceError, NotExactError, TooCostlyError
 from alea_py.exact.computation import Budget, Computation
 from alea_py.exact.elimination import Elimination, NoRowsError
+from alea_py.exact.network import IMPOSSIBLE, network_law
 from alea_py.graph.model import Model
+from alea_py.graph.nodes import fixed_law
 from alea_py.laws.finite import FiniteLaw
 from alea_py.values.columns import pick
 
@@ -58,9 +60,7 @@ def _attempt(solve: Solve[T], computation: Computation) -> T | None:
     except NoRowsError:
         if computation.lost:
             return None
-        raise EvidenceError(
-            "the condition is impossible: no outcome of the model meets it"
-        ) from None
+        raise EvidenceError(IMPOSSIBLE) from None
     reach = _WIDE_RANGE if computation.dtype is np.longdouble else _DEEP[0]
     if computation.cut:
         reach = computation.depth
@@ -101,6 +101,10 @@ def at_two_depths(solve: Solve[T], budget: Budget, rational: bool = False) -> So
 
 def tabulate(model: Model, budget: Budget, rational: bool = False) -> Tables:
     """The law of the model's one root."""
+    if not rational and not model.evidence and type(law := fixed_law(model.root)) is FiniteLaw:
+        return Tables(law)
+    if not rational and (law := network_law(model, budget, is_lowered=True)):
+        return Tables(law)
 
     def solve(computation: Computation) -> FiniteLaw:
         (values,), weights = Elimination(computation, model).run()

@@ -84,6 +84,10 @@ class LawFamily:
         """All the values that it may have, if they can be listed. A random parameter is None."""
         return None
 
+    def value_count(self) -> float:
+        """At most how many values it has."""
+        return np.inf
+
     def likelihood_cost(self, data: Array) -> int:
         """In vector steps."""
         return 1
@@ -161,13 +165,13 @@ class Law(LawFamily):
     def support(self) -> tuple[float, float]:
         return -np.inf, np.inf
 
-    def value_count(self) -> float:
-        """At most how many values it has."""
-        return np.inf
-
     def masses(self, depth: float, dtype: type, limit: int) -> Masses:
         """At most `limit` values, down to exp(-depth) of the likeliest. Object means rational."""
         self.unknown("table of values")
+
+    def masses_by_draw(self) -> tuple[Array, Floats]:
+        """Its values, and for each a row of chances: one, or one for each draw's parameters."""
+        self.unknown("table for each draw")
 
     def moments(self, order: int, number: Convert) -> RawMoments:
         law = self.converted(number)

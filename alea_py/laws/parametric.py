@@ -142,6 +142,9 @@ class ParametricFamily(LawFamily):
     def few_values(self, *parameters: object) -> Sequence[Value] | None:
         return self.kind().few_values(*parameters)
 
+    def value_count(self) -> float:
+        return 2 if self.kind.is_binary else np.inf
+
     def likelihood_cost(self, data: Array) -> int:
         is_summarised = self.kind.log_likelihood is not Law.log_likelihood
         return 1 if is_summarised else 8 * len(np.unique(data))

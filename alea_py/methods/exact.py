@@ -8,6 +8,7 @@ from attrs import frozen
 
 from alea_py.errors import NotExactError
 from alea_py.exact.computation import QUICK_BUDGET
+from alea_py.exact.network import collapsed
 from alea_py.exact.solver import Solver
 from alea_py.graph.forms import VectorForm
 from alea_py.graph.model import Model
@@ -35,6 +36,8 @@ class Exact:
     heeds_samples: bool = False  # as a cap on the calls of the user's functions
 
     def solver(self, model: Model, options: Options | None = None) -> Solver:
+        if not self.rational and (small := model.prepared(collapsed)):
+            return Solver(small, self.budget, rational=False, lowers=False)
         most_calls = math.inf
         if options and options.capped and self.heeds_samples and not model.evidence:
             most_calls = max(options.samples, _HANDFUL)

@@ -1,5 +1,6 @@
 """Drawing a loop. Runs that have stopped leave the block."""
 
+import math
 from itertools import count
 from typing import NamedTuple, overload
 
@@ -10,6 +11,7 @@ from alea_py.core.lanes import Lanes
 from alea_py.graph.nodes import Const
 from alea_py.graph.scopes import DEFAULT_LOOP_LIMIT, Loop, Part, unfinished
 from alea_py.laws.rules import checked_counts
+from alea_py.runtime.lone_run import Ending, LoneRun, is_plain_state
 from alea_py.runtime.long_run import draw_long_run
 from alea_py.runtime.running import Plans, Runnable, check_cancelled, worker
 from alea_py.values.columns import (
@@ -24,11 +26,14 @@ from alea_py.values.columns import (
     pick,
     settled,
     starts,
+    window,
 )
 from alea_py.values.logic import truth
 
 _RUN_ELEMENTS = 2**28  # that the repeats of one run may draw
 _PROBE_ELEMENTS = 2**24
+# So few runs are quicker one at a time, once they have shown that they are long.
+_FEW_RUNS, _PASSES_BEFORE_PARTING = 48, 24
 
 
 class _Compaction(NamedTuple):
@@ -77,6 +82,32 @@ class _Runs:
         met = truth(self.run(until, slot, 2 * passes + 1), "until")
         return met if spent is None else met | spent
 
+    def endings(
+        self,
+        step: Runnable,
+        until: Runnable | None,
+        slot: int,
+        passes: int,
+        limit: int | None,
+        path: "_Path | None",
+    ) -> list[Ending] | None:
+        """Each run finished alone, if all can be."""
+        if step.load.python or (until and until.load.python) or not is_plain_state(self.state):
+            return None
+        found = []
+        for row in np.arange(len(self.rows))[:, None]:
+            shared = [pick(column, row) for column in self.shared]
+            own = self.most[row].item() if isinstance(self.most, np.ndarray) else self.most
+            steps = math.inf if own is None else own
+            run = LoneRun(step, until, slot, self.lanes.pick(row), shared)
+            most = steps if limit is None else min(steps, limit)
+            if not (ending := run.finished(pick(self.state, row), passes, most, path is not None)):
+                return None
+            found.append(ending._replace(has_stopped=ending.has_stopped or ending.passes == steps))
+            if path and not path.is_fixed:
+                path.lanes.check_room(sum(len(ending.states) for ending in found))
+        return found
+
     def drop(self, stopping: Flags, stopped: Ints) -> None:
         size = len(self.rows) - len(stopped)
         holes = stopped[: stopped.searchsorted(size)]
@@ -99,24 +130,37 @@ class _Path:
     def __init__(self, node: Loop, lanes: Lanes) -> None:
         self.is_fixed = node.until is None and isinstance(node.inputs[1], Const)
         self.lanes = lanes
-        self.rows: list[Ints] = []
+        self.places: list[tuple[Ints, Ints | int]] = []  # the row and the pass of each state
         self.states: list[Column] = []
         self.elements = 0
 
-    def add(self, runs: _Runs) -> None:
+    def _add(self, rows: Ints, passes: Ints | int, states: Column) -> None:
+        self.elements += len(rows)
+        self.lanes.check_room(self.elements)
+        self.places.append((rows, passes))
+        self.states.append(states)
+
+    def add(self, runs: _Runs, passes: int) -> None:
         if self.is_fixed:
             self.states.append(runs.state)
+        else:  # copies, as both are compacted in place
+            self._add(runs.rows.copy(), passes, pick(runs.state, np.arange(len(runs.rows))))
+
+    def add_endings(self, rows: Ints, passes: int, endings: list[Ending]) -> None:
+        if self.is_fixed:
+            by_run = concatenate([ending.states for ending in endings])
+            self.states.append(
+                pick(by_run, np.arange(len(by_run)).reshape(len(rows), -1).ravel("F"))
+            )
             return
-        self.elements += len(runs.rows)
-        self.lanes.check_room(self.elements)
-        self.rows.append(runs.rows.copy())  # both are compacted in place
-        self.states.append(pick(runs.state, np.arange(len(runs.rows))))
+        for row, (states, last, _) in zip(rows, endings, strict=True):
+            self._add(np.full(len(states), row), np.arange(passes + 1, last + 1), states)
 
     def vector(self, lengths: Ints) -> Vector:
         if self.is_fixed:
-            return Vector(concatenate(self.states), len(self.states), len(lengths))
+            return Vector(concatenate(self.states), int(lengths[0]), len(lengths))
         offsets = starts(lengths)
-        entries = [offsets[rows] + passes for passes, rows in enumerate(self.rows)]
+        entries = [offsets[rows] + passes for rows, passes in self.places]
         flat = assemble(list(zip(entries, self.states, strict=True)), self.elements)
         return Vector(flat, lengths, len(lengths))
 
@@ -143,9 +187,10 @@ def _draw_runs(node: Loop, plans: Plans, slot: int, inputs: list[Argument], lane
     final_passes = np.empty(lanes.size, np.int64)
     began = worker.elements
     probe_at = _PROBE_ELEMENTS
+    may_part = True
     for passes in count():
         if path:
-            path.add(runs)
+            path.add(runs, passes)
         stopping = runs.stopping(until, slot, passes)
         if stopping is not None and len(stopped := stopping.nonzero()[0]):
             rows = runs.rows[stopped]
@@ -156,6 +201,21 @@ def _draw_runs(node: Loop, plans: Plans, slot: int, inputs: list[Argument], lane
             runs.drop(stopping, stopped)
         if passes == limit:
             raise unfinished(len(runs.rows) / lanes.size, limit)
+        if (
+            may_part
+            and passes >= _PASSES_BEFORE_PARTING * (1 + len(runs.rows))
+            and len(runs.rows) <= _FEW_RUNS
+        ):
+            may_part = False
+            if endings := runs.endings(step, until, slot, passes, limit, path):
+                if going := sum(not ending.has_stopped for ending in endings):
+                    raise unfinished(going / lanes.size, limit)
+                last = [window(states, len(states) - 1, len(states)) for states, *_ in endings]
+                final_states.append((runs.rows, concatenate(last)))
+                final_passes[runs.rows] = [ending.passes for ending in endings]
+                if path:
+                    path.add_endings(runs.rows, passes, endings)
+                break
         if lanes.size > 1 and worker.elements - began > probe_at:
             # If runs explode, one alone shows it long before the whole block would.
             row = runs.rows[[passes % len(runs.rows)]]

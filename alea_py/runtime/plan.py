@@ -106,6 +106,10 @@ class Plan:
             most = max(most, len(needed))
         return most
 
+    def compute(self, node: Node, inputs: list[Argument], lanes: Lanes) -> Column:
+        """One of its nodes alone."""
+        return _HANDLERS[type(node)].action(node, self.slots.get(node))(inputs, lanes)
+
     def run_accepted(
         self, lanes: Lanes, given: Sequence[Argument] = ()
     ) -> tuple[Ints | None, list[Column]]:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 from alea_py.arrays import Ints
 from alea_py.core.lanes import Lanes
 from alea_py.graph.model import Model
+from alea_py.graph.nodes import Node
 from alea_py.values.columns import Argument, Column
 
 BLOCK = 2**18  # long enough that threads seldom wait for the GIL between steps
@@ -29,7 +30,11 @@ class Load(NamedTuple):
 
 class Runnable(Protocol):
     load: Load
+    model: Model
+    order: list[Node]
     reads: list[bool]  # which of its inputs it uses
+
+    def compute(self, node: Node, inputs: list[Argument], lanes: Lanes) -> Column: ...
 
     def run(self, lanes: Lanes, given: Sequence[Argument] = ()) -> list[Column]: ...
     def run_accepted(
