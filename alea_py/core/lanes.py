@@ -1,6 +1,6 @@
 """The stream layout: which bits each draw of a block reads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +49,12 @@ class Lanes:
         self, key: int, start: int, size: int, keys: Ints = _NONE, indices: Ints = _NONE
     ) -> None:
         self.key, self.start, self.size, self.keys, self.indices = key, start, size, keys, indices
+
+    @classmethod
+    def joined(cls, parts: Sequence["Lanes"]) -> "Lanes":
+        keys = [own.keys if own.keys.size else np.full(own.size, own.key) for own in parts]
+        indices = np.concatenate([own.all_indices() for own in parts])
+        return cls(0, 0, len(indices), np.concatenate(keys), indices)
 
     def part(self, offset: int, size: int) -> "Lanes":
         stop = min(offset + size, self.size)

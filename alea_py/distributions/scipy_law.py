@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.uniform import UNIT
 from alea_py.distributions.categorical import Categorical
 from alea_py.distributions.scipy_family import ANY_NUMBER, METHODS, ScipyFamily, call, is_discrete
+from alea_py.distributions.scipy_samplers import Standard, standard_form
 from alea_py.errors import NotExactError, ParameterError, TooCostlyError, UsageError
 from alea_py.graph.evidence import Operand
 from alea_py.graph.nodes import draw_of
@@ -44,8 +45,17 @@ class _Adapter(Law):
         low, high = self.dist.support()
         return float(low), float(high)
 
+    @cached_property
+    def _standard(self) -> Standard | None:
+        return standard_form(self.dist)
+
     def draw(self, draws: Draws) -> Column:
-        return without_nan(self.quantile(draws(UNIT)), repr(self))
+        if not self._standard:
+            return without_nan(self.quantile(draws(UNIT)), repr(self))
+        law, loc, scale = self._standard
+        values = cast(Array, law.draw(draws))
+        values = values if scale == 1 else values * scale
+        return values + loc if loc else values
 
     def moments(self, order: int, number: Convert) -> RawMoments:
         if order > 4 or number is not as_decimal:

@@ -11,8 +11,8 @@ import numpy as np
 
 from alea_py.arrays import Array, Ints
 from alea_py.errors import NotExactError
-from alea_py.exact.computation import CALL, COPY, Computation
-from alea_py.exact.factor import CaseOutcomes, Outcomes
+from alea_py.exact.computation import CALL, COPY, Computation, Outcomes
+from alea_py.exact.factor import CaseOutcomes
 from alea_py.graph.model import Model
 from alea_py.graph.scopes import Loop, unfinished
 from alea_py.laws.numbers import Number, as_fraction

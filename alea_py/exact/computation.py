@@ -1,14 +1,15 @@
 """The budget and the arithmetic of one exact computation."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from fractions import Fraction
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from alea_py.arrays import Array
 from alea_py.errors import TooCostlyError
+from alea_py.values.columns import Column
 
 T = TypeVar("T")
 
@@ -17,15 +18,28 @@ QUICK_BUDGET, LONG_RUN_BUDGET = 5e7, 5e8
 STEP, CALL, MERGE, COPY = 12_000, 400, 12, 2
 # Each node of the model brings this much more, so that long chains of small steps stay exact.
 ALLOWANCE = 5 * STEP
+_PER_BODY, _MOST_BODIES = 25 * STEP, 2048
 MAX_ROWS = 2**25
 _PER_WEIGHT: dict[type, int] = {np.float64: 1, np.longdouble: 2, object: 40}
+
+
+class Outcomes(NamedTuple):
+    values: Column
+    weights: Array  # relative ones
 
 
 class Budget:
     def __init__(self, units: float, most_calls: float = math.inf) -> None:
         self.left = units
         self.most_calls = most_calls  # of any one function of the user's
+        self._bodies: set[object] = set()
         self.met_a_tail = False  # cutting tails sooner might cost less
+
+    def allow_for(self, body: object) -> None:
+        """Sampling too would have to build and plan each body of a bind."""
+        if body not in self._bodies and len(self._bodies) < _MOST_BODIES:
+            self._bodies.add(body)
+            self.left += _PER_BODY
 
     def check(self, units: float, what: str, size: float = 0) -> None:
         """Refuse now what would be refused on the way."""
@@ -52,6 +66,9 @@ class Computation:
         self.cut = self.underflow = False
         self.log_evidence = 0.0  # of the evidence that came after some mass was lost
         self.nesting = 0
+        self.bodies: dict[
+            Hashable, Outcomes
+        ] = {}  # the outcomes of binds, as their states may recur
         self._calls: dict[int, int] = {}
 
     @property

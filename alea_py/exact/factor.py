@@ -5,18 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from alea_py.arrays import Array, Ints
-from alea_py.exact.computation import COPY, MERGE, Computation
+from alea_py.exact.computation import COPY, MERGE, Computation, Outcomes
 from alea_py.exact.history import History, Joined, Merged, Took
 from alea_py.values.arithmetic import is_float
 from alea_py.values.columns import Column, Vector, is_numeric, magnitude, pick
 from alea_py.values.grouping import group, total_by
 
 _WORTH_MERGING = 24
-
-
-class Outcomes(NamedTuple):
-    values: Column
-    weights: Array  # relative ones
 
 
 class CaseOutcomes(NamedTuple):

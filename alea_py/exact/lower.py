@@ -167,14 +167,18 @@ class _WithPrivate:
         self.seems_discrete = branches.seems_discrete
         self.branches = branches
         self.private = private
+        self._latest: tuple[Sequence[Node], dict[Node, Node], Sequence[Node]] = (), {}, ()
 
     def bodies(self, values: Sequence[Value]) -> list[Model]:
         return list(map(self._with_private, self.branches.bodies(values)))
 
     def _with_private(self, body: Model) -> Model:
-        swaps = {body.inputs[place]: node for place, node in self.private.items()}
-        inputs = [node for node in body.inputs if node not in swaps]
-        return Model(substitute(body.roots, swaps), body.evidence, inputs)
+        given, swaps, shared = self._latest
+        if body.inputs is not given:  # all of a mixture's bodies have the same
+            swaps = {body.inputs[place]: node for place, node in self.private.items()}
+            shared = tuple(node for node in body.inputs if node not in swaps)
+            self._latest = body.inputs, swaps, shared
+        return Model(substitute(body.roots, swaps), body.evidence, shared)
 
 
 def _reads_many_variables(loop: Loop) -> bool:

@@ -11,9 +11,8 @@ import numpy as np
 from alea_py.arrays import Array
 from alea_py.errors import NotExactError, TooCostlyError
 from alea_py.exact.chains import Chain
-from alea_py.exact.computation import STEP, Computation
+from alea_py.exact.computation import STEP, Computation, Outcomes
 from alea_py.exact.elimination import solve_body
-from alea_py.exact.factor import Outcomes
 from alea_py.exact.loops import (
     field_read,
     fields_of,

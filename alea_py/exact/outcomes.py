@@ -8,8 +8,8 @@ import numpy as np
 from alea_py.errors import NotExactError
 from alea_py.exact import pools
 from alea_py.exact.chains import Chain
-from alea_py.exact.computation import COPY, Computation
-from alea_py.exact.factor import CaseOutcomes, Outcomes
+from alea_py.exact.computation import COPY, Computation, Outcomes
+from alea_py.exact.factor import CaseOutcomes
 from alea_py.exact.lower import Pool
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Input, Node, Source, fixed_law
@@ -21,7 +21,7 @@ from alea_py.laws.law import Law, LawFamily
 from alea_py.laws.rules import COUNT
 from alea_py.laws.vector import VectorFamily
 from alea_py.values.columns import Argument, Column, Value, filled, is_column, to_values
-from alea_py.values.grouping import total_by
+from alea_py.values.grouping import identity, total_by
 
 Case: TypeAlias = Sequence[Argument]  # one row of each input
 SolveBody: TypeAlias = Callable[[Computation, Model, Sequence[Argument], int], CaseOutcomes]
@@ -73,7 +73,14 @@ class NodeLaw:
     def _bind(self, node: Bind, case: Case) -> Outcomes:
         self.computation.pay_steps(1)
         (body,) = node.branches.bodies([only_value(case[0])])
-        return self._solve_once(body, case[1:])
+        if isinstance(node, Mixture):
+            return self._solve_once(body, case[1:])
+        known = self.computation.bodies
+        key = body, *(identity(only_value(argument)) for argument in case[1:])
+        if key not in known:
+            self.computation.budget.allow_for(body)
+            known[key] = self._solve_once(body, case[1:])
+        return known[key]
 
     def _loop(self, node: Loop, case: Case) -> Outcomes:
         start = Outcomes(filled(case[0], 1), self.computation.ones())

@@ -8,8 +8,8 @@ import numpy as np
 
 from alea_py.arrays import Array
 from alea_py.errors import NotExactError
-from alea_py.exact.computation import COPY, Computation, doubled
-from alea_py.exact.factor import Factor, Outcomes, sum_by_convolution
+from alea_py.exact.computation import COPY, Computation, Outcomes, doubled
+from alea_py.exact.factor import Factor, sum_by_convolution
 from alea_py.values.arithmetic import is_float
 from alea_py.values.columns import (
     Vector,
@@ -100,13 +100,14 @@ def _binomial_steps(weights: Array, n: int, cap: int, computation: Computation) 
 def _hypergeometric_steps(
     counts: Array, n: int, cap: int, computation: Computation
 ) -> Iterator[Array]:
-    rest = int(counts.sum())
+    rest, earlier = int(counts.sum()), 0
     for count in map(int, counts):
-        computation.pay_steps(cap * (min(count, n) + 1), 600 + 20 * n)
         step: Array = np.zeros((cap, cap + 1), computation.dtype)
-        for t in range(max(0, n - rest), cap):
+        for t in range(max(0, n - rest), min(cap, earlier + 1)):
             hands = comb(rest, n - t)
-            for c in range(min(count, n - t) + 1):
+            possible = range(max(0, n - t - (rest - count)), min(count, n - t) + 1)
+            computation.pay_steps(len(possible), 600 + 20 * n)
+            for c in possible:
                 ways = comb(count, c) * comb(rest - count, n - t - c)
                 step[t, min(t + c, cap)] += (
                     Fraction(ways, hands) if computation.dtype is object else ways / hands
@@ -114,7 +115,7 @@ def _hypergeometric_steps(
                 computation.underflow |= (
                     computation.dtype is not object and 0 < ways << 1000 < hands
                 )
-        rest -= count
+        rest, earlier = rest - count, earlier + count
         yield step
 
 

@@ -18,9 +18,15 @@ from alea_py.graph.typed import typed_nodes
 from alea_py.graph.walks import walk
 from alea_py.passes.fuse import fused
 from alea_py.passes.loops import with_horizons
-from alea_py.runtime.binds import draw_bind, draw_mixture
+from alea_py.runtime.binds import draw_bind
 from alea_py.runtime.conditions import resolved
 from alea_py.runtime.loops import draw_loop
+from alea_py.runtime.mixtures import (
+    components_of,
+    draw_from_options,
+    draw_mixture,
+    shared_inputs,
+)
 from alea_py.runtime.rejection import draw_accepted
 from alea_py.runtime.repeats import draw_repeat
 from alea_py.runtime.running import Load
@@ -77,23 +83,42 @@ class Plan:
         unread = len(self.order)
         self._inputs = [self._places.get(node, unread) for node in inputs]
 
+    def _mixtures(self, pending: set[Node]) -> dict[Node, tuple[Action, Sequence[Node]]]:
+        """The action of each, and what it reads. What it draws by itself is no longer `pending`."""
+        found: dict[Node, tuple[Action, Sequence[Node]]] = {}
+        reads = self.model.read_counts()
+        for node in reversed(self.order):
+            if type(node) is Mixture and node in pending:
+                components = components_of(node, reads)
+                pending.difference_update(part for _, own in components for part in own)
+                shared = shared_inputs(node, components)
+                action = partial(draw_mixture, self, components, shared)
+                found[node] = self._with_types(node, action), shared
+        return found
+
     def _schedule(self, pending: set[Node]) -> list[_Step]:
         places = self._places
         steps = []
         events = list(self.model.evidence[::-1])
         wanted = set(self.model.nodes)
+        mixtures = self._mixtures(pending) if Mixture in map(type, self.order) else {}
         for node in self.order:
             # A plain source is drawn only when it is first read, so that few columns are live.
-            for due in (*node.inputs, node) if node.inputs or node in wanted else ():
-                if due in pending:
-                    pending.remove(due)
-                    action = _HANDLERS[type(due)].action(due, self.slots.get(due))
-                    if due in self.typed:
-                        action = partial(_keeping_types, action)
-                    steps.append(_Step(action, [places[n] for n in due.inputs], places[due], []))
+            if node in pending and (node.inputs or node in wanted):
+                for due in (*(mixtures[node][1] if node in mixtures else node.inputs), node):
+                    if due in pending:
+                        pending.remove(due)
+                        action, reads = mixtures.get(due) or (self._action(due), due.inputs)
+                        steps.append(_Step(action, [places[n] for n in reads], places[due], []))
             while events and events[-1] not in pending:
                 steps.append(_Step(None, [places[events.pop()]], -1, []))
         return steps
+
+    def _action(self, node: Node) -> Action:
+        return self._with_types(node, _HANDLERS[type(node)].action(node, self.slots.get(node)))
+
+    def _with_types(self, node: Node, action: Action) -> Action:
+        return partial(_keeping_types, action) if node in self.typed else action
 
     def _free_after_last_reads(self) -> int:
         """Fill in each step's `frees`, and give the most columns that are live at once."""
@@ -108,7 +133,7 @@ class Plan:
 
     def compute(self, node: Node, inputs: list[Argument], lanes: Lanes) -> Column:
         """One of its nodes alone."""
-        return _HANDLERS[type(node)].action(node, self.slots.get(node))(inputs, lanes)
+        return self._action(node)(inputs, lanes)
 
     def run_accepted(
         self, lanes: Lanes, given: Sequence[Argument] = ()
@@ -233,7 +258,7 @@ _HANDLERS: dict[type[Node], _Handler] = {
         lambda node, slot: partial(draw_bind, node, body_plan, slot),
         lambda node: Load(_PYTHON_COST, python=True, slow=True),
     ),
-    Mixture: _Handler(lambda node, slot: partial(draw_mixture, node), lambda node: None),
+    Mixture: _Handler(lambda node, slot: partial(draw_from_options, node), lambda node: None),
     Rejection: _Handler(
         lambda node, slot: partial(draw_accepted, node, candidate_plan, slot),
         lambda node: candidate_plan(node.body).load._replace(rejects=True),

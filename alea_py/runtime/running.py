@@ -32,6 +32,8 @@ class Runnable(Protocol):
     load: Load
     model: Model
     order: list[Node]
+    slots: dict[Node, int]
+    typed: set[Node]  # whose values keep their own types
     reads: list[bool]  # which of its inputs it uses
 
     def compute(self, node: Node, inputs: list[Argument], lanes: Lanes) -> Column: ...

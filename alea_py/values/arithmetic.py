@@ -1,7 +1,7 @@
 """NumPy's ufuncs on columns, with Python's rules: integers never wrap, and 1 / 0 is an error."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
@@ -111,6 +111,7 @@ class UfuncCall:
     keeps_booleans: bool = False  # otherwise they count as integers
     flags_nan: bool = False  # it never gives NaN without raising NumPy's `invalid` flag
     on_fractions: OnFractions | None = None
+    quicker: Callable[..., Array] | None = None  # than the ufunc, with its results
 
     def __call__(self, *arguments: Argument, detail: object = None) -> Column:
         result = self._on_floats(arguments)
@@ -126,12 +127,16 @@ class UfuncCall:
                 refine(self.on_fractions, a, b, detail, values)
         return result
 
+    def _computed(self, numbers: Iterable[Numeric]) -> Array:
+        result: Array = (self.quicker or self.ufunc)(*numbers)
+        return result
+
     def on_grids(self, grids: Sequence[Numeric]) -> Array | None:
         """The result on arrays that broadcast, unless it needs more than the ufunc."""
         if not self.flags_nan or not self._numpy_is_right(grids):
             return None
         try:
-            result: Array = self.ufunc(*(grids if self.keeps_booleans else map(_counted, grids)))
+            result = self._computed(grids if self.keeps_booleans else map(_counted, grids))
         except FloatingPointError:
             return None
         return result
@@ -151,7 +156,7 @@ class UfuncCall:
         elif not self.keeps_booleans:
             numbers = list(map(_counted, numbers))
         try:
-            result: Array = self.ufunc(*numbers)
+            result = self._computed(numbers)
         except FloatingPointError:
             return self._with_faults(numbers)
         if self.flags_nan:

@@ -34,6 +34,7 @@ from alea_py.values.operation import (
     ScalarSource,
     Style,
 )
+from alea_py.values.powers import power
 
 
 def _infix(symbol: str, precedence: int) -> Notation:
@@ -148,6 +149,7 @@ POWER = _numeric(
         lambda a, b: (a == 0) & (b < 0),
         flags_nan=True,
         on_fractions=decimals.power,
+        quicker=power,
     ),
     ScalarSource(
         "{0} * {0} if {1} == 2 else {0} ** {1}",

@@ -1,6 +1,7 @@
 """The user's functions inside a model: those of `map` and `bind`, and those that build a body."""
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 import numpy as np
@@ -124,12 +125,37 @@ class Builder(PureFunction):
         return self.run(lambda function: function(*values), lambda: [values])
 
 
+class _Building(threading.local):
+    kin: "dict[Hashable, _Branches] | None" = None  # while a bind's bodies are being built
+
+
+_building = _Building()
+
+
 class _Branches(Builder):
     """Gives a bind's body for each value. `captured` are the variables within its reach."""
 
     captured: list[Node]
     outer: Node | None  # their evidence
     repeats = PureFunction.repeats
+
+    def _record(self, function: Function, fixed: Sequence[object]) -> None:
+        super()._record(function, fixed)
+        self._kin = _building.kin if _building.kin is not None else {}
+
+    def __getstate__(self) -> tuple[dict[str, object], object, dict[str, Hashable]]:
+        state, *others = super().__getstate__()
+        del state["_kin"]
+        return state, *others  # type: ignore[return-value]
+
+    def or_its_twin(self) -> "_Branches":
+        """Of binds inside one bind, those with equal functions share their bodies.
+
+        So a function that calls itself builds a body for each state, and not for each path.
+        """
+        if _building.kin is None or len(self._kin) >= _CACHED_BODIES or self.world.fixed:
+            return self
+        return self._kin.setdefault(self.description, self)
 
     @property
     def seems_discrete(self) -> bool:
@@ -143,8 +169,12 @@ class _Branches(Builder):
 
         if all(identity(value) in self.memo for value in values):
             return build(self.world.root)
-        with types_kept(False):
-            return self.run(build, lambda: [values[:1], values[-1:]])
+        outer, _building.kin = _building.kin, self._kin
+        try:
+            with types_kept(False):
+                return self.run(build, lambda: [values[:1], values[-1:]])
+        finally:
+            _building.kin = outer
 
     def _body(self, function: Function, value: object) -> Model:
         if (key := identity(value)) in self.memo:
@@ -175,4 +205,4 @@ def bound(variable: Handle, function: Function) -> Operand:
     branches.captured = list(dict.fromkeys(part._node for part in found if part._node.varies))
     branches.outer = combine(lambda *nodes: variable._node, found).evidence
     evidence = combine(lambda *nodes: variable._node, [variable, *found]).evidence
-    return Operand(Bind((variable._node, *branches.captured), branches), evidence)
+    return Operand(Bind((variable._node, *branches.captured), branches.or_its_twin()), evidence)

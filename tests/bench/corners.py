@@ -24,7 +24,9 @@ def powers():
         return (x * x * x + y * y).mean()
 
     model = z**3 + u**4
-    versus("`Z**3 + U**4`", lambda: model.mean(rng, samples=N), {"NumPy": by_products}, 5)
+    versus(
+        "`Z**3 + U**4`", lambda: model.mean(rng, samples=N, method="mc"), {"NumPy": by_products}, 5
+    )
 
 
 def queue():
