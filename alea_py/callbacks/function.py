@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property, partial
-from typing import NoReturn, TypeAlias, TypeVar
+from typing import Literal, NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -44,8 +44,10 @@ class OneQuery:
 
     __slots__ = ("_errors", "_outer")
 
+    def __init__(self, errors: Literal["warn", "ignore"] = "warn") -> None:
+        self._errors = np.errstate(all=errors, under="ignore")
+
     def __enter__(self) -> None:
-        self._errors = np.errstate(all="warn", under="ignore")
         self._errors.__enter__()
         self._outer = query.checked
         query.checked = {}

@@ -172,6 +172,11 @@ class DrawRandom(Random):
     __slots__ = ("_first",)
     _first: list[float]  # its first uniforms, made together with those of other draws
 
+    def __init__(self, key: int, first: list[float]) -> None:
+        self._key, self._first = key, first
+        self._position = self._spawned = 0
+        self._ahead = ValuesAhead(_uniforms)
+
     def random(self) -> float:
         position = self._position
         if position >= len(self._first):
@@ -191,18 +196,21 @@ def reserve(rng: Random, count: int) -> Lanes:
     return Lanes(rng._key, rng._advance(count), count)
 
 
+def draw_streams(lanes: Lanes, slot: int, length: int) -> list[tuple[int, list[float]]]:
+    """For each lane, the key of a stream of its own, and that many of its first uniforms."""
+    keys = lanes.enter(slot, 0).enter_each(0, lanes.all_indices()).keys
+    indices = np.tile(np.arange(length), len(keys))
+    uniforms = Lanes(0, 0, len(indices), keys.repeat(length), indices).draw(UNIT, 0)
+    return list(zip(keys.tolist(), uniforms.reshape(-1, length).tolist(), strict=True))
+
+
 def call_per_draw(function: Callable[[Random], T], lanes: Lanes, slot: int) -> list[T]:
     """`function(rng)` for each lane, on a stream of the lane's own."""
-    keys = lanes.enter(slot, 0).enter_each(0, lanes.all_indices()).keys
     results: list[T] = []
-    rng = DrawRandom(0)
+    rng = DrawRandom(0, [])
     length = 1  # of each stream's first uniforms: as many as recent draws took
-    for offset in range(0, lanes.size, 256):
-        batch = keys[offset : offset + 256]
-        indices = np.tile(np.arange(length), len(batch))
-        uniforms = Lanes(0, 0, len(indices), batch.repeat(length), indices).draw(UNIT, 0)
-        for key, first in zip(batch.tolist(), uniforms.reshape(-1, length).tolist(), strict=True):
-            rng._key, rng._first = key, first
+    for part in lanes.split(256):
+        for rng._key, rng._first in draw_streams(part, slot, length):
             rng._position = rng._spawned = 0
             results.append(function(rng))
             if length < rng._position <= 32:

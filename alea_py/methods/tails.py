@@ -22,17 +22,20 @@ from alea_py.values.columns import Column, Vector, to_floats
 
 HEAVY = "heavy tail: the error bar is not valid"
 TAIL_DRAWS = 2**17
+_FEWEST = 160  # draws that can show a tail
 _TAIL_WORK = 2**24
 _MOST_KEPT = 2**22  # values in a head
 
 
 def _is_heavy(x: Floats, needed: float, clearly: bool) -> bool:
     """Whether the draws suggest that E|X|**needed is infinite, by Hill's (1975) tail index."""
-    sizes = np.abs(x - np.median(x))
-    sizes = np.sort(sizes[sizes > 0])[::-1]
-    k = min(2 * math.isqrt(len(x)), len(sizes) // 10)
-    if k < 16:
+    if len(x) < _FEWEST:
         return False
+    sizes = np.abs(x - np.partition(x, len(x) // 2)[len(x) // 2])
+    k = min(2 * math.isqrt(len(x)), int(np.count_nonzero(sizes)) // 10)
+    if k < _FEWEST // 10:
+        return False
+    sizes = np.sort(np.partition(sizes, -k - 1)[-k - 1 :])[::-1]
 
     def index(top: int) -> float:
         return 1 / max(float(np.log(sizes[:top] / sizes[top]).mean()), 1e-9)
@@ -124,6 +127,8 @@ def with_tails_checked(
     new_look: Callable[[], Look],
 ) -> list[Result]:
     """It looks at the head that ends the summaries, if one does, and otherwise draws again."""
+    if total.draws < _FEWEST:
+        return results
     look: Head | Look | None = total.parts[-1] if isinstance(total.parts[-1], Head) else None
     checked = []
     for (question, places), summary, result in zip(asks, total.parts, results, strict=False):

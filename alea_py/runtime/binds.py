@@ -26,6 +26,7 @@ from alea_py.values.columns import (
     pick,
     settled,
     to_values,
+    types_kept,
     window,
 )
 from alea_py.values.grouping import group, split
@@ -43,7 +44,8 @@ def _joined(calls: Sequence[_Call]) -> _Call:
     if len(calls) == 1:
         return calls[0]
     columns = [[filled(own, call.lanes.size) for own in call.inputs] for call in calls]
-    inputs = list(map(concatenate, zip(*columns, strict=True)))
+    with types_kept():
+        inputs = list(map(concatenate, zip(*columns, strict=True)))
     return _Call(calls[0].branches, inputs, Lanes.joined([call.lanes for call in calls]))
 
 
@@ -119,6 +121,4 @@ def _answered(calls: Sequence[_Call], plans: Plans, whole: Lanes, held: int) -> 
 
 
 def draw_bind(node: Bind, plans: Plans, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
-    return _answered(
-        [_Call(node.branches, inputs, lanes.enter(slot, 0))], plans, lanes, -lanes.size
-    )[0]
+    return _answered([_Call(node.branches, inputs, lanes.enter(slot, 0))], plans, lanes, 0)[0]

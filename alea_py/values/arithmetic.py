@@ -142,6 +142,11 @@ class UfuncCall:
         return result
 
     def _on_floats(self, arguments: Sequence[Argument]) -> Column:
+        if self.flags_nan and all(map(is_float, arguments)):  # the usual case, in half the time
+            try:
+                return (self.quicker or self.ufunc)(*arguments)
+            except FloatingPointError:
+                pass
         name = self.ufunc.__name__
         numbers = [argument for argument in arguments if is_number_or_numeric(argument)]
         if len(numbers) < len(arguments) or not self._numpy_is_right(numbers):

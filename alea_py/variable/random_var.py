@@ -44,7 +44,7 @@ from alea_py.variable.showing import as_posterior
 from alea_py.variable.spellings import no_such_name
 from alea_py.variable.transforms import applied, mean_given
 from alea_py.variable.truncating import truncated
-from alea_py.variable.user_law import UserLaw
+from alea_py.variable.user_law import SingleDraws, UserLaw
 from alea_py.variable.vectorized import on_arrays
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
     `weights_by_value()`, a dict; `raw_moment(k)`; and `log_pdf(x)`.
     """
 
-    _cached_values: ValuesAhead[T_co] | None = None
+    _cached_values: ValuesAhead[T_co] | SingleDraws | None = None
     _cached_sampled = False
     _cached_taker: Taker | None = None
 
@@ -167,7 +167,10 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
             if law and (recipe := law.recipe(few=True)):  # it may never be drawn again
                 value: T_co = reserve(rng, 1).draw(recipe, 0).item()
                 return value
-            reader = self.__dict__["_cached_values"] = value_reader(self._model())
+            law = None if self._evidence else fixed_law(self._node)
+            if isinstance(law, UserLaw) and not hasattr(law.owner, "from_uniform"):
+                reader = SingleDraws(law)
+            reader = self.__dict__["_cached_values"] = reader or value_reader(self._model())
         return reader.one(rng._key, rng._advance(1))
 
     @overload

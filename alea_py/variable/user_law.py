@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from alea_py.arrays import Array, Floats
-from alea_py.callbacks.function import UserFunction
+from alea_py.callbacks.function import OneQuery, UserFunction
 from alea_py.callbacks.inspection import is_library
 from alea_py.callbacks.records import methods_of
-from alea_py.core.lanes import Stream
-from alea_py.core.random import call_per_draw
+from alea_py.core.lanes import Lanes, Stream
+from alea_py.core.random import DrawRandom, call_per_draw, draw_streams
+from alea_py.core.read_ahead import ValuesAhead
 from alea_py.core.uniform import UNIT
 from alea_py.errors import UsageError
 from alea_py.laws.finite import FiniteLaw
@@ -20,7 +21,7 @@ from alea_py.laws.moments import RawMoments
 from alea_py.laws.numbers import Convert
 from alea_py.laws.weights import weighted_values
 from alea_py.values.calls import without_nan
-from alea_py.values.columns import Column, from_values
+from alea_py.values.columns import Column, Value, from_values, to_values
 from alea_py.variable.handle import Handle, has_variable
 
 _HOOKS = ("_draw", "from_uniform", "weights_by_value", "raw_moment", "log_pdf")
@@ -66,15 +67,17 @@ class UserLaw(Law):
         return super().denominator()
 
     def draw(self, draws: Draws) -> Column:
-        name = type(self.owner).__name__
         if not isinstance(draws, Stream):
             self.unknown("sampler for this device")
         if hasattr(self.owner, "from_uniform"):
-            return without_nan(self.quantile(draws(UNIT)), name)
+            return without_nan(self.quantile(draws(UNIT)), type(self.owner).__name__)
         sample = self._hook("_draw", "sampler")
         with np.errstate(divide="ignore", invalid="ignore"):
-            column = from_values(call_per_draw(sample, draws.lanes, draws.slot))
-        if has_variable(column):
+            return self.checked(call_per_draw(sample, draws.lanes, draws.slot))
+
+    def checked(self, values: list[Value]) -> Column:
+        name = type(self.owner).__name__
+        if has_variable(column := from_values(values)):
             raise UsageError(f"{name} must return a plain value; call .sample(rng) on the variable")
         return without_nan(column, name)
 
@@ -101,3 +104,22 @@ class UserLaw(Law):
 
     def log_density(self, x: Floats) -> Floats:
         return np.asarray(self._hook("log_pdf", "density")(x))
+
+
+def _streams(lanes: Lanes, served: int) -> list[tuple[int, list[float]]]:
+    return draw_streams(Lanes(lanes.key, lanes.start, min(1 + 4 * served, 256)), 0, 8)
+
+
+class SingleDraws:
+    """The sampler may have effects, so it is not called ahead. Only its streams are made so."""
+
+    def __init__(self, law: UserLaw) -> None:
+        self._law = law
+        self._streams = ValuesAhead(_streams)
+
+    def one(self, key: int, index: int) -> Value:
+        rng = DrawRandom(*self._streams.one(key, index))
+        with OneQuery("ignore"):
+            value = self._law._hook("_draw", "sampler")(rng)
+        is_plain = type(value) in (float, int, bool, str) and value == value
+        return value if is_plain else to_values(self._law.checked([value]))[0]
