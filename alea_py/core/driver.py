@@ -9,15 +9,17 @@ from attrs import frozen
 from numba import types
 from numba.extending import overload
 from numpy import uint64
+from numpy.lib.stride_tricks import as_strided
 
 from alea_py.arrays import Array, Ints
-from alea_py.core.jit import kernel, scalar
+from alea_py.core.jit import kernel, part_of_kernel, scalar
 from alea_py.core.philox import Whole, Word, block, narrow_word
 
 Stage: TypeAlias = Callable[[Word, Word, Any, Any], tuple[Any, Any]]
 
 NO_TABLE = np.empty(0)
 MAX_ATTEMPTS = 10_000
+UNSURE = 2
 _BATCH = 4096  # draws whose working arrays stay in cache
 _ZERO = uint64(0)
 _PAD = 8  # short batches are padded to whole vectors, to keep them off the scalar path
@@ -40,6 +42,8 @@ class Sampler:
     stages: tuple[Stage, ...]
     # A table that never changes. Compiled in, it cannot alias, and reads from it vectorise.
     table: Array | None = None
+    # For the CPU: a cheaper second stage with the same results, but that it may answer UNSURE.
+    shortcut: Stage | None = None
 
     @cached_property
     def fixed(self) -> Callable[..., None]:
@@ -90,23 +94,38 @@ def _compile_row(parameters, i):  # type: ignore[no-untyped-def]
     )[len(parameters) - 1]
 
 
-@scalar
-def _list_pending(done: Array, eights: Array, size: int, rows: Array, sparse: bool) -> int:
-    """Put the draws that are not done in `rows`. `eights` views `done` eight flags at a time."""
-    count = 0
+def _places_of_zeros(flags: int) -> list[int]:
+    places = [place for place in range(8) if not flags >> place & 1]
+    return places + [0] * (8 - len(places))
+
+
+# For each pattern of eight flags, the places of those that are clear, packed four to a word.
+_CLEAR = np.array(list(map(_places_of_zeros, range(256))), np.uint16).view(uint64).ravel()
+_EACH_BYTE, _BYTES_TO_BITS = uint64(0x0101010101010101), uint64(0x0102040810204080)
+
+
+@part_of_kernel(forceinline=True)
+def _list_pending(eights: Array, size: int, fours: Array) -> int:
+    """List the draws that are not done. `eights` has their flags, and `fours` takes the list.
+
+    Each word of `fours` holds the entry at its place, and the next three.
+    """
+    count = first = _ZERO
     for group in range((size + 7) >> 3):
-        if sparse and eights[group] == uint64(0x0101010101010101):
-            continue
-        for j in range(8 * group, 8 * group + 8):
-            rows[uint64(count)] = j
-            count += 1 - done[uint64(j)]
-    return count
+        flags = eights[group]
+        pattern = (flags * _BYTES_TO_BITS >> uint64(56)) << uint64(1)
+        fours[count] = first + _CLEAR[pattern]
+        fours[count + uint64(4)] = first + _CLEAR[pattern + uint64(1)]
+        count += uint64(8) - (flags * _EACH_BYTE >> uint64(56))
+        first += uint64(0x0008000800080008)
+    return int(np.int64(count))
 
 
 def _driver(sampler: Sampler, varying: bool, by_member: bool = False) -> Callable[..., None]:
     """Run the first stage over a batch, then each later one over the draws still pending."""
     setup, dtype, bits, stages = sampler.setup, sampler.dtype, sampler.bits, len(sampler.stages)
     first, second, third = sampler.three_stages()
+    quick_second, has_shortcut = sampler.shortcut or second, sampler.shortcut is not None
     word_type = np.uint16 if bits == 16 else uint64
     built_in = NO_TABLE if sampler.table is None else sampler.table
     has_table = sampler.table is not None
@@ -128,7 +147,8 @@ def _driver(sampler: Sampler, varying: bool, by_member: bool = False) -> Callabl
         space = np.empty((7, room), uint64)
         blocks, highs = space[0], space[1]  # the batch's first words, and a wide sampler's second
         a, b = space[2], space[3]  # the words of the pending draws
-        rows, eights = space[4], space[5]
+        rows, eights = space[4].view(np.uint16), space[5]
+        fours = as_strided(space[4], (room,), (2,))
         values, done = space[6].view(dtype), eights.view(np.uint8)
         fixed = setup(*_row(params, 0))
         member_keys, each, members = keys, out.size, 1
@@ -166,7 +186,7 @@ def _driver(sampler: Sampler, varying: bool, by_member: bool = False) -> Callabl
                 batch[j], done[j] = first(uint64(words[j]), highs[j] if wide else _ZERO, c, table)
             for j in range(size, size + 8):
                 done[j] = 1
-            count = _list_pending(done, eights, size, rows, not wide)
+            count = _list_pending(eights, size, fours)
             attempt, stage = 0, 1
             while count:
                 if stage == stages:
@@ -197,13 +217,16 @@ def _driver(sampler: Sampler, varying: bool, by_member: bool = False) -> Callabl
                 elif stages > 1 and stage == 1:
                     for j in range(padded):
                         c = setup(*_row(own, j)) if varying else fixed
-                        values[j], done[j] = second(a[j], b[j], c, table)
+                        values[j], done[j] = quick_second(a[j], b[j], c, table)
                 elif stages > 2:
                     for j in range(padded):
                         c = setup(*_row(own, j)) if varying else fixed
                         values[j], done[j] = third(a[j], b[j], c, table)
                 kept = _ZERO
                 for j in range(count):
+                    if has_shortcut and done[j] == UNSURE:
+                        c = setup(*_row(own, j)) if varying else fixed
+                        values[j], done[j] = second(a[j], b[j], c, table)
                     batch[rows[j]] = values[j]
                     rows[kept], a[kept], b[kept] = rows[j], a[j], b[j]
                     kept += uint64(1 - done[j])

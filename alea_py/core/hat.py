@@ -6,6 +6,8 @@ from alea_py.core.jit import scalar
 from alea_py.core.maths import floor, log, unit
 from alea_py.core.philox import Word
 
+QUICK_TERMS = 22  # of a cdf that is inverted without branches, where the mean is too low for a hat
+
 
 class Hat(NamedTuple):
     """In the symbols of his papers. `shift` is their c, less the mode."""
@@ -33,4 +35,5 @@ def is_squeezed(word: Word, margin: float, hat: Hat) -> bool:
 @scalar
 def log_height(word: Word, margin: float, hat: Hat) -> float:
     """Of a point drawn evenly under the hat, at the proposal."""
-    return log(unit(word) * hat.alpha / (hat.a / (margin * margin) + hat.b))
+    square = margin * margin
+    return log(unit(word) * hat.alpha * square / (hat.a + hat.b * square))

@@ -111,7 +111,8 @@ def inversion(start: int, weights: Floats, few: bool = False) -> Recipe:
 
 def inversions(starts: Ints, weights: Floats, widths: Ints) -> Recipe:
     """For a batch. Each member has the next `widths` weights, and a guide that stays in cache."""
-    cell_bits = np.clip(np.frexp(widths)[1].astype(np.int64) + 2, 4, 12)
+    spare_bits = 4 if len(weights) < 2**17 + 2**16 else 2
+    cell_bits = np.clip(np.frexp(widths)[1].astype(np.int64) + spare_bits, 4, 12)
     sizes = (1 << cell_bits) + 1 + widths
     ends = sizes.cumsum()
     parameters = tuple(column[:, None] for column in (starts, cell_bits, ends - sizes))

@@ -11,12 +11,12 @@ import numpy as np
 from numpy import int64
 
 from alea_py.arrays import Array, Floats, Numbers
-from alea_py.core.driver import Sampler
-from alea_py.core.hat import Hat, is_squeezed, log_height, propose
+from alea_py.core.driver import UNSURE, Sampler
+from alea_py.core.hat import QUICK_TERMS, Hat, is_squeezed, log_height, propose
 from alea_py.core.inversion import inversion
 from alea_py.core.jit import kernel, scalar
 from alea_py.core.lanes import Recipe
-from alea_py.core.maths import factorial_gap, floor, log, log1p, unit
+from alea_py.core.maths import exp, factorial_gap, floor, log, log1p, unit
 from alea_py.core.philox import Word
 from alea_py.laws.counting import CountLaw
 from alea_py.laws.moments import rising
@@ -27,6 +27,7 @@ from alea_py.laws.special import beta_tail, log_binomial
 from alea_py.variable.family import Family, Parameter, family, parameter
 
 BTRS_FROM = 10.0
+_WIDE_FROM = 150.0  # where a series nearly always settles the test
 
 
 class Constants(NamedTuple):
@@ -62,6 +63,24 @@ def log_pmf_ratio(d: float, m: float, rest: float, r: float) -> float:
 
 
 @scalar
+def _side(count: float, d: float) -> tuple[float, float]:
+    """ln((count + d)! / count!) - d ln(count + 1), and a bound on its error, for |d| <= count / 2."""
+    step = 1.0 / (count + 1.0)
+    x, size = d * step, count + d + 0.5
+    square = x * x
+    series = x - square * (1 / 2 - x * (1 / 3 - x * (1 / 4)))  # of ln(1 + x)
+    return size * series - d, abs(x) * (0.4 * size * square * square + step * (1 / 6))
+
+
+@scalar
+def rough_log_pmf_ratio(d: float, m: float, rest: float, r: float) -> tuple[float, float]:
+    """H, and a bound on its error, for |d| <= m / 2."""
+    (ahead, first_error), (behind, second_error) = _side(m, d), _side(rest, -d)
+    slope = log(r * (rest + 1.0) / (m + 1.0))
+    return d * slope - ahead - behind, first_error + second_error + 1e-14 * (1.0 + abs(d))
+
+
+@scalar
 def value_at(d: float, c: Constants) -> int64:
     # The proposal is an offset from the mode, so that a large n keeps its low bits.
     mode, sign = (c.n - int64(c.m), -1.0) if c.flip else (int64(c.m), 1.0)
@@ -79,6 +98,17 @@ def _test(x: Word, y: Word, c: Constants, table: Array) -> tuple[int64, bool]:
     d, margin = propose(x, c.hat)
     under = log_height(y, margin, c.hat) <= log_pmf_ratio(d, c.m, c.rest, c.r)
     return value_at(d, c), under & (d >= -c.m) & (d <= c.rest) & c.large
+
+
+@scalar
+def _quick_test(x: Word, y: Word, c: Constants, table: Array) -> tuple[int64, int]:
+    d, margin = propose(x, c.hat)
+    reach = floor(min(0.4 * c.m, 3.0 * c.hat.b))  # at most about 8 deviations
+    near = min(max(d, -reach), reach)  # further out, H is lower still
+    ratio, error = rough_log_pmf_ratio(near, c.m, c.rest, c.r)
+    height = log_height(y, margin, c.hat)
+    is_under = (height < ratio - error) & (near == d)
+    return value_at(d, c), 1 if is_under else 0 if height > ratio + error else UNSURE
 
 
 @scalar
@@ -100,6 +130,17 @@ def _invert(x: Word, y: Word, c: Constants, table: Array) -> tuple[int64, bool]:
     return int64(c.n - k if c.flip else k), mass > 0.0
 
 
+@scalar
+def _quick_invert(x: Word, y: Word, c: Constants, table: Array) -> tuple[int64, int]:
+    left, mass = unit(x), exp(max(-float(c.n) * log1p(c.r), -99.0))
+    k = 0
+    for j in range(QUICK_TERMS):
+        left -= mass
+        k += left > 0.0
+        mass *= c.r * (float(c.n) - j) * (1 / (j + 1))
+    return int64(c.n - k if c.flip else k), 0 if c.large else UNSURE if k == QUICK_TERMS else 1
+
+
 @kernel
 def _small_weights(n: int, p: float) -> Floats:
     """Relative masses of the rarer outcome's count. From 64 up they are below 2**-90."""
@@ -113,7 +154,10 @@ def _small_weights(n: int, p: float) -> Floats:
 
 
 _BTRS = Sampler("btrs", np.int64, 128, btrs_setup, (_squeeze, _test))
-_EITHER = Sampler("binomial", np.int64, 128, btrs_setup, (_squeeze, _invert, _test))
+_WIDE = Sampler("wide_btrs", np.int64, 128, btrs_setup, (_squeeze, _test), shortcut=_quick_test)
+_EITHER = Sampler(
+    "binomial", np.int64, 128, btrs_setup, (_squeeze, _invert, _test), shortcut=_quick_invert
+)
 
 
 class BinomialLaw(Parametric, CountLaw):
@@ -124,8 +168,8 @@ class BinomialLaw(Parametric, CountLaw):
         n, p = self.parameters
         if type(n) is not int or type(p) is not float:
             return Recipe(_EITHER, (n, p))
-        if n * min(p, 1 - p) >= BTRS_FROM:
-            return Recipe(_BTRS, (n, p))
+        if (rarer := n * min(p, 1 - p)) >= BTRS_FROM:
+            return Recipe(_WIDE if rarer >= _WIDE_FROM else _BTRS, (n, p))
         if (recipe := self._guided) is None:
             recipe = inversion(max(0, n - 63) if p > 0.5 else 0, _small_weights(n, p), few)
             self._guided = None if few else recipe

@@ -11,12 +11,12 @@ import numpy as np
 from numpy import int64
 
 from alea_py.arrays import Array, Floats, Numbers
-from alea_py.core.driver import Sampler
-from alea_py.core.hat import Hat, is_squeezed, log_height, propose
+from alea_py.core.driver import UNSURE, Sampler
+from alea_py.core.hat import QUICK_TERMS, Hat, is_squeezed, log_height, propose
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
 from alea_py.core.likelihoods import poisson_deviations
-from alea_py.core.maths import HALF_LOG_TAU, floor, log, log1p, stirling_correction, unit
+from alea_py.core.maths import HALF_LOG_TAU, exp, floor, log, log1p, stirling_correction, unit
 from alea_py.core.philox import Word
 from alea_py.laws.counting import CountLaw
 from alea_py.laws.law import is_whole_grid
@@ -87,7 +87,20 @@ def _invert(x: Word, y: Word, c: Constants, table: Array) -> tuple[int64, bool]:
     return int64(k), mass > 0.0
 
 
-_SAMPLER = Sampler("poisson", np.int64, 128, ptrs_setup, (_squeeze, _invert, _test))
+@scalar
+def _quick_invert(x: Word, y: Word, c: Constants, table: Array) -> tuple[int64, int]:
+    left, mass = unit(x), exp(-min(c.rate, _PTRS_FROM))
+    k = 0
+    for j in range(QUICK_TERMS):
+        left -= mass
+        k += left > 0.0
+        mass *= c.rate * (1 / (j + 1))
+    return int64(k), 0 if c.rate >= _PTRS_FROM else UNSURE if k == QUICK_TERMS else 1
+
+
+_SAMPLER = Sampler(
+    "poisson", np.int64, 128, ptrs_setup, (_squeeze, _invert, _test), shortcut=_quick_invert
+)
 
 
 def poisson(rate: Numbers) -> Recipe:

@@ -314,13 +314,19 @@ def transform(vector: Vector, detail: Floats) -> Vector:
     return Vector(matrix_product(detail, grid).ravel(), len(detail), vector.rows)
 
 
+_TILE = 512
+
+
 @kernel
 def matrix_product(matrix: Floats, grid: Floats) -> Floats:
-    out = np.zeros((matrix.shape[0], grid.shape[1]))
-    for i in range(matrix.shape[0]):
-        for j in range(matrix.shape[1]):
-            factor, source, target = matrix[i, j], grid[j], out[i]
-            if factor != 0:
-                for row in range(source.size):
-                    target[row] += factor * source[row]
+    out = np.empty((matrix.shape[0], grid.shape[1]))
+    for start in range(0, grid.shape[1], _TILE):  # so that the sums stay in the nearest cache
+        for i in range(matrix.shape[0]):
+            target = out[i, start : start + _TILE]
+            target[:] = 0.0
+            for j in range(matrix.shape[1]):
+                factor, source = matrix[i, j], grid[j, start : start + _TILE]
+                if factor != 0:
+                    for row in range(source.size):
+                        target[row] += factor * source[row]
     return out
