@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import mpmath
 import numpy as np
 import pytest
+from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -205,3 +206,35 @@ def test_threads_share_a_random_without_repeating_a_draw():
     with ThreadPoolExecutor(4) as pool:
         drawn = [value for values in pool.map(work, range(8)) for value in values]
     assert sorted(drawn) == sorted(take(Random(8), x, len(drawn)))
+
+
+@given(st.floats(np.log(150), np.log(2**61)), st.floats(1e-6, 0.5), st.floats(-1, 1))
+def test_the_series_for_btrs_is_within_its_bound(log_mean, p, place):
+    n = min(int(np.exp(log_mean) / p), 2**62)
+    c = binomial.btrs_setup(n, p)
+    d = float(int(place * min(0.4 * c.m, 3 * c.hat.b)))
+    rough, error = binomial.rough_log_pmf_ratio(d, c.m, c.rest, c.r)
+    with mpmath.workdps(60):
+        m, rest, log_factorial = int(c.m), int(c.rest), lambda k: mpmath.loggamma(k + 1)
+        gaps = log_factorial(m) + log_factorial(rest)
+        gaps -= log_factorial(m + int(d)) + log_factorial(rest - int(d))
+        assert abs(gaps + d * mpmath.log(c.r) - rough) <= error
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        binomial.BinomialLaw(300, 0.5),
+        binomial.BinomialLaw(10**6, 0.9998),
+        binomial.BinomialLaw(2**62, 0.3),
+        binomial.BinomialLaw(19, np.linspace(0, 1, 300_000)),
+        binomial.BinomialLaw(np.arange(300_000) ** 2, np.geomspace(1, 1e-10, 300_000)),
+        poisson.PoissonLaw(np.linspace(0, 12, 300_000)),
+    ],
+)
+def test_a_shortcut_changes_no_draw(law):
+    recipe, lanes = law.recipe(), Lanes(1, 0, 300_000)
+    assert recipe.sampler.shortcut
+    name = f"{recipe.sampler.name}_in_full"
+    plain = recipe._replace(sampler=evolve(recipe.sampler, name=name, shortcut=None))
+    assert np.array_equal(lanes.draw(recipe, 0), lanes.draw(plain, 0))

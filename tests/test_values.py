@@ -20,6 +20,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from alea_py import *
+from alea_py.values.powers import power
 
 METHODS = ["exact", "rational", "mc", "qmc"]
 SHORT = st.builds(Fraction, st.integers(-12, 12), st.sampled_from([1, 2, 3, 5, 10, 100]))
@@ -351,3 +352,20 @@ def test_large_integers_keep_their_low_bits(first, monkeypatch):
 
 def test_scipy_is_new_enough_for_a_sharp_beta():
     assert Beta(1e12, 1e12).cdf(0.5) == pytest.approx(0.5, abs=1e-9)
+
+
+@given(st.floats(allow_nan=False), st.integers(3, 8))
+def test_small_whole_powers_are_rounded_once(x, k):
+    with np.errstate(all="ignore"):
+        (found,), (by_pow,) = power(np.array([x]), k), np.array([x]) ** k
+    if 1e-280 < abs(by_pow) < 1e280:
+        assert found == float(Fraction(x) ** k)
+    else:
+        assert found == pytest.approx(by_pow, rel=1e-15, abs=1e-322)
+        assert np.signbit(found) == np.signbit(by_pow)
+
+
+def test_powers_of_draws_and_of_vectors():
+    z, v = Normal(0, 1), Normal([1, -2], 1)
+    x, cube, y, fourth = take(1, joint(z, z**3, v, v**4.0), 2000)
+    assert np.allclose(cube, x**3, 3e-16, 0) and np.allclose(fourth, y**4, 3e-16, 0)

@@ -42,7 +42,7 @@ class Sampler:
     stages: tuple[Stage, ...]
     # A table that never changes. Compiled in, it cannot alias, and reads from it vectorise.
     table: Array | None = None
-    # For the CPU: a cheaper second stage with the same results, but that it may answer UNSURE.
+    # For the CPU: a cheaper last stage with the same results, but that it may answer UNSURE.
     shortcut: Stage | None = None
 
     @cached_property
@@ -58,8 +58,9 @@ class Sampler:
         """For a batch: each member has a key and parameters. Their draws start `spacing` apart."""
         return kernel(_driver(self, varying=False, by_member=True), self.name + "_members")
 
-    def three_stages(self) -> tuple[Stage, ...]:
-        return (*self.stages, self.stages[-1], self.stages[-1])[:3]
+    def three_stages(self, last: Stage | None = None) -> tuple[Stage, ...]:
+        last = last or self.stages[-1]
+        return (*self.stages[:-1], last, last, last)[:3]
 
 
 @scalar
@@ -124,8 +125,8 @@ def _list_pending(eights: Array, size: int, fours: Array) -> int:
 def _driver(sampler: Sampler, varying: bool, by_member: bool = False) -> Callable[..., None]:
     """Run the first stage over a batch, then each later one over the draws still pending."""
     setup, dtype, bits, stages = sampler.setup, sampler.dtype, sampler.bits, len(sampler.stages)
-    first, second, third = sampler.three_stages()
-    quick_second, has_shortcut = sampler.shortcut or second, sampler.shortcut is not None
+    first, second, third = sampler.three_stages(sampler.shortcut)
+    last, has_shortcut = sampler.stages[-1], sampler.shortcut is not None
     word_type = np.uint16 if bits == 16 else uint64
     built_in = NO_TABLE if sampler.table is None else sampler.table
     has_table = sampler.table is not None
@@ -217,7 +218,7 @@ def _driver(sampler: Sampler, varying: bool, by_member: bool = False) -> Callabl
                 elif stages > 1 and stage == 1:
                     for j in range(padded):
                         c = setup(*_row(own, j)) if varying else fixed
-                        values[j], done[j] = quick_second(a[j], b[j], c, table)
+                        values[j], done[j] = second(a[j], b[j], c, table)
                 elif stages > 2:
                     for j in range(padded):
                         c = setup(*_row(own, j)) if varying else fixed
@@ -226,7 +227,7 @@ def _driver(sampler: Sampler, varying: bool, by_member: bool = False) -> Callabl
                 for j in range(count):
                     if has_shortcut and done[j] == UNSURE:
                         c = setup(*_row(own, j)) if varying else fixed
-                        values[j], done[j] = second(a[j], b[j], c, table)
+                        values[j], done[j] = last(a[j], b[j], c, table)
                     batch[rows[j]] = values[j]
                     rows[kept], a[kept], b[kept] = rows[j], a[j], b[j]
                     kept += uint64(1 - done[j])

@@ -64,7 +64,7 @@ def log_pmf_ratio(d: float, m: float, rest: float, r: float) -> float:
 
 @scalar
 def _side(count: float, d: float) -> tuple[float, float]:
-    """ln((count + d)! / count!) - d ln(count + 1), and a bound on its error, for |d| <= count / 2."""
+    """ln((count + d)! / count!) - d ln(count + 1), and its error at most, for |d| <= count / 2."""
     step = 1.0 / (count + 1.0)
     x, size = d * step, count + d + 0.5
     square = x * x
@@ -155,8 +155,11 @@ def _small_weights(n: int, p: float) -> Floats:
 
 _BTRS = Sampler("btrs", np.int64, 128, btrs_setup, (_squeeze, _test))
 _WIDE = Sampler("wide_btrs", np.int64, 128, btrs_setup, (_squeeze, _test), shortcut=_quick_test)
+_LOW = Sampler(
+    "low_binomial", np.int64, 128, btrs_setup, (_squeeze, _invert), shortcut=_quick_invert
+)
 _EITHER = Sampler(
-    "binomial", np.int64, 128, btrs_setup, (_squeeze, _invert, _test), shortcut=_quick_invert
+    "binomial", np.int64, 128, btrs_setup, (_squeeze, _test, _invert), shortcut=_quick_invert
 )
 
 
@@ -167,7 +170,7 @@ class BinomialLaw(Parametric, CountLaw):
     def recipe(self, few: bool = False) -> Recipe:
         n, p = self.parameters
         if type(n) is not int or type(p) is not float:
-            return Recipe(_EITHER, (n, p))
+            return Recipe(_LOW if type(n) is int and n < 2 * BTRS_FROM else _EITHER, (n, p))
         if (rarer := n * min(p, 1 - p)) >= BTRS_FROM:
             return Recipe(_WIDE if rarer >= _WIDE_FROM else _BTRS, (n, p))
         if (recipe := self._guided) is None:

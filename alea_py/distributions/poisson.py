@@ -99,7 +99,7 @@ def _quick_invert(x: Word, y: Word, c: Constants, table: Array) -> tuple[int64, 
 
 
 _SAMPLER = Sampler(
-    "poisson", np.int64, 128, ptrs_setup, (_squeeze, _invert, _test), shortcut=_quick_invert
+    "poisson", np.int64, 128, ptrs_setup, (_squeeze, _test, _invert), shortcut=_quick_invert
 )
 
 

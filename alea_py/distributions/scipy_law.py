@@ -173,14 +173,19 @@ class _Discrete(_Adapter):
     def quantile(self, q: Floats) -> Floats:
         if self._table and q.size > 64 and 1e-10 < q.min() <= q.max() < 1 - 1e-10:
             return self._table.quantile(q)
-        k = np.maximum(self._call("quantile", q), self.support()[0])
+        k = np.maximum(self._by_scipy(q), self.support()[0])
         return k.astype(np.int64) if np.all((np.abs(k) < 2**62) & (k == np.floor(k))) else k
+
+    def _by_scipy(self, q: Floats) -> Floats:
+        if np.isnan(k := self._call("quantile", q)).any():
+            self.unknown("quantile, as SciPy gives NaN")
+        return k
 
     def masses(self, depth: float, dtype: type, limit: int) -> Masses:
         if dtype is not np.float64:
             self.unknown("table in this arithmetic")
         low, high = self.support()
-        middle = float(self._call("quantile", 0.5))
+        middle = float(self._by_scipy(np.array(0.5)))
         reach = 64
         while True:
             k = np.arange(max(low, middle - reach), min(high, middle + reach) + 1)

@@ -5,7 +5,7 @@ A repeat or deal whose order cannot matter becomes a `Pool`. Other vectors are u
 
 from collections.abc import Sequence
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from alea_py.exact.loops import with_paths_in_states
 from alea_py.graph import build
@@ -158,27 +158,36 @@ class _Lowering:
             return None
         shared = [n for place, n in enumerate(inputs[1:]) if place not in private]
         kind = Bind if isinstance(node, Mixture) else type(node)  # its options are out of sight
-        return kind((inputs[0], *shared), _WithPrivate(node.branches, private), node.form)
+        return kind((inputs[0], *shared), _WithPrivate(node.branches, tuple(private.items())), node.form)
 
 
+@frozen(cache_hash=True)
 class _WithPrivate:
-    def __init__(self, branches: Branches, private: dict[int, Node]) -> None:
-        self.name = branches.name
-        self.seems_discrete = branches.seems_discrete
-        self.branches = branches
-        self.private = private
-        self._latest: tuple[Sequence[Node], dict[Node, Node], Sequence[Node]] = (), {}, ()
+    """Equal ones share their bodies, as a bind's states may recur."""
+
+    branches: Branches
+    private: tuple[tuple[int, Node], ...]  # each with its place among a body's inputs
+    _parted: dict[int, tuple[dict[Node, Node], tuple[Node, ...]]] = field(factory=dict, eq=False)
+
+    @property
+    def name(self) -> str:
+        return self.branches.name
+
+    @property
+    def seems_discrete(self) -> bool:
+        return self.branches.seems_discrete
 
     def bodies(self, values: Sequence[Value]) -> list[Model]:
-        return list(map(self._with_private, self.branches.bodies(values)))
+        return [body.prepared(self) for body in self.branches.bodies(values)]
 
-    def _with_private(self, body: Model) -> Model:
-        given, swaps, shared = self._latest
-        if body.inputs is not given:  # all of a mixture's bodies have the same
-            swaps = {body.inputs[place]: node for place, node in self.private.items()}
-            shared = tuple(node for node in body.inputs if node not in swaps)
-            self._latest = body.inputs, swaps, shared
-        return Model(substitute(body.roots, swaps), body.evidence, shared)
+    def __call__(self, body: Model) -> Model:
+        key = body.inputs[0].serial  # all of a mixture's bodies have the same inputs
+        if (parted := self._parted.get(key)) is None:
+            swaps = {body.inputs[place]: node for place, node in self.private}
+            parted = swaps, tuple(node for node in body.inputs if node not in swaps)
+            self._parted.clear()
+            self._parted[key] = parted
+        return Model(substitute(body.roots, parted[0]), body.evidence, parted[1])
 
 
 def _reads_many_variables(loop: Loop) -> bool:

@@ -38,7 +38,7 @@ _GAUSS_WEIGHTS = (0.1739274225687269, 0.3260725774312731)
 
 def sum_down(grid: Floats) -> Floats:
     """Over the elements, in the same order for any number of draws."""
-    return np.asarray(grid.cumsum(0)[-1] if grid.shape[1] == 1 else grid.sum(0))
+    return np.asarray(grid.ravel().cumsum()[-1:] if grid.shape[1] == 1 else grid.sum(0))
 
 
 def is_whole_grid(parameter: object, x: Array) -> TypeGuard[Floats]:

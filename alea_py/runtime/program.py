@@ -41,7 +41,8 @@ class Program:
         # A loop pays for each pass, so its path is worth more memory.
         elements = 2 * BLOCK_ELEMENTS if self.load.passes else BLOCK_ELEMENTS // 2
         room = min(2**23 // self.plan.live, elements // self.load.width)
-        self.usual_block = max(1, min(BLOCK, room))
+        in_cache = max(BLOCK // self.load.width, BLOCK // 8)  # short vectors gain by it
+        self.usual_block = max(1, min(in_cache, room))
         self.block = self.usual_block  # less, once vectors of random length prove too long
         self._proven = self.load.passes <= 1000  # a loop that never ends shows on a small block
         self.law = fixed_law(model.root) if len(model.roots) == 1 else None

@@ -1,0 +1,128 @@
+"""Models whose cost must grow in step with their size. Work is counted, and never timed."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from alea_py import *
+from alea_py.core.lanes import Lanes
+
+
+@pytest.fixture
+def drawn(monkeypatch):
+    """The size of each call of a sampler."""
+    sizes, draw = [], Lanes.draw
+    monkeypatch.setattr(Lanes, "draw", lambda *given: sizes.append(given[0].size) or draw(*given))
+    return sizes
+
+
+def mixtures():
+    mu = Normal(0, 1)
+    inner = [Choice([Poisson(k), Binomial(5, Uniform(0, 1)), *range(4)]) for k in range(7)]
+    return [
+        joint(mu, Choice([*(Normal(mu * k, 1) + k for k in range(9)), mu, 3])),
+        Choice(inner),
+        Choice([*map(Poisson, range(7)), Uniform(0, 1)]).map(lambda x: type(x) is int),
+    ]
+
+
+def test_a_component_is_drawn_only_where_it_is_chosen(drawn, monkeypatch):
+    take(1, Choice([Normal(k, 1) for k in range(200)]), 5000)
+    assert sum(drawn) < 3 * 5000
+    found = [take(1, mixture, 500) for mixture in mixtures()]
+    monkeypatch.setattr("alea_py.runtime.mixtures._FEW_OPTIONS", math.inf)
+    np.testing.assert_equal(found, [take(1, mixture, 500) for mixture in mixtures()])
+
+
+COIN = Choice([-1, 1])
+
+
+def walk(place, left):
+    if not left:
+        return Constant(place)
+    return Choice([-1, 1]).bind(lambda step: walk((place + step) % 5, left - 1))
+
+
+def visits(place, left):
+    if not left:
+        return Constant(0)
+    return COIN.clone().bind(lambda step: (place == 0) + visits((place + step) % 5, left - 1))
+
+
+def test_a_bind_that_calls_itself_is_solved_once_for_each_state():
+    moves = (np.roll(np.eye(5), 1, 0) + np.roll(np.eye(5), -1, 0)) / 2
+    laws = [np.linalg.matrix_power(moves, k)[0] for k in range(31)]
+    table, mean = walk(0, 30).table(), visits(0, 30).mean()
+    assert table.exact and mean.exact
+    assert list(table.values()) == pytest.approx(laws[30], rel=1e-13)
+    assert mean == pytest.approx(sum(law[0] for law in laws[:30]), rel=1e-13)
+
+
+def test_a_bind_that_calls_itself_draws_each_state_together(drawn):
+    together = take(1, visits(0, 20), 3000)
+    assert len(drawn) < 20 * 30
+    rng = Random(1)
+    assert together[:5].tolist() == [take(rng, visits(0, 20), 1).item() for _ in range(5)]
+
+
+def test_binds_that_differ_only_in_a_type_or_a_default_stay_apart():
+    def inner(x):
+        return Bernoulli(0.5).bind(lambda _, own=x: type(own).__name__ + repr(own))
+
+    table = Choice("abc").bind(lambda key: inner({"a": 1, "b": 1.0, "c": True}[key])).table()
+    assert set(table) == {"int1", "float1.0", "boolTrue"}
+
+
+def test_capture_and_recapture_is_exact_by_default():
+    sizes = np.arange(50, 500)
+    population = Choice(range(50, 500))
+    tagged = population.bind(lambda size: (deal(range(size), 19) < 23).sum())
+    mean = population.condition(tagged == 4).mean()
+    assert mean.exact
+    assert mean == pytest.approx(np.average(sizes, weights=stats.hypergeom.pmf(4, sizes, 23, 19)))
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        stats.beta(2, b=5, loc=1, scale=3),
+        stats.binom(10**12, 0.3, loc=2),
+        stats.cauchy(1, 2),
+        stats.chi2(3),
+        stats.erlang(3, 1),
+        stats.expon(1, 2),
+        stats.gamma(a=0.4, scale=2),
+        stats.gumbel_r(1, 2),
+        stats.halfnorm(1, 2),
+        stats.lognorm(0.5, -1, 3),
+        stats.norm(1, 2),
+        stats.pareto(3, 1, 2),
+        stats.poisson(1e11),
+        stats.t(3, 1, 2),
+        stats.triang(0.2, 1, 2),
+        stats.uniform(1, 2),
+        stats.weibull_min(1.5, 1, 2),
+    ],
+    ids=lambda law: law.dist.name,
+)
+def test_scipy_laws_that_we_have_use_our_samplers(law, monkeypatch):
+    """One false alarm in 6,000 runs."""
+    variable = from_scipy(law)
+    monkeypatch.setattr(type(variable._node.law), "quantile", None)
+    draws = take(1, variable, 5000)
+    assert draws.dtype == (int if hasattr(law.dist, "pmf") else float)
+    assert stats.kstest(draws, law.cdf).pvalue > 1e-5
+
+
+def test_a_scipy_law_outside_our_ranges_or_with_our_name_keeps_its_own_draws():
+    class Flat(stats.rv_continuous):
+        def _pdf(self, x):
+            return np.ones_like(x)
+
+        def _ppf(self, q):
+            return q
+
+    assert np.ptp(take(1, from_scipy(Flat(a=0, b=1, name="norm")), 500)) < 1
+    assert np.median(take(1, from_scipy(stats.pareto(0.1)), 500)) > 100
