@@ -158,7 +158,9 @@ class _Lowering:
             return None
         shared = [n for place, n in enumerate(inputs[1:]) if place not in private]
         kind = Bind if isinstance(node, Mixture) else type(node)  # its options are out of sight
-        return kind((inputs[0], *shared), _WithPrivate(node.branches, tuple(private.items())), node.form)
+        return kind(
+            (inputs[0], *shared), _WithPrivate(node.branches, tuple(private.items())), node.form
+        )
 
 
 @frozen(cache_hash=True)

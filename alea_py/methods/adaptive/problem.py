@@ -39,6 +39,11 @@ class Problem(NamedTuple):
     def dimensions(self) -> int:
         return sum(element_count(node.form) for node in self.inputs)
 
+    def axes(self, node: Node) -> range:
+        """Those of one input."""
+        start = sum(element_count(own.form) for own in self.inputs[: self.inputs.index(node)])
+        return range(start, start + element_count(node.form))
+
     def target(self, margin: Node | None = None) -> Target:
         log_weight = build.fold(ops.ADD, self.log_weights or [Const(0.0)])
         return Target(self.inputs, self.events, log_weight, margin or Const(math.inf))
