@@ -5,7 +5,7 @@ published come from closed forms, or from grids and SciPy's rules.
 """
 
 import math
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,9 @@ DESIGN = np.column_stack([np.ones(500), _made.normal(0, 1, (500, 2)) @ [[1, 0.6]
 OUTCOMES = (_made.uniform(size=500) < special.expit(DESIGN @ [-0.5, 1, 2])) * 1
 COUNTS = _made.poisson(np.exp(_made.normal(2, 0.7, 20)))
 WIDE = _made.standard_t(4, 100)
+SCHOOL, CLASS = np.arange(120) % 12, np.arange(120) // 15
+DOSE, FUNDS = _made.normal(0, 1, 120), _made.normal(0, 1, 12)[SCHOOL]
+MARKS = 10 + 2 * _made.normal(0, 1, 12)[SCHOOL] * (1 + DOSE) + _made.normal(0, 2, 8)[CLASS]
 
 
 def z():
@@ -189,6 +192,39 @@ def of_count_hierarchy():
     )
 
 
+def mixed_model(kind):
+    """The spread of twelve effects that trade against other terms, as formulas write them."""
+    a, b, t, other = Normal(0, 20), Normal(0, 20), HalfNormal(5), HalfNormal(5)
+    effects = t * Normal(np.zeros(12), 1)[SCHOOL]
+    means = {
+        "covariate": a + b * FUNDS + effects,
+        "slopes": a + b * DOSE + Normal(np.zeros(12), t)[SCHOOL] * DOSE,
+        "crossed": a + effects + Normal(np.zeros(8), other)[CLASS],
+    }
+    return t.observe(Normal(means[kind], 1), MARKS)
+
+
+def of_mixed_model(kind):
+    schools, classes, ones = np.eye(12)[SCHOOL], np.eye(8)[CLASS], np.ones(120)
+    fixed, *random = {
+        "covariate": (np.c_[ones, FUNDS], schools),
+        "slopes": (np.c_[ones, DOSE], schools * DOSE[:, None]),
+        "crossed": (ones[:, None], schools, classes),
+    }[kind]
+    design = np.hstack([fixed, *random])
+    squares, pull = design.T @ design, design.T @ MARKS
+
+    @np.vectorize
+    def log_density(*spreads):
+        variances = np.repeat(np.square([20, *spreads]), [m.shape[1] for m in (fixed, *random)])
+        precision = squares + np.diag(1 / variances)
+        volume = np.log(variances).sum() + np.linalg.slogdet(precision)[1]
+        fit = pull @ np.linalg.solve(precision, pull)
+        return (fit - volume) / 2 - np.square(spreads).sum() / 50
+
+    return on_grid(log_density, lambda t, *_: [t], *[np.arange(0.1, 16, 0.2)] * len(random))
+
+
 def hundred():
     x = repeat(100, z())
     return joint(x[0], x.sum()).observe(StudentT(4, loc=x, scale=0.5), WIDE)
@@ -281,6 +317,10 @@ POSTERIORS = {
     "hard boundary": (_mean(boundary), of_boundary),
     "rare hypothesis": (_prob(rare_hypothesis), of_rare_hypothesis),
     "hierarchy of counts": (_mean(count_hierarchy), of_count_hierarchy),
+    **{
+        f"mixed model, {kind}": (_mean(partial(mixed_model, kind)), partial(of_mixed_model, kind))
+        for kind in ("covariate", "slopes", "crossed")
+    },
     "a hundred parameters": (_mean(hundred), of_hundred),
     "an input given failure": (
         _mean(given_a_failure),

@@ -507,3 +507,12 @@ def test_each_quick_likelihood_has_the_right_evidence(law, theirs, data):
 def test_an_impossible_way_does_not_hide_the_others():
     found = prob((np.sin(z()) > 2) | (z() > 6), 1, method="adaptive")
     assert found == pytest.approx(stats.norm.sf(6), rel=0.12)
+
+
+@pytest.mark.parametrize("kind", ["covariate", "slopes", "crossed"])
+def test_the_spread_of_a_mixed_model_is_not_short_of_its_tail(kind):
+    """Over 16 seeds, as one hides a bias of an error or so. One false alarm in 2,000 runs."""
+    (truth,) = searched.truths(f"mixed model, {kind}")
+    runs = [searched.mixed_model(kind).mean(seed) for seed in range(16)]
+    assert abs(np.mean([float(run - truth) / run.stderr for run in runs])) < 0.95
+    assert max(run.samples for run in runs) < 40_000

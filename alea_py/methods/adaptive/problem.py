@@ -9,7 +9,7 @@ import numpy as np
 from alea_py.arrays import Floats
 from alea_py.core.lanes import Lanes
 from alea_py.graph import build
-from alea_py.graph.forms import SCALAR, element_count
+from alea_py.graph.forms import SCALAR, element_count, length
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Input, Node, Op
 from alea_py.graph.sources import few_values_of
@@ -51,6 +51,22 @@ class Problem(NamedTuple):
     def columns(self, nodes: list[Node], points: Floats) -> list[Column]:
         program = Program(Model(nodes, (), self.inputs))
         return program.columns(Lanes(0, 0, points.shape[1]), as_inputs(self.inputs, points))
+
+
+def parts_of(vector: Node, nodes: Sequence[Node]) -> dict[Node, Node]:
+    """For each node in turn, the next elements of a vector, in its form."""
+    parts, start = {}, 0
+    for node in nodes:
+        size = length(node.form)
+        part = build.index(vector, slice(start, start + size) if size else start)
+        parts[node] = part if part.form == node.form else Op(part.inputs, ops.INDEX, node.form)
+        start += size or 1
+    return parts
+
+
+def last_as_log_weight(vector: Node) -> Node:
+    last = build.index(vector, element_count(vector.form) - 1)
+    return Op((last,), ops.LIKELIHOOD, detail=np.positive)
 
 
 def _values(family: LawFamily, parameters: Sequence[Node]) -> Sequence[Value]:

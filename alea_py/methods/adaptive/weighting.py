@@ -7,22 +7,20 @@ from operator import attrgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-import numpy as np
-
 from alea_py.backends.progress import Progress
 from alea_py.backends.settings import backend
 from alea_py.core.philox import derive
 from alea_py.core.random import SEARCH_SLOT
 from alea_py.errors import AleaError, EvidenceError, LimitError, NoQuantileError
 from alea_py.graph import build
-from alea_py.graph.forms import SCALAR, VectorForm, length
+from alea_py.graph.forms import SCALAR, VectorForm
 from alea_py.graph.model import Model, is_log_weight
-from alea_py.graph.nodes import Const, Node, Op, Source
+from alea_py.graph.nodes import Const, Input, Node, Source
 from alea_py.graph.walks import components, random_nodes, walk
 from alea_py.methods.adaptive.centring import (
     Measurement,
     centred,
-    effects_in,
+    gaussians_in,
     measured,
     with_effects_scaled,
 )
@@ -31,7 +29,7 @@ from alea_py.methods.adaptive.fit import ANNEALING_MOVES, Fit, far_point, fitted
 from alea_py.methods.adaptive.margins import flat_margin
 from alea_py.methods.adaptive.mixture import TMixture
 from alea_py.methods.adaptive.need import is_rare
-from alea_py.methods.adaptive.problem import MOST_DIMENSIONS, Problem
+from alea_py.methods.adaptive.problem import MOST_DIMENSIONS, Problem, last_as_log_weight, parts_of
 from alea_py.methods.adaptive.proposal import Annealing, Proposal, Tilt
 from alea_py.methods.adaptive.search import Effort
 from alea_py.passes.scores import coordinates
@@ -44,7 +42,7 @@ _KEPT_FITS = 8  # seeds, for one piece of evidence
 
 
 class _Kept(NamedTuple):
-    measurements: list[Measurement]
+    measurement: Measurement | None
     fit: Fit | str  # or why there is none
 
 
@@ -70,16 +68,6 @@ def _is_scorable(nodes: Sequence[Node]) -> bool:
         coordinates(nodes, of_scores=True)
         return True
     return False
-
-
-def _reads(vector: Node, inputs: Sequence[Node]) -> dict[Node, Node]:
-    reads, start = {}, 0
-    for node in inputs:
-        size = length(node.form)
-        read = build.index(vector, slice(start, start + size) if size else start)
-        reads[node] = read if read.form == node.form else Op(read.inputs, ops.INDEX, node.form)
-        start += size or 1
-    return reads
 
 
 class Weighting:
@@ -118,31 +106,36 @@ class Weighting:
         with Progress(None, backend.get().progress) as progress:
             yield Effort(derive(self.key, SEARCH_SLOT, number), progress.advance)
 
-    def _measurements(self, effort: Effort) -> list[Measurement]:
-        effects = [] if self.others or self.model.events else effects_in(self.model)
-        if not effects:
-            return []
-        problem, nodes = self._problem(*(n for effect in effects for n in (effect, *effect.inputs)))
-        columns = problem.columns(nodes, rough_points(problem, effort))
-        return [measured(*columns[start : start + 3]) for start in range(0, len(columns), 3)]
+    def _measurement(self, effort: Effort) -> Measurement | None:
+        if self.others or self.model.events or not (gaussians := gaussians_in(self.model)):
+            return None
+        sources, _, means, spreads = zip(*gaussians, strict=True)
+        problem, nodes = self._problem(*sources, *means, *spreads)
+        points = rough_points(problem, effort)
+        values = {source: Input((), source.form) for source in sources}
+        scores = [own.inputs[0] for source, own in self.swaps.items() if source not in values]
+        weights = Model([], self.evidence).swapped(self.swaps | values).log_weights
+        target = Problem([*values.values(), *scores], (), weights).target()
+        others = points[[axis for score in scores for axis in problem.axes(score)]]
+        return measured(gaussians, problem.columns(nodes, points), target, others, effort)
 
-    def _centre(self, measurements: list[Measurement]) -> None:
-        if measurements:
-            self._take(centred(self.model, measurements))
+    def _centre(self, measurement: Measurement | None) -> None:
+        if measurement:
+            self._take(centred(self.model, measurement))
 
     def _new_fit(self) -> _Kept:
         try:
             with self._effort(0) as effort:
-                self._centre(measurements := self._measurements(effort))
-                return _Kept(measurements, fitted(self._problem()[0], None, effort))
+                self._centre(measurement := self._measurement(effort))
+                return _Kept(measurement, fitted(self._problem()[0], None, effort))
         except (EvidenceError, LimitError) as failure:
-            return _Kept([], str(failure))
+            return _Kept(None, str(failure))
 
     def _shared_fit(self, given: Sequence[Node]) -> Fit:
         known = _fits.setdefault(given[-1], {}) if given else {}
         key = self.key, tuple(item.serial for item in given), _outline(self.evidence)
         if kept := known.get(key):
-            self._centre(kept.measurements)
+            self._centre(kept.measurement)
         else:
             for old in list(known)[:-_KEPT_FITS]:
                 known.pop(old, None)
@@ -247,15 +240,17 @@ class Weighting:
         problem, regions = self._problem(*(region for region, _ in self.regions))
         d = problem.dimensions
         vector = Source((), self._proposal(problem, regions), VectorForm(d + 1, SCALAR))
-        log_weight = build.index(vector, d)
+        log_weight = last_as_log_weight(vector)
         # Far out, where a draw counts for nothing, the roots may be undefined.
         masses = [
             self.base.log_mass if self.base else 0.0,
             *(fit.log_mass for _, fit in self.regions),
         ]
-        counts = build.elementwise(ops.GREATER, log_weight, Const(float(min(masses)) - 25))
-        model = Model(roots, self.others).swapped(self.swaps | _reads(vector, problem.inputs))
-        return model, [counts, Op((log_weight,), ops.LIKELIHOOD, detail=np.positive)]
+        counts = build.elementwise(
+            ops.GREATER, log_weight.inputs[0], Const(float(min(masses)) - 25)
+        )
+        model = Model(roots, self.others).swapped(self.swaps | parts_of(vector, problem.inputs))
+        return model, [counts, log_weight]
 
     def drawable(self, roots: Sequence[Node]) -> Model:
         model, weighing = self.applied(roots)
