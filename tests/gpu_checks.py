@@ -175,3 +175,51 @@ def test_other_libraries_share_the_array(library):
         draws = take(1, z, 1000)
     shared = module.asarray(draws) if library == "cupy" else module.as_tensor(draws, device="cuda")
     assert shared.__cuda_array_interface__["data"][0] == draws.__cuda_array_interface__["data"][0]
+
+
+X = np.linspace(1, 3, 20)
+VECTORS = {
+    "a few binomials": Binomial([5, 500, 10**9], [0.3, 0.9, 0.5]),
+    "tables": Binomial(np.arange(20) * 9, X / 4),
+    "normals": Normal(X, 2),
+    "betas": Beta(X, 2),
+    "many": Gamma(np.linspace(0.5, 3, 8200), rate=2),
+    "random parameters": Poisson(np.exp(z + X)),
+    "a sweep": 5 * np.minimum(Gamma(25, scale=4), 50 * X) - 3 * X,
+    "reductions": (v := Normal(X, u)).sum() + v[-2] * v.max() + (v > 3).sum() + (v < 0).any(),
+    "less its mean": v - np.mean(v),
+    "a condition": v.condition(v.min() > 0.5),
+}
+
+
+@pytest.mark.parametrize("name", VECTORS)
+def test_array_parameters(name):
+    size = 1 if name == "many" and SIMULATED else min(DRAWS // 10, 2001)
+    wanted = take(3, VECTORS[name], size)
+    with using(device="cuda"):
+        found = take(3, VECTORS[name], size).copy_to_host()
+    assert (found.shape, found.dtype) == (wanted.shape, wanted.dtype)
+    assert np.allclose(found, wanted, 1e-9, 1e-9)
+
+
+def test_a_query_about_a_vector_and_a_scalar():
+    def means():
+        return np.hstack(joint(z, Normal([1, 2], u) * z).mean(1, samples=DRAWS, method="mc"))
+
+    wanted = means()
+    with using(device="cuda"):
+        assert np.allclose(means(), wanted, 1e-9)
+
+
+def test_new_constants_need_no_new_kernel():
+    from alea_py.backends.cuda.kernels import _compiled
+
+    def drawn(k):
+        return take(1, np.maximum(Normal(k, k / 7) * Binomial(100 * k, 0.4), k + 0.5), 9)
+
+    with using(device="cuda"):
+        drawn(2)
+        compiled = _compiled.cache_info().misses
+        found = drawn(3).copy_to_host()
+    assert _compiled.cache_info().misses == compiled
+    assert np.allclose(found, drawn(3))

@@ -17,7 +17,7 @@ from alea_py.runtime.moments import INFINITE, Moments, PowerSums
 from alea_py.runtime.points import Points, RandomPoints
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import M, Reducer, Summaries, SummariseEach
-from alea_py.values.columns import Arrays, Column, Record
+from alea_py.values.columns import Arrays, Column, Record, from_array
 
 T = TypeVar("T")
 DeviceArray: TypeAlias = Any  # Numba's have no types
@@ -34,7 +34,7 @@ _NO_FAULT = np.array([2**63 - 1])
 
 class _OnDevice(NamedTuple):
     translation: Translation
-    tables: list[DeviceArray]
+    tables: list[DeviceArray]  # and then the constants
 
 
 def _send(model: Model) -> _OnDevice:
@@ -42,7 +42,7 @@ def _send(model: Model) -> _OnDevice:
     translation = Translation(program.plan)
     program.columns(Lanes(0, 0, 1))  # an impossible condition must not reach the device
     tables = [cuda.to_device(table if table.size else np.zeros(1)) for table in translation.tables]
-    return _OnDevice(translation, tables)
+    return _OnDevice(translation, [*tables, *map(tuple, translation.constants.values())])
 
 
 def _shaped(
@@ -116,7 +116,12 @@ class Cuda:
 
     def _arrays(self, program: Program, lanes: Lanes) -> list[DeviceArray]:
         translation, tables = program.model.prepared(_send)
-        arrays = [cuda.device_array(lanes.size, _DTYPES[x.kind]) for x in translation.outputs]
+        arrays = [
+            cuda.device_array(
+                (lanes.size, size) if size else lanes.size, _DTYPES[x.kind], order="F"
+            )
+            for x, size in zip(translation.outputs, translation.lengths, strict=True)
+        ]
         recipe = program.recipe
         for part in self._parts(program, lanes):
             offset = part.start - lanes.start
@@ -139,15 +144,18 @@ class Cuda:
     def reduce(self, program: Program, reducer: Reducer[M], points: Points) -> Iterator[M]:
         if not isinstance(points, RandomPoints):
             raise unsupported('method="qmc"')
-        roots = program.model.prepared(_send).translation.roots
+        translation = program.model.prepared(_send).translation
+        roots = translation.roots
         requests = _power_sums(reducer)
-        if requests and Fields not in map(type, roots):
+        if requests and Fields not in map(type, roots) and not any(translation.lengths):
             for part in self._parts(program, points.lanes):
                 yield cast(M, self._sum_powers(program, requests, part))
             return
         # Any other summary needs the draws themselves, a piece at a time.
-        for part in self._parts(program, points.lanes, _COPIED):
-            arrays: Iterator[Column] = (a.copy_to_host() for a in self._arrays(program, part))
+        for part in self._parts(program, points.lanes, _COPIED // program.output_size):
+            arrays: Iterator[Column] = map(
+                from_array, (a.copy_to_host() for a in self._arrays(program, part))
+            )
             yield reducer([_shaped(root, arrays, Record) for root in roots], part)
 
     def _sum_powers(self, program: Program, requests: Requests, lanes: Lanes) -> Summaries:

@@ -99,14 +99,18 @@ def lone_sampler(sampler: Sampler) -> Kernel:
 # Each thread makes two neighbouring draws at a time, which share their Philox blocks.
 _TEMPLATE = """
 @device
-def draw(key, index, {tables}):
+def draw(key, index, member, {tables}):
 {body}
 
 @cuda.jit
 def kernel(key, start, size, fault, {arguments}, {tables}):
     {before}
-    for pair in range((start >> 1) + cuda.grid(1), (start + size + 1) >> 1, cuda.gridsize(1)):
-        even, odd = draw(key, pair << 1, {tables}), draw(key, (pair << 1) | 1, {tables})
+    pairs = ((start + size + 1) >> 1) - (start >> 1)
+    for cell in range(cuda.grid(1), pairs * {members}, cuda.gridsize(1)):
+        member = cell // pairs if {members} > 1 else 0
+        pair = (start >> 1) + cell - member * pairs
+        even = draw(key, pair << 1, member, {tables})
+        odd = draw(key, (pair << 1) | 1, member, {tables})
 {even}
 {odd}
     {after}
@@ -158,21 +162,25 @@ def _kernel(
         name: _USE.format(name=name, odd=odd, use=use.replace("@", name))
         for odd, name in enumerate(("even", "odd"))
     }
-    tables = ", ".join(f"t{number}" for number in range(len(model.tables)))
-    body = "\n".join(model.lines)
     source = _TEMPLATE.format(
-        tables=tables, body=body, arguments=arguments, before=before, after=after, **uses
+        tables=model.arguments,
+        body="\n".join(model.lines),
+        members=max(1, *model.lengths),
+        arguments=arguments,
+        before=before,
+        after=after,
+        **uses,
     )
     return _compiled(source, tuple(model.samplers))
 
 
 def storing(model: Translation) -> Kernel:
     """kernel(key, start, size, fault, *outputs, *tables)."""
-    places = range(len(model.outputs))
+    cells = [f"row, min(member, {size - 1})" if size else "row" for size in model.lengths]
     return _kernel(
         model,
-        ", ".join(f"o{p}" for p in places),
-        "; ".join(f"o{p}[row] = @[{p + 1}]" for p in places),
+        ", ".join(f"o{place}" for place in range(len(cells))),
+        "; ".join(f"o{place}[{cell}] = @[{place + 1}]" for place, cell in enumerate(cells)),
     )
 
 

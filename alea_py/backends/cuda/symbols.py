@@ -1,5 +1,7 @@
 """Stand-ins for arrays that write down what is done to them, as lines of scalar Python."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -7,12 +9,20 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from alea_py.arrays import Array
 from alea_py.errors import DeviceError
-from alea_py.values.columns import Column, Record, is_number_or_numeric, is_numeric, plain
+from alea_py.values.columns import (
+    Column,
+    ConstantVector,
+    Record,
+    is_number_or_numeric,
+    is_numeric,
+    plain,
+)
 from alea_py.values.decimals import Denominators
 from alea_py.values.operation import Operation, ScalarSource
 from alea_py.values.operations import SPECIAL_SOURCES, for_ufunc
 
 CASTS = {"b": "bool", "i": "int64", "f": "float64"}
+_MOST_CONSTANTS = 200  # of each kind, as a kernel's arguments have 4 kB
 
 
 def unsupported(what: str) -> DeviceError:
@@ -54,7 +64,17 @@ class Fields(NamedTuple):
     names: tuple[str, ...] | None
 
 
-Symbolic: TypeAlias = Symbol | Fields | object  # the last is a constant
+class Elements(NamedTuple):
+    """A vector, which is never held: `at` writes the lines for the element whose place it is given.
+
+    A draw depends only on its counter, so an element may be worked out again.
+    """
+
+    length: int
+    at: Callable[[str], "Symbolic"]
+
+
+Symbolic: TypeAlias = Symbol | Fields | Elements | object  # the last is a constant
 
 
 def widest(symbols: list[Symbol], least: str = "b") -> str:
@@ -67,10 +87,23 @@ class Script:
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.tables: list[Array] = []
+        # Constants are arguments, so that new values need no new kernel.
+        self.constants: dict[str, list[float]] = {"reals": [0.0], "wholes": [0]}
         self.depth = 1
 
     def write(self, line: str) -> None:
         self.lines.append("    " * self.depth + line)
+
+    @contextmanager
+    def block(self, header: str) -> Iterator[None]:
+        self.write(header)
+        self.depth += 1
+        yield
+        self.depth -= 1
+
+    @property
+    def arguments(self) -> str:
+        return ", ".join([*(f"t{number}" for number in range(len(self.tables))), *self.constants])
 
     def name(self, expression: str) -> str:
         self.write(f"v{len(self.lines)} = {expression}")
@@ -84,10 +117,22 @@ class Script:
         if isinstance(value, Symbol):
             return value
         number: object = plain(value)
+        if isinstance(value, Elements):
+            raise unsupported("this use of a vector")
         if not is_number_or_numeric(number) or isinstance(number, np.ndarray):
             raise unsupported(f"the value {value!r:.40}")
-        text = repr(number).replace("inf", "math.inf")
-        return Symbol(self, f"({text})", np.result_type(number).kind)
+        kind = np.result_type(number).kind
+        name = "reals" if kind == "f" else "wholes"
+        if kind == "b" or len(self.constants[name]) > _MOST_CONSTANTS:
+            return Symbol(self, f"({number!r})".replace("inf", "math.inf"), kind)
+        self.constants[name].append(number)
+        return Symbol(self, f"{name}[{len(self.constants[name]) - 1}]", kind)
+
+    def element(self, value: Symbolic, place: str) -> Symbolic:
+        """Of a vector. Anything else stands for itself at every place."""
+        if isinstance(value, ConstantVector) and value.values.ndim == 1:
+            return Symbol(self, place, "i").select(value.values)
+        return value.at(place) if isinstance(value, Elements) else value
 
     def either(self, *flags: str) -> str:
         raised = [flag for flag in dict.fromkeys(flags) if flag not in ("False", "")]
