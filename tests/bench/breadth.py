@@ -220,13 +220,13 @@ QUERIES = {
 }
 
 
-def main(sizes):
+def main(sizes, draws=DRAWS, queries=QUERIES):
     jobs = {
         name: (lambda n, x=x: al.take(rng, x, n) if n > 1 else x.sample(rng), *rest)
-        for name, (x, *rest) in DRAWS.items()
+        for name, (x, *rest) in draws.items()
     }
     header("Times as fast, at a size of", *(f"{size:,}" for size in sizes))
-    for name, (ours, theirs, digits) in (jobs | QUERIES).items():
+    for name, (ours, theirs, digits) in (jobs | queries).items():
         cells = []
         for n in sizes:
             if n > 10**digits:
