@@ -350,6 +350,13 @@ LONG_RUNS = {
     "chain": lambda: loop(
         0, lambda s: Categorical(range(2), weights=Constant([[9, 1], [2, 7]])[s]), steps=400
     ),
+    "labels": lambda: loop(
+        "dry",
+        lambda s: Categorical(
+            Constant({"dry": {"dry": 9, "wet": 1}, "wet": {"dry": 1, "wet": 1}})[s]
+        ),
+        steps=400,
+    ),
     "pair": lambda: loop(
         {"n": 0, "on": False},
         lambda s: {"n": s["n"] + Poisson(where(s["on"], 2, 1)), "on": Uniform(0, 1) < 0.5},
@@ -384,6 +391,8 @@ def test_a_long_run_alone_keeps_its_limit_its_faults_and_its_large_integers():
         loop(0, _queue, until=lambda wait: wait < 0).sample(Random(1))
     with pytest.raises(ZeroDivisionError):
         loop(300, lambda k: k - 1 + 0 * (Choice([1, 2]) // k), steps=400).sample(Random(1))
+    with pytest.raises(LimitError, match="65536 bits"):  # after a long time at 0 or 1
+        loop(0, lambda k: k * k + Bernoulli(0.001), steps=10**5).sample(Random(1))
     assert loop(1, lambda k: k + k // 4 + Choice([1]), steps=400).sample(Random(1)) == reduce(
         lambda k, _: k + k // 4 + 1, range(400), 1
     )

@@ -1,7 +1,8 @@
 """The exact method: closed forms, else variable elimination, within a budget."""
 
+import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 
 from attrs import frozen
@@ -17,6 +18,7 @@ from alea_py.methods.method import Answer, Declined, Options
 from alea_py.passes.common import for_any_method
 from alea_py.passes.unroll import last_element
 from alea_py.questions.each import OfEach
+from alea_py.questions.moments import Statistic
 from alea_py.questions.question import Ask
 from alea_py.results.estimate import Quality
 
@@ -26,6 +28,10 @@ _LONG = 32
 
 def _is_array(node: Node) -> bool:
     return not node.inputs and type(node.form) is VectorForm
+
+
+def _declines(model: Model) -> dict[Hashable, Declined]:
+    return {}
 
 
 @frozen
@@ -54,6 +60,19 @@ class Exact:
         return trial if isinstance(trial, Declined) else None
 
     def answer(self, model: Model, asks: Sequence[Ask], options: Options) -> Answer | Declined:
+        """A model remembers what it could not answer, as to find that out may take long."""
+        if not all(type(question) is Statistic for question, _ in asks):
+            return self._attempt(model, asks, options)
+        known = model.prepared(_declines)
+        key = self, options.capped and options.samples, *asks
+        if known and (declined := known.get(key)):
+            return declined._replace(reason=copy.copy(declined.reason))
+        found = self._attempt(model, asks, options)
+        if isinstance(found, Declined) and len(known) < _HANDFUL:
+            known[key] = found._replace(reason=copy.copy(found.reason))  # without its frames
+        return found
+
+    def _attempt(self, model: Model, asks: Sequence[Ask], options: Options) -> Answer | Declined:
         if not self.rational and not model.evidence and any(map(_is_array, model.order)):
             with suppress(NotExactError):
                 results = [

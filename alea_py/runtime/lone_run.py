@@ -28,7 +28,10 @@ _ELEMENTS = 2**20
 
 
 def is_plain_state(state: Column) -> bool:
-    return all(map(is_plain_state, state.fields)) if type(state) is Record else is_numeric(state)
+    """Whether it is made of numbers and labels."""
+    if isinstance(state, Record):
+        return all(map(is_plain_state, state.fields))
+    return is_numeric(state) or all(type(value) is str for value in to_values(state))
 
 
 def _like(state: Column, values: Sequence[Value]) -> Column:
@@ -40,9 +43,11 @@ def _like(state: Column, values: Sequence[Value]) -> Column:
 def _agree(a: Column, b: Column) -> Flags:
     if isinstance(a, Record) and isinstance(b, Record):
         return np.asarray(np.all(list(map(_agree, a.fields, b.fields)), axis=0))
-    if not is_numeric(a) or not is_numeric(b) or a.dtype != b.dtype:
+    if not isinstance(a, np.ndarray) or not isinstance(b, np.ndarray) or a.dtype != b.dtype:
         return np.zeros(len(a), bool)
-    return np.asarray((a == b) & (np.signbit(a) == np.signbit(b)))
+    return np.asarray(
+        (a == b) & (np.signbit(a) == np.signbit(b)) if a.dtype.kind == "f" else a == b
+    )
 
 
 class Ending(NamedTuple):

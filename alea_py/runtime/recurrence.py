@@ -12,11 +12,13 @@ from types import CodeType
 import numpy as np
 
 from alea_py.core.lanes import Lanes
+from alea_py.graph.forms import Atom
 from alea_py.graph.nodes import Const, Node, Op, Source
 from alea_py.graph.scopes import Mixture
 from alea_py.laws.parametric import ParametricFamily
 from alea_py.runtime.running import Runnable
 from alea_py.values import operations as ops
+from alea_py.values.arithmetic import bounded_product, is_float
 from alea_py.values.columns import Argument, Column, Value, filled, is_column, to_values
 from alea_py.values.operation import Style
 
@@ -50,6 +52,7 @@ class _Script:
         self.step = step
         self.lanes = lanes
         self.names: dict[str, object] = {}
+        self.floats: set[str] = set()  # names whose products cannot be ever longer integers
         self._cases = 0
 
     def name(self, value: object) -> str:
@@ -60,7 +63,7 @@ class _Script:
         """On every pass, if it had these arguments."""
         self._cases += 1
         if self._cases > _MOST_CASES:
-            raise LookupError
+            raise LookupError("its parameters do not recur")
         columns = [
             value if type(parent) is Const else filled(value, self.lanes.size)
             for parent, value in zip(node.inputs, arguments, strict=True)
@@ -77,6 +80,10 @@ class _Script:
         form = _FORMS.get(operation, usual if is_operator else None)
         if operation is ops.JOINT:
             return f"({listed},)"
+        if operation.ufunc and any(not isinstance(parent.form, Atom) for parent in node.inputs):
+            raise LookupError("a vector is a tuple here, on which operators mean something else")
+        if operation is ops.MULTIPLY and node.detail is None and self.floats.isdisjoint(texts):
+            return f"{self.name(bounded_product)}({listed})"
         if form and node.detail is None:
             return form.format(*texts)
         if operation.ufunc and node.detail is None and operation is not ops.POWER:
@@ -100,7 +107,7 @@ class _Script:
 
 def _constant(node: Node) -> Value:
     if not isinstance(node, Const):
-        raise LookupError
+        raise LookupError("an option is a vector")
     return node.value
 
 
@@ -118,6 +125,8 @@ def guessed_states(step: Runnable, lanes: Lanes, given: Sequence[Argument]) -> l
             fresh[texts[node]] = script.name(_listed(column))
         elif node not in texts:
             texts[node] = script.name(column)
+        if node in columns and is_float(columns[node]):
+            script.floats.add(texts[node])
         return texts[node]
 
     lines = ["pass"]
