@@ -64,6 +64,7 @@ class UserFunction:
     """A function that sees the world as it is now. `owner` is the call that it was given to."""
 
     _checks = 0
+    _unsaved: tuple[str, ...] = ("world", "memo", "description")  # a pickle makes these anew
 
     def __init__(
         self, function: Function, owner: str, name: str | None = None, fixed: Sequence[object] = ()
@@ -89,11 +90,8 @@ class UserFunction:
                     f"made, and {lost} has changed since. Make the variable again after the change"
                 ) from None
             self._checks += 1
-            if (
-                self._checks == 8
-                and self.world.size > _LARGE_WORLD
-                and not self.world.has_own_writes
-            ):
+            is_costly = self._checks == 8 and self.world.size > _LARGE_WORLD
+            if is_costly and not self.world.has_own_writes:
                 self.world = self.world.detached()
             if checked is not None and len(checked) < _MOST_CHECKED:
                 checked[self] = False
@@ -114,7 +112,7 @@ class UserFunction:
             )
         if by_value.get() and not written:
             function = self.world.private_copy()
-        state = {k: v for k, v in vars(self).items() if k not in ("world", "memo", "description")}
+        state = {k: v for k, v in vars(self).items() if k not in self._unsaved}
         return state, function if by_value.get() else Portable(function), self.world.settings()
 
     def __setstate__(self, state: tuple[dict[str, object], Function, dict[str, Hashable]]) -> None:

@@ -8,7 +8,6 @@ import sysconfig
 from collections import Counter
 from collections.abc import Callable, Hashable
 from functools import lru_cache
-from itertools import compress
 from numbers import Number
 from pathlib import Path
 from types import CellType, CodeType, FrameType, FunctionType
@@ -17,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alea_py.results.estimate import Estimate
+from alea_py.results.text import expression_at_hand, is_calling
 
 _SIMPLE_STEP = re.compile(
     r"RESUME|NOP|COPY_FREE_VARS|PUSH_NULL|PRECALL|CALL|CALL_KW|KW_NAMES|RETURN_VALUE|COMPARE_OP"
@@ -176,28 +176,13 @@ def is_subscript(frame: FrameType) -> bool:
 def subscripts_a_plain_dict(frame: FrameType) -> bool:
     """Whether the `a` of its `a[b]` is the name of one."""
     known = {**frame.f_globals, **frame.f_locals}
-    steps = [step for step in dis.get_instructions(frame.f_code) if step.offset <= frame.f_lasti]
-    start = steps[-1].positions and (steps[-1].positions.lineno, steps[-1].positions.col_offset)
-    own = [
-        s
-        for s in steps[:-1]
-        if s.positions and (s.positions.lineno, s.positions.col_offset) == start
-    ]
-    return bool(own) and type(known.get(str(own[-1].argval))) is dict
-
-
-def _expression_at_hand(frame: FrameType) -> list[dis.Instruction]:
-    """The steps so far that start where the current one does: of a call, those of its callee."""
-    steps = [step for step in dis.get_instructions(frame.f_code) if step.offset <= frame.f_lasti]
-    starts = [
-        step.positions and (step.positions.lineno, step.positions.col_offset) for step in steps
-    ]
-    return list(compress(steps, [start == starts[-1] for start in starts]))
+    *steps, _ = expression_at_hand(frame)
+    return bool(steps) and type(known.get(str(steps[-1].argval))) is dict
 
 
 def is_looking_up(frame: FrameType) -> bool:
     """Whether the frame is searching a dict or a set, and not filling one."""
-    *steps, last = _expression_at_hand(frame)
+    *steps, last = expression_at_hand(frame)
     if last.opname in ("CONTAINS_OP", "BINARY_SUBSCR") or last.argrepr == "[]":
         return True
     return "CALL" in last.opname and any(step.argval == "get" for step in steps)
@@ -205,7 +190,4 @@ def is_looking_up(frame: FrameType) -> bool:
 
 def is_collecting(frame: FrameType) -> bool:
     """Whether the frame is making a set or a Counter of some iterable."""
-    if frame.f_code is Counter.update.__code__:
-        return True
-    names = {"set", "frozenset"}.intersection(frame.f_code.co_names)
-    return bool(names) and any(step.argval in names for step in _expression_at_hand(frame))
+    return frame.f_code is Counter.update.__code__ or is_calling(frame, "set", "frozenset")

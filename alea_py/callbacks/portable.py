@@ -22,9 +22,8 @@ def _keeps_its_identity(value: object) -> bool:
     kind = type(value)
     if kind.__eq__ is not object.__eq__ or kind.__module__ == "builtins" or callable(value):
         return False
-    return _is_found_by_name(kind) and not any(
-        map(callable, getattr(value, "__dict__", {}).values())
-    )
+    attributes = getattr(value, "__dict__", {})
+    return _is_found_by_name(kind) and not any(map(callable, attributes.values()))
 
 
 class _Loader(pickle.Unpickler):

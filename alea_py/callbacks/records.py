@@ -16,13 +16,7 @@ import numpy as np
 from numpy import uint64
 
 from alea_py.arrays import Array
-from alea_py.callbacks.inspection import (
-    FunctionParts,
-    code_description,
-    facts,
-    is_library,
-    is_set,
-)
+from alea_py.callbacks.inspection import FunctionParts, code_description, facts, is_library, is_set
 from alea_py.core.jit import kernel
 
 T = TypeVar("T")
@@ -80,7 +74,7 @@ class Record(Generic[T]):
 
     def blank(self, restore: "Copier") -> object:
         """A copy. If it may hold itself, it is left for `fill` to complete."""
-        raise LostError(repr(self.item))
+        return copy.copy(self.item)
 
     def fill(self, blank: Any, held: Held) -> None:
         pass
@@ -148,9 +142,6 @@ class Keyed(Record[dict[object, object]]):
     def read(self) -> Held:
         return dict(self.item)
 
-    def blank(self, restore: "Copier") -> object:
-        return copy.copy(self.item)
-
     def fill(self, blank: dict[object, object], held: Held) -> None:
         blank.clear()
         blank.update(held)
@@ -171,9 +162,6 @@ class Listed(Record[list[object] | set[object] | deque[object]]):
 
     def changes(self) -> set[object]:
         return set() if _same(self.item, self.held[_WHOLE]) else {_WHOLE}
-
-    def blank(self, restore: "Copier") -> object:
-        return copy.copy(self.item)
 
     def fill(self, blank: list[object] | set[object], held: Held) -> None:
         blank.clear()
@@ -289,9 +277,6 @@ class Globals(Namespace[FunctionParts]):
 
 
 class Module(Namespace[ModuleType | ModuleCopy]):
-    def __init__(self, item: ModuleType | ModuleCopy, names: Collection[str]) -> None:
-        super().__init__(item, names, vars(item))
-
     def read(self) -> Held:
         return _in_use(self.space, self.names)
 
@@ -302,7 +287,8 @@ class Module(Namespace[ModuleType | ModuleCopy]):
         vars(blank).update(held)
 
 
-def _attributes(item: object) -> Held:
+def attributes_of(item: object) -> Held:
+    """Those in its dictionary and in its slots."""
     state: Any = object.__getstate__(item)
     return (state[0] or {}) | state[1] if isinstance(state, tuple) else state or {}
 
@@ -315,21 +301,22 @@ class Instance(Record[object]):
         super().__init__(item, names)
 
     def read(self) -> Held:
-        return _in_use(_attributes(self.item), self.names)
+        return _in_use(attributes_of(self.item), self.names)
 
     def children(self) -> Collection[object]:
         return [*self.held.values(), self._methods]
 
     def blank(self, restore: "Copier") -> object:
         restore(self._methods)
-        is_namespace = type(self.item) is SimpleNamespace
-        if not is_namespace and not is_plain(self.item):
+        if type(self.item) is SimpleNamespace:
+            return SimpleNamespace()
+        if not is_plain(self.item):
             raise LostError(f"an object of class {type(self.item).__name__}")
-        return SimpleNamespace() if is_namespace else object.__new__(type(self.item))
+        return object.__new__(type(self.item))
 
     def fill(self, blank: object, held: Held) -> None:
         watched = self.read()
-        others = {k: v for k, v in _attributes(self.item).items() if k not in watched}
+        others = {k: v for k, v in attributes_of(self.item).items() if k not in watched}
         for name, value in (others | held).items():
             if ismemberdescriptor(getattr(type(blank), name, None)):
                 object.__setattr__(blank, name, value)
@@ -341,7 +328,7 @@ class LibraryInstance(Instance):
     """What it reads is not known. A new attribute is taken for a cache."""
 
     def __init__(self, item: object) -> None:
-        found = _attributes(item)
+        found = attributes_of(item)
         if not is_plain(item):  # it cannot be copied, so only a function inside can matter
             found = {name: value for name, value in found.items() if type(value) is FunctionType}
         super().__init__(item, list(found))

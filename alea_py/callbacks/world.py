@@ -12,7 +12,7 @@ from typing import Any
 from alea_py.callbacks import records
 from alea_py.callbacks.inspection import description, facts, imported, is_library
 from alea_py.callbacks.purity import is_generator
-from alea_py.callbacks.records import ATOMS, Copier, LostError, Namespace, Record
+from alea_py.callbacks.records import ATOMS, Copier, LostError, Module, Namespace, Record
 
 
 class Opaque:
@@ -88,7 +88,7 @@ class World:
         if isinstance(item, Number):
             return None
         if isinstance(item, ModuleType | records.ModuleCopy):
-            return None if is_library(item.__name__) else records.Module(item, self.names)
+            return None if is_library(item.__name__) else Module(item, self.names, vars(item))
         if callable(item):
             self.names[str(getattr(item, "__name__", ""))] = None
         if isinstance(item, type) and is_library(item.__module__):
@@ -183,7 +183,7 @@ class World:
         return sum(record.size for record in self._watched)
 
     def modules_written(self) -> list[object]:
-        modules = (record for record in self._by_name if isinstance(record, records.Module))
+        modules = (record for record in self._by_name if isinstance(record, Module))
         return [record.item for record in modules if not self._stored.isdisjoint(record.held)]
 
     def settings(self) -> dict[str, Hashable]:

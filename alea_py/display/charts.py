@@ -27,7 +27,6 @@ class _Layers:
 
     bars: list[tuple["BarContainer", Floats]] = Factory(list)
     has_density: bool = False
-    has_touching: bool = False
     gaps: list[float] = Factory(list)  # between the values, in each layer of bars
     room: float = np.inf  # for the next bars, so that every layer shows
 
@@ -78,8 +77,8 @@ def bars(ax: "Axes", values: Sequence[Value], chances: Floats, given: Style) -> 
     layers.bars.append((ax.bar(places, chances, width, **style), chances / cells))
     layers.gaps.append(gap)
     # Bars that touch read as an area, which on a finer grid would seem to shrink.
-    layers.has_touching |= len(places) > _MOST_SPACED
-    is_regridded = layers.has_touching and max(layers.gaps) > 1.01 * min(layers.gaps)
+    has_touching = any(len(container) > _MOST_SPACED for container, _ in layers.bars)
+    is_regridded = has_touching and max(layers.gaps) > 1.01 * min(layers.gaps)
     _settle(ax, style, adds_density=is_regridded)
 
 

@@ -32,8 +32,6 @@ _ATOM = 9  # the precedence of what needs no parentheses
 _UNARY = 7
 _MOST_DATA = 3  # elements of a constant vector
 _MOST_CHARACTERS, _MOST_ITEMS, _MOST_NODES = 200, 6, 200
-
-
 _LONG_DECIMAL = re.compile(r"(?<![\w.'])\d+\.\d{6,}(e[-+]\d+)?")
 
 
@@ -63,9 +61,8 @@ def literal(value: object) -> str:
         return f"[{', '.join([*shown, *'…' * (len(value.values) > _MOST_DATA)])}]"
     if type(value) is int and value.bit_length() > 128:
         return "…"
-    return shorten(
-        (repr(value) if type(value) is str else _rounded(repr(value))).removesuffix(".0"), 40
-    )
+    text = repr(value) if type(value) is str else _rounded(repr(value))
+    return shorten(text.removesuffix(".0"), 40)
 
 
 def listing(texts: Iterable[str], total: int) -> str:
@@ -101,10 +98,8 @@ class _Writer:
         code = _NODES[type(node)](self, node, depth - 1)
         if node in self.repeated:
             taken = {*self.names.values(), *self.known.values()}
-            unused = (
-                name for name in chain("xyzuvw", map("x{}".format, count())) if name not in taken
-            )
-            self.names[node] = self.known.get(node) or next(unused)
+            letters = chain("xyzuvw", map("x{}".format, count()))
+            self.names[node] = self.known.get(node) or next(n for n in letters if n not in taken)
             self.definitions.append(f"{self.names[node]} = {code.text}")
             return self.names[node]
         return f"({code.text})" if code.precedence < precedence else code.text
@@ -153,9 +148,8 @@ class _Writer:
     def index(self, node: Op, depth: int) -> Code:
         subject, key = node.inputs
         if isinstance(subject, Loop):
-            return Code(
-                self.write(subject, depth + 1) + ("", ".steps", ".path")[constant_of(key, int) or 0]
-            )
+            part = ("", ".steps", ".path")[constant_of(key, int) or 0]
+            return Code(self.write(subject, depth + 1) + part)
         subject_text = self.write(subject, depth, _ATOM)
         return Code(f"{subject_text}[{self.write(key, depth)}]")
 
@@ -244,11 +238,8 @@ def formula(node: Node, evidence: Sequence[Node] = ()) -> str:
         text += "…" if len(evidence) > 3 else ""
         return f"{text}, where {', '.join(writer.definitions)}" if writer.definitions else text
 
-    fields = (
-        zip(node.inputs, field_names(node.form) or (), strict=False)
-        if is_op(node, operations.JOINT)
-        else ()
-    )
+    names = field_names(node.form) if is_op(node, operations.JOINT) else None
+    fields = zip(node.inputs, names or (), strict=False)
     known = {field: name for field, name in fields if name.isidentifier()}
     for depth in (7, 5, 4, 3, 2, 1):
         trial = _Writer(set(), known)

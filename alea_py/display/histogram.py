@@ -69,11 +69,8 @@ def atoms_of(draws: Floats) -> dict[float, float]:
     """The values that many draws share, among draws that are otherwise continuous."""
     values, counts = np.unique(draws, return_counts=True)
     is_atom = counts >= max(5, _LEAST_ATOM * len(draws))
-    if (
-        np.median(counts[~is_atom] if not is_atom.all() else counts) > 5
-        or lattice_step(values)
-        or is_atom.sum() > 6
-    ):
+    usual_count = np.median(counts if is_atom.all() else counts[~is_atom])
+    if usual_count > 5 or lattice_step(values) or is_atom.sum() > 6:
         return {}
     return dict(zip(values[is_atom].tolist(), (counts[is_atom] / len(draws)).tolist(), strict=True))
 
@@ -110,10 +107,9 @@ def shape_html(shape: Shape) -> str:
     low, high = min([points[0], *atoms]), max([points[-1], *atoms])
     x = 4 + 352 * (points - low) / (high - low)
     y = 104 - 90 * np.nan_to_num(heights / (np.nanmax(heights) or 1), nan=1.0)
-    if len(x) > len(y):
-        corners = zip(x.repeat(2)[1:-1], y.repeat(2), strict=True)
-    else:
-        corners = zip(x, y, strict=True)
+    if len(x) > len(y):  # a histogram
+        x, y = x.repeat(2)[1:-1], y.repeat(2)
+    corners = zip(x, y, strict=True)
     outline = " ".join(f"{a:.1f},{b:.1f}" for a, b in [(x[0], 104), *corners, (x[-1], 104)])
     digits = 2 - int(np.floor(np.log10(high - low)))
     marks = [round(float(mark), digits) + 0.0 for mark in np.linspace(low, high, 3)]

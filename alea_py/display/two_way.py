@@ -19,24 +19,6 @@ class TwoWay(NamedTuple):
     columns: list[Value]
     chances: Floats
 
-    @classmethod
-    def of(
-        cls,
-        pairs: Sequence[Sequence[Value]],
-        chances: Floats,
-        others: Sequence[Sequence[Value]] = ((), ()),
-    ) -> "TwoWay":
-        """Each side also gets its `others`, which have no chance."""
-        sides = [
-            _in_order([*side, *more])
-            for side, more in zip(zip(*pairs, strict=True), others, strict=True)
-        ]
-        places = [{value: place for place, value in enumerate(side)} for side in sides]
-        grid = np.zeros(list(map(len, sides)))
-        for (x, y), chance in zip(pairs, chances, strict=True):
-            grid[places[0][x], places[1][y]] = chance
-        return cls(*sides, grid)  # type: ignore[call-arg, arg-type]
-
     def html(self, names: Sequence[object], note: str) -> str:
         """With the law of each alone in the margins."""
         grid = np.column_stack([self.chances, self.chances.sum(1)])
@@ -48,9 +30,21 @@ class TwoWay(NamedTuple):
         corner = " ╲ ".join(shorten(str(name), 24) for name in names)
         table = [[f"<b>{escape(text)}</b>" for text in (corner, *columns)]]
         table += [[f"<b>{escape(row)}</b>", *own] for row, own in zip(rows, cells, strict=True)]
-        return f'{html_table(table)}<div style="opacity:0.7">{note}</div>'
+        return html_table(table, note)
 
 
 def _in_order(values: list[Value]) -> list[Value]:
     distinct = list(dict.fromkeys(values))
     return sorted(distinct) if all(isinstance(value, Real) for value in distinct) else distinct
+
+
+def two_way_table(
+    pairs: Sequence[Sequence[Value]], chances: Floats, others: Sequence[Sequence[Value]]
+) -> TwoWay:
+    """Each side also gets its `others`, which have no chance."""
+    rows, columns = (_in_order([*(pair[i] for pair in pairs), *others[i]]) for i in (0, 1))
+    row_of, column_of = ({value: i for i, value in enumerate(side)} for side in (rows, columns))
+    grid = np.zeros((len(rows), len(columns)))
+    for (x, y), chance in zip(pairs, chances, strict=True):
+        grid[row_of[x], column_of[y]] = chance
+    return TwoWay(rows, columns, grid)

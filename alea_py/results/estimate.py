@@ -13,11 +13,12 @@ import numpy as np
 
 from alea_py.arrays import Array, Floats, Numbers
 from alea_py.errors import ParameterError, UsageError
-from alea_py.results.text import is_writing_csv, printable
+from alea_py.results.text import is_calling, printable
 
 OF_A_VECTOR = (
     "V.mean() is each element's expectation; for their average, a variable, write np.mean(V)"
 )
+_CSV_WRITERS = ("writerow", "writerows", "write_csv_rows")  # the last is that of pandas
 
 
 class Quality(NamedTuple):
@@ -97,13 +98,8 @@ def _worked_out(operation: Callable[[Any, Any], Any], a: object, b: object) -> A
     fraction = operation(*fractions) if len(fractions) == 2 else None
     if quality.method == "rational" and fraction is None:
         quality = quality._replace(method="exact")
-    if (
-        operation is operator.sub
-        and isinstance(b, Estimate)
-        and not isinstance(a, _Assessed)
-        and np.all(x == 1)
-        and not has_arrays
-    ):
+    is_from_one = operation is operator.sub and not isinstance(a, _Assessed) and np.all(x == 1)
+    if is_from_one and isinstance(b, Estimate):
         quality, stderr = b._quality, b.stderr  # one less a chance is a chance
     if has_arrays:
         return Estimates(value, stderr, quality)
@@ -118,6 +114,10 @@ def _forward(operation: Callable[[Any, Any], Any]) -> Any:
 
 def _backward(operation: Callable[[Any, Any], Any]) -> Any:
     return lambda self, other: _worked_out(operation, other, self)
+
+
+def _comparison(test: Callable[[float, Any], bool]) -> Callable[[Any, float], bool]:
+    return lambda self, other: self._compared(test, other)
 
 
 class _Assessed:
@@ -191,20 +191,12 @@ class Estimate(_Assessed, float):
                 )
         return test(self, other)
 
-    def __lt__(self, other: float) -> bool:
-        return self._compared(float.__lt__, other)
-
-    def __le__(self, other: float) -> bool:
-        return self._compared(float.__le__, other)
-
-    def __gt__(self, other: float) -> bool:
-        return self._compared(float.__gt__, other)
-
-    def __ge__(self, other: float) -> bool:
-        return self._compared(float.__ge__, other)
+    __lt__, __le__ = _comparison(float.__lt__), _comparison(float.__le__)
+    __gt__, __ge__ = _comparison(float.__gt__), _comparison(float.__ge__)
 
     def __str__(self) -> str:
-        return repr(float(self) if is_writing_csv(sys._getframe(1)) else self)
+        # `csv` takes the `str` of a number, as `print` does, and only the caller tells them apart.
+        return repr(float(self) if is_calling(sys._getframe(1), *_CSV_WRITERS) else self)
 
     def __repr__(self) -> str:
         return printable(self._text())
@@ -263,11 +255,10 @@ class Estimates(_Assessed, np.ndarray):
         kind = Estimates if np.ndim(value) else Estimate
         return kind(value, rearrange(self.stderr), self._quality, fraction)
 
-    def __copy__(self) -> Any:
+    def __deepcopy__(self, memo: object = None) -> Any:
         return self._rearranged(np.array)
 
-    def __deepcopy__(self, memo: object) -> Any:
-        return self._rearranged(np.array)
+    __copy__ = __deepcopy__
 
     def copy(self, order: Any = "C") -> Any:
         """A plain array, as it may be written to."""

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 MAX_ROWS = 30
+_MOST_SHOWN = 8  # components of a summary
 # Blue at this strength, and text in the page's own colour, read on light and dark pages alike.
 BAR_COLOUR = "#4c8fd6"
 _CELL = "padding:1px 8px;text-align:right;border:none;background:none"
@@ -62,22 +63,26 @@ def frame(columns: Mapping[str, Sequence[Estimate]], labels: Sequence[object]) -
     return _data_frame(plain, labels)
 
 
+def _widths(cells: Sequence[Sequence[str]]) -> list[int]:
+    return [max(map(len, column)) for column in zip(*cells, strict=True)]
+
+
 def as_text_table(cells: Sequence[Sequence[str]], note: str) -> str:
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    widths = _widths(cells)
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
     return printable("\n".join([*lines, f"({note})"]))
 
 
 def as_html_table(cells: Sequence[Sequence[str]], note: str) -> str:
-    rows = [[escape(cell) for cell in row] for row in cells]
-    return f'{html_table(rows)}<div style="opacity:0.7">{note}</div>'
+    return html_table([[escape(cell) for cell in row] for row in cells], note)
 
 
-def html_table(rows: list[list[str]]) -> str:
+def html_table(rows: list[list[str]], note: str) -> str:
     """Cells are HTML already."""
     cells = ("".join(f'<td style="{_CELL}">{cell}</td>' for cell in row) for row in rows)
     body = "".join(f'<tr style="background:none">{row}</tr>' for row in cells)
-    return f'<table style="border-collapse:collapse;margin:4px 0;width:auto">{body}</table>'
+    table = f'<table style="border-collapse:collapse;margin:4px 0;width:auto">{body}</table>'
+    return f'{table}<div style="opacity:0.7">{note}</div>'
 
 
 class Table(Mapping[Any, Estimate]):
@@ -140,16 +145,12 @@ class Table(Mapping[Any, Estimate]):
 
     def __repr__(self) -> str:
         lines, note = self._lines()
-        widths = [
-            max(map(len, column)) for column in zip(*(line[0] for line in lines), strict=True)
-        ]
-        middle = max(len(line[1]) for line in lines)
-        rows = [
-            "  ".join(
-                [*map(str.rjust, cells, widths), p.ljust(middle), "█" * round(24 * bar)]
-            ).rstrip()
-            for cells, p, bar in lines
-        ]
+        values, chances, _ = zip(*lines, strict=True)
+        widths, middle = _widths(values), max(map(len, chances))
+        rows = []
+        for cells, p, bar in lines:
+            row = [*map(str.rjust, cells, widths), p.ljust(middle), "█" * round(24 * bar)]
+            rows.append("  ".join(row).rstrip())
         return printable("\n".join([*rows, f"({note})"]))
 
     def _repr_html_(self) -> str:
@@ -158,7 +159,7 @@ class Table(Mapping[Any, Estimate]):
         rows = [
             [*map(escape, cells), escape(p), bar.format(200 * size)] for cells, p, size in lines
         ]
-        return f'{html_table(rows)}<div style="opacity:0.7">{note}</div>'
+        return html_table(rows, note)
 
 
 class Summary(dict[str, list[Estimate]]):
@@ -173,7 +174,6 @@ class Summary(dict[str, list[Estimate]]):
         return frame(self, self.labels)
 
     def _cells(self) -> list[list[str]]:
-        shown = slice(8)
         # Enough digits to tell the quantiles apart.
         ratios = [
             abs(float(m)) / float(s)
@@ -181,27 +181,22 @@ class Summary(dict[str, list[Estimate]]):
             if 0 < s < math.inf
         ]
         digits = int(np.clip(4 + np.log10(max([1, *ratios])), 6, 15))
-        rows = [
-            [
-                name,
-                *(
-                    repr(x) if x.samples else f"{float(repr(x)):.{digits}g}"
-                    for x in self[name][shown]
-                ),
-            ]
-            for name in self
-        ]
-        header = [["", *(shorten(str(label), 24) for label in self.labels[shown])]]
-        return rows if self.labels == [""] else header + rows
+
+        def cell(x: Estimate) -> str:
+            return repr(x) if x.samples else f"{float(repr(x)):.{digits}g}"
+
+        rows = [[name, *map(cell, column[:_MOST_SHOWN])] for name, column in self.items()]
+        header = ["", *(shorten(str(label), 24) for label in self.labels[:_MOST_SHOWN])]
+        return rows if self.labels == [""] else [header, *rows]
 
     def _note(self) -> str:
-        more = f"; {len(self.labels) - 8} more components" if len(self.labels) > 8 else ""
-        moments, quantiles = provenance(self["mean"][0]), provenance([*self.values()][-1][0])
-        if moments == quantiles == provenance(self["stddev"][0]):
-            return moments + more
-        return (
-            f"mean {moments}; stddev {provenance(self['stddev'][0])}; quantiles {quantiles}{more}"
-        )
+        hidden = len(self.labels) - _MOST_SHOWN
+        more = f"; {hidden} more components" if hidden > 0 else ""
+        found = [provenance(column[0]) for column in self.values()]
+        mean, stddev, quantiles = found[0], found[1], found[-1]
+        if mean == stddev == quantiles:
+            return mean + more
+        return f"mean {mean}; stddev {stddev}; quantiles {quantiles}{more}"
 
     def __repr__(self) -> str:
         return as_text_table(self._cells(), self._note())

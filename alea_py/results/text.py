@@ -1,12 +1,12 @@
-"""Text that suits where it goes."""
+"""Where text goes: what the output can encode, and what the caller is in the middle of."""
 
 import dis
 import sys
 from functools import lru_cache
+from itertools import compress
 from types import CodeType, FrameType
 
 _IN_ASCII = str.maketrans({"█": "#", "±": "+/-", "…": "..."})
-_CSV_WRITERS = ("writerow", "writerows", "write_csv_rows")  # the last is that of pandas
 
 
 def printable(text: str) -> str:
@@ -18,16 +18,20 @@ def printable(text: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def _is_csv_call(code: CodeType, offset: int) -> bool:
+def _expression_at(code: CodeType, offset: int) -> list[dis.Instruction]:
     steps = [step for step in dis.get_instructions(code) if step.offset <= offset]
     starts = [
         step.positions and (step.positions.lineno, step.positions.col_offset) for step in steps
     ]
-    pairs = zip(steps, starts, strict=True)
-    return any(step.argval in _CSV_WRITERS and start == starts[-1] for step, start in pairs)
+    return list(compress(steps, [start == starts[-1] for start in starts]))
 
 
-def is_writing_csv(caller: FrameType) -> bool:
-    """`csv` takes the `str` of a number, as `print` does, and only the caller tells them apart."""
-    code = caller.f_code
-    return not set(_CSV_WRITERS).isdisjoint(code.co_names) and _is_csv_call(code, caller.f_lasti)
+def expression_at_hand(frame: FrameType) -> list[dis.Instruction]:
+    """The steps so far that start where the current one does: of a call, those of its callee."""
+    return _expression_at(frame.f_code, frame.f_lasti)
+
+
+def is_calling(frame: FrameType, *names: str) -> bool:
+    """Whether the frame is in a call of a function with one of these names."""
+    found = set(names).intersection(frame.f_code.co_names)
+    return bool(found) and any(step.argval in found for step in expression_at_hand(frame))

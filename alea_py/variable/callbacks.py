@@ -10,7 +10,7 @@ from alea_py.callbacks.function import PureFunction, Rows, name_of
 from alea_py.callbacks.inspection import description
 from alea_py.errors import UsageError
 from alea_py.graph.enclosing import enclose
-from alea_py.graph.evidence import Operand, items
+from alea_py.graph.evidence import Operand, combined, items
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op, Source, fixed_law, is_op, next_serial
 from alea_py.graph.scopes import Bind
@@ -32,7 +32,7 @@ from alea_py.values.columns import (
 )
 from alea_py.values.grouping import identity
 from alea_py.values.operations import JOINT, MAP
-from alea_py.variable.handle import Handle, combine, has_variable, holds_variable, operand
+from alea_py.variable.handle import SIMPLE, Handle, combine, has_variable, holds_variable, operand
 from alea_py.variable.tracing import traced
 
 _CACHED_BODIES = 4096
@@ -88,7 +88,7 @@ def mapped(function: Function, values: Sequence[object], owner: str) -> Operand:
     frozen = {
         place: value
         for place, value in enumerate(values)
-        if not holds_variable(value) and type(value) not in (int, float, bool, str)
+        if not holds_variable(value) and type(value) not in SIMPLE
     }
     function = partial(_with_constants, function, frozen) if frozen else function
     call = _Mapping(function, owner, name, _listed_objects(values))
@@ -102,8 +102,9 @@ def _label(node: Node) -> object:
         return node.operation
     if isinstance(node, Source) and not node.family.python:
         return repr(node.family)
-    is_simple = isinstance(node, Const) and type(node.value) in (int, float, bool, str)
-    return description(node.value) if isinstance(node, Const) and is_simple else None
+    if isinstance(node, Const) and type(node.value) in SIMPLE:
+        return description(node.value)
+    return None
 
 
 def outline(result: Operand, mark: int) -> list[object]:
@@ -138,15 +139,11 @@ class _Branches(Builder):
     captured: list[Node]
     outer: Node | None  # their evidence
     repeats = PureFunction.repeats
+    _unsaved = (*PureFunction._unsaved, "_kin")
 
     def _record(self, function: Function, fixed: Sequence[object]) -> None:
         super()._record(function, fixed)
         self._kin = _building.kin if _building.kin is not None else {}
-
-    def __getstate__(self) -> tuple[dict[str, object], object, dict[str, Hashable]]:
-        state, *others = super().__getstate__()
-        del state["_kin"]
-        return state, *others  # type: ignore[return-value]
 
     def or_its_twin(self) -> "_Branches":
         """Of binds inside one bind, those with equal functions share their bodies.
@@ -203,6 +200,6 @@ def bound(variable: Handle, function: Function) -> Operand:
     branches = _Branches(function, "bind", None, _listed_objects([variable]))
     found: list[Handle] = branches.world.opaque
     branches.captured = list(dict.fromkeys(part._node for part in found if part._node.varies))
-    branches.outer = combine(lambda *nodes: variable._node, found).evidence
-    evidence = combine(lambda *nodes: variable._node, [variable, *found]).evidence
+    branches.outer = combined(list(map(operand, found)))
+    evidence = combined(list(map(operand, [variable, *found])))
     return Operand(Bind((variable._node, *branches.captured), branches.or_its_twin()), evidence)

@@ -31,7 +31,7 @@ from alea_py.values.columns import (
     plain,
 )
 
-_SIMPLE = frozenset({int, float, bool, str})
+SIMPLE = frozenset({int, float, bool, str})
 
 
 class Handle(Opaque):
@@ -112,7 +112,7 @@ def _items(values: Value, owner: str) -> list[Value]:
 
 
 def constant(value: object) -> Const:
-    if type(value) not in _SIMPLE:
+    if type(value) not in SIMPLE:
         value = plain(value[()] if isinstance(value, np.ndarray) else value)
     if type(value) is not int and is_missing(value):
         raise ParameterError(f"a value in a model must not be NaN or missing, got {value!r}")
@@ -121,7 +121,7 @@ def constant(value: object) -> Const:
 
 def operand(value: Value) -> Operand:
     """A list or an array is a vector, and a tuple or dict that holds a variable is a joint."""
-    if type(value) in _SIMPLE:
+    if type(value) in SIMPLE:
         return Operand(constant(value))
     if isinstance(value, Handle):
         return Operand(value._node, value._evidence)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeAlias, TypeVar, overlo
 import numpy as np
 
 from alea_py.callbacks.function import query
+from alea_py.callbacks.records import attributes_of
 from alea_py.core.random import DrawRandom, Random, Seed, as_random, reserve, whole_number
 from alea_py.core.read_ahead import ValuesAhead
 from alea_py.display.formula import formula
@@ -400,9 +401,7 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
         return as_html(self)
 
     def _state(self) -> dict[str, object]:
-        state = {k: v for k, v in vars(self).items() if not k.startswith("_cached_")}
-        slots = object.__getstate__(self)
-        return state | slots[1] if isinstance(slots, tuple) else state
+        return {k: v for k, v in attributes_of(self).items() if not k.startswith("_cached_")}
 
     def __reduce_ex__(self, protocol: object) -> tuple[object, ...]:
         nodes = oldest_first([self._node, *filter(None, [self._evidence])])

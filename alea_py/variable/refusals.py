@@ -10,6 +10,7 @@ from alea_py.callbacks.inspection import (
     is_collecting,
     is_looking_up,
     is_subscript,
+    module_of,
     subscripts_a_plain_dict,
 )
 from alea_py.errors import UsageError
@@ -90,7 +91,7 @@ class Refusals(Handle):
         form, caller = self._node.form, sys._getframe(1)
         if is_subscript(caller):
             raise UsageError(_LOOK_UP)
-        if caller.f_globals.get("__name__", "").partition(".")[0] in _WANT_ARRAYS:
+        if module_of(caller).partition(".")[0] in _WANT_ARRAYS:
             raise UsageError(
                 "this function wants arrays, and got a random variable. Instead of\n"
                 "  stats.norm.cdf(X)     write  X.map(stats.norm.cdf, vectorized=True)\n"

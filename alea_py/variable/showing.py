@@ -9,7 +9,7 @@ from alea_py.arrays import Array, Floats
 from alea_py.core.random import Random
 from alea_py.display.charts import MAX_BARS
 from alea_py.display.histogram import LEVELS, Shape, atoms_of, spaced, without_poles
-from alea_py.display.two_way import MOST_SIDE, TwoWay
+from alea_py.display.two_way import MOST_SIDE, TwoWay, two_way_table
 from alea_py.errors import AleaError, NotExactError
 from alea_py.graph import build
 from alea_py.graph.model import Model
@@ -135,7 +135,7 @@ def two_way(variable: Handle, pairs: Sequence[Sequence[Value]], chances: Floats)
             solver = exact.QUICK.solver(Model([node]))
             values = solver.tables(solver.model.root).fine.distinct[0].tolist()
             others[place] = values if len(values) <= MOST_SIDE else ()
-    return TwoWay.of(pairs, chances, others)
+    return two_way_table(pairs, chances, others)
 
 
 def bulk(table: Table) -> tuple[list[Value], Floats]:

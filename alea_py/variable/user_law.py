@@ -22,7 +22,7 @@ from alea_py.laws.numbers import Convert
 from alea_py.laws.weights import weighted_values
 from alea_py.values.calls import without_nan
 from alea_py.values.columns import Column, Value, from_values, to_values
-from alea_py.variable.handle import Handle, has_variable
+from alea_py.variable.handle import SIMPLE, Handle, has_variable
 
 _HOOKS = ("_draw", "from_uniform", "weights_by_value", "raw_moment", "log_pdf")
 
@@ -44,9 +44,8 @@ class UserLaw(Law):
         if not is_library(kind.__module__):
             held = [value for name, value in vars(self.owner).items() if name[0] != "_"]
             hooks = [getattr(kind, name) for name in _HOOKS if hasattr(kind, name)]
-            self._watch = UserFunction(
-                object, kind.__name__, "it", [methods_of(kind), *held, *hooks]
-            )
+            fixed = [methods_of(kind), *held, *hooks]
+            self._watch = UserFunction(object, kind.__name__, "it", fixed)
 
     def __repr__(self) -> str:
         return repr(self.owner)
@@ -91,9 +90,8 @@ class UserLaw(Law):
     @cached_property
     def _table(self) -> FiniteLaw:
         pairs = self._hook("weights_by_value", "table")()
-        return FiniteLaw(
-            *weighted_values(list(pairs), list(pairs.values()), type(self.owner).__name__)
-        )
+        name = type(self.owner).__name__
+        return FiniteLaw(*weighted_values(list(pairs), list(pairs.values()), name))
 
     def masses(self, depth: float, dtype: type, limit: int) -> Masses:
         return self._table.masses(depth, dtype, limit)
@@ -121,5 +119,5 @@ class SingleDraws:
         rng = DrawRandom(*self._streams.one(key, index))
         with OneQuery("ignore"):
             value = self._law._hook("_draw", "sampler")(rng)
-        is_plain = type(value) in (float, int, bool, str) and value == value
+        is_plain = type(value) in SIMPLE and value == value
         return value if is_plain else to_values(self._law.checked([value]))[0]
