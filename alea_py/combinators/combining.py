@@ -57,11 +57,8 @@ def joint(*variables: object, **named: object) -> Variable:
     """Several variables as one, whose values are tuples, or dicts if they are named."""
     if bool(variables) == bool(named):
         raise UsageError("write joint(X, Y) or joint(a=X, b=Y), with all or none of them named")
-    if (
-        len(variables) == 1
-        and isinstance(variables[0], Iterable)
-        and not isinstance(variables[0], RandomVar | str)
-    ):
+    lone = variables[0] if len(variables) == 1 else None
+    if isinstance(lone, Iterable) and not isinstance(lone, RandomVar | str):
         raise UsageError("write joint(X, Y) or joint(*variables); for a vector, np.stack([X, Y])")
     return as_variable(joined([*variables, *named.values()], tuple(named) or None))
 

@@ -20,13 +20,7 @@ from alea_py.graph.forms import (
     labels_of,
     length,
 )
-from alea_py.graph.nodes import (
-    Const,
-    Input,
-    Node,
-    Op,
-    next_serial,
-)
+from alea_py.graph.nodes import Const, Input, Node, Op, next_serial
 from alea_py.graph.scopes import Loop, Part
 from alea_py.values.columns import ConstantVector, Value
 from alea_py.values.operations import LENGTH, MINIMUM
@@ -36,9 +30,7 @@ from alea_py.variable.indexing import indexed
 from alea_py.variable.operators import as_a_vector, check_scalar_event, elementwise
 from alea_py.variable.random_var import Derived, Variable, as_variable
 from alea_py.variable.refusals import tracing
-from alea_py.variable.sharing import (
-    Given,
-)
+from alea_py.variable.sharing import Given
 
 
 def _state(value: object) -> Operand:

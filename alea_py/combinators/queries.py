@@ -54,10 +54,8 @@ def _pairwise(
     left, right = leaves(x._with_parts()), leaves(y._with_parts())
     model = Model([*left, *right], items(joined([x, y]).evidence))
     asks = [Ask(statistic, (i, len(left) + j)) for i in range(len(left)) for j in range(len(right))]
-    sides = ((x, left), (y, right))
-    shape = tuple(
-        len(parts) for side, parts in sides if not isinstance(side._with_parts().form, Atom)
-    )
+    sides = [(x._with_parts(), left), (y._with_parts(), right)]
+    shape = tuple(len(parts) for whole, parts in sides if not isinstance(whole.form, Atom))
     return cast(Estimate, as_numbers(*answer(model, asks, rng, options), shape))
 
 

@@ -7,14 +7,7 @@ from alea_py.errors import UsageError
 from alea_py.graph import build
 from alea_py.graph.enclosing import enclose
 from alea_py.graph.evidence import Operand, combined, items, union
-from alea_py.graph.nodes import (
-    Const,
-    Input,
-    Node,
-    Observation,
-    constant_of,
-    next_serial,
-)
+from alea_py.graph.nodes import Const, Input, Node, Observation, constant_of, next_serial
 from alea_py.graph.scopes import Repeat
 from alea_py.graph.sources import sources
 from alea_py.graph.walks import walk
@@ -34,13 +27,13 @@ from alea_py.variable.sharing import (
 def _repeat_variable(count: Operand, item: object, given: Given) -> Operand:
     result = operand(item)
     check_not_self_conditioned(result.node, items(result.evidence), "repeat")
-    if given is None and len(found := sources(result.node)) > 1:
-        raise UsageError(
-            f"repeat: the variable rests on several draws ({shown(found)}), so say which of them "
-            "the copies share. Write repeat(n, X, given=p) to share a variable p, or "
-            "repeat(n, X, given=()) to draw everything anew"
-        )
     if given is None:  # the evidence is part of what is copied
+        if len(found := sources(result.node)) > 1:
+            raise UsageError(
+                f"repeat: the variable rests on several draws ({shown(found)}), so say which of "
+                "them the copies share. Write repeat(n, X, given=p) to share a variable p, or "
+                "repeat(n, X, given=()) to draw everything anew"
+            )
         events = items(result.evidence)
         states: list[Node] = [node for node in walk([result.node, *events]) if type(node) is Input]
         plan = Copying(result.node, events, states, None)

@@ -7,20 +7,12 @@ from alea_py.graph.enclosing import own_evidence
 from alea_py.graph.evidence import Operand, union
 from alea_py.graph.forms import Atom
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import (
-    Evidence,
-    Node,
-)
+from alea_py.graph.nodes import Evidence, Node
 from alea_py.graph.sources import may_draw
 from alea_py.graph.walks import walk
 from alea_py.laws.rules import COUNT
 from alea_py.variable.handle import Handle, operand
-from alea_py.variable.sharing import (
-    Given,
-    given_variables,
-    shown,
-    uncovered,
-)
+from alea_py.variable.sharing import Given, given_variables, shown, uncovered
 
 
 def checked_count(n: object, owner: str, name: str) -> Operand:

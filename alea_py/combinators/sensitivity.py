@@ -18,7 +18,7 @@ from alea_py.methods.sensitivity import sobol_indices
 from alea_py.results.estimate import Estimate, Quality
 from alea_py.results.tables import as_html_table, as_text_table, frame, shorten
 from alea_py.variable.answers import as_estimates
-from alea_py.variable.handle import Handle, joined, labelled_variables, operand
+from alea_py.variable.handle import Handle, joined, labelled_variables
 from alea_py.variable.random_var import Variable
 
 if TYPE_CHECKING:
@@ -65,10 +65,8 @@ class Sensitivity:
         names, columns = self._rows()
         rows = zip(names, *columns.values(), strict=True)
         cells = [[shorten(str(name), 40), *map(repr, own)] for name, *own in rows]
-        return [
-            ["", *columns],
-            *cells,
-        ], f"shares of the variance, from {columns['first'][0].samples:,} runs"
+        note = f"shares of the variance, from {columns['first'][0].samples:,} runs"
+        return [["", *columns], *cells], note
 
     def __repr__(self) -> str:
         return as_text_table(*self._cells())
@@ -101,10 +99,8 @@ def sensitivity(
     names = given or tuple(range(len(parts)))
     if len(set(names)) < len(names):
         raise ParameterError(f"sensitivity: each label must stand once, got {names!r:.200}")
-    nodes, evidence = (
-        [operand(own).node for own in (result, *parts)],
-        joined([result, *parts]).evidence,
-    )
+    whole, evidence = joined([result, *parts])
+    nodes = whole.inputs
     if fixed := [name for name, node in zip(names, nodes[1:], strict=True) if not node.varies]:
         raise UsageError(f"sensitivity: the input {fixed[0]!r} is a constant, not a variable")
     with OneQuery():

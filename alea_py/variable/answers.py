@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from alea_py.arrays import Array
-from alea_py.graph.forms import SCALAR, Atom, Form, RecordForm, VectorForm, labels_of
+from alea_py.graph.forms import Atom, Form, RecordForm, VectorForm, labels_of
 from alea_py.laws.numbers import Number
 from alea_py.methods.method import Answer
 from alea_py.questions.question import Result
@@ -58,16 +58,14 @@ def as_estimates(results: Sequence[Result], quality: Quality, shape: Shape) -> E
     if quality.method == "rational":
         flat = [_fraction(value, quality) for value in values.ravel().tolist()]
         fractions = np.array(flat, object).reshape(shape)
-    return Estimates(
-        values.astype(float, copy=False), stderr, _quality(results, quality), fractions
-    )
+    return Estimates(values, stderr, _quality(results, quality), fractions)
 
 
 def as_numbers(results: Sequence[Result], quality: Quality, shape: Shape) -> Estimate | Estimates:
     return as_estimates(results, quality, shape) if shape else as_estimate(results[0], quality)
 
 
-def as_table(answer: Answer, form: Form = SCALAR) -> Table:
+def as_table(answer: Answer, form: Form) -> Table:
     (result,) = answer.results
     assert result.keys is not None
     names = labels_of(form) or ()

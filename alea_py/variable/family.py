@@ -15,7 +15,7 @@ from alea_py.variable.handle import Handle, operand
 from alea_py.variable.handle import Parameter as Parameter
 from alea_py.variable.parameters import checked_parameter, family_source
 from alea_py.variable.random_var import RandomVar, as_variable
-from alea_py.variable.spellings import EXAMPLES, wrong_call
+from alea_py.variable.spellings import unnamed_call, wrong_call
 
 T_co = TypeVar("T_co", covariant=True)
 C = TypeVar("C", bound=type["Family[Any]"])
@@ -61,14 +61,7 @@ class Family(RandomVar[T_co]):
     def __new__(cls, *args: object, **kwargs: object) -> Self:
         family = cls._family
         if family and family.keywords and len(args) > len(family.rules) - len(family.keywords):
-            joiner = " or " if family.alternatives else ", "
-            names = joiner.join(f"{name}=" for name in family.keywords)
-            as_given = family.code([*map(_brief, args), "1", "1"][: len(family.rules)])
-            example = EXAMPLES.get(family.name, as_given)
-            raise UsageError(
-                f"{family.name}: libraries disagree on these parameters, so give them by name: "
-                f"{names}, as in {example}"
-            )
+            raise unnamed_call(family, args)
         least, most, known = vars(cls).get("_signature") or (0, len(args), frozenset(kwargs))
         if len(args) > most or len(args) + len(kwargs) < least or not known.issuperset(kwargs):
             raise wrong_call(cls, args, kwargs)
@@ -95,11 +88,6 @@ class Family(RandomVar[T_co]):
         return {k: operand(v) if isinstance(v, Handle) else v for k, v in super()._state().items()}
 
 
-def _brief(argument: object) -> str:
-    text = repr(argument)
-    return text if len(text) <= 40 else "…"
-
-
 def _with_one_alternative(family: ParametricFamily, given: dict[str, object]) -> dict[str, object]:
     left_out = [name for name in family.alternatives if given[name] is None]
     if len(left_out) != len(family.alternatives) - 1:
@@ -114,9 +102,6 @@ def _with_one_alternative(family: ParametricFamily, given: dict[str, object]) ->
 def computable(value: Parameter, rule: Rule, owner: str, name: str) -> Any:
     """A float or a variable, from which NumPy's functions can work out a parameter."""
     node, evidence = checked_parameter(value, rule, owner, name)
-    is_number = isinstance(node, Const) and isinstance(node.form, Atom) and not evidence
-    return (
-        float(node.value)
-        if isinstance(node, Const) and is_number
-        else as_variable(Operand(node, evidence))
-    )
+    if isinstance(node, Const) and isinstance(node.form, Atom) and not evidence:
+        return float(node.value)
+    return as_variable(Operand(node, evidence))

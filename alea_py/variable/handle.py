@@ -156,17 +156,13 @@ def as_array(value: Value, what: str) -> Array:
     return in_own_types(array)
 
 
-def _has_parts(item: Value) -> bool:
-    return is_sequence(item) or holds_variable(list(item.values()) if type(item) is dict else item)
-
-
 def vector(value: Value, what: str) -> Operand:
     """A list, an array, a Series, a DataFrame or a dict as a vector. Plain values make one node."""
     if not len(value):
         raise ParameterError(f"{what} must not be empty")
     array = as_array(value, what)
     names = [tuple(value.index), labels(value)] if hasattr(value, "columns") else [labels(value)]
-    if array.dtype == object and any(map(_has_parts, array.ravel())):
+    if array.dtype == object and any(is_sequence(v) or has_variable_part(v) for v in array.flat):
         rows = [row for _, row in value.iterrows()] if len(names) > 1 else list(array)
         return stacked(rows, names[0])
     refuse_missing(array, lambda: names, what)
@@ -212,6 +208,11 @@ def holds_variable(value: object) -> bool:
     if type(value) is tuple or type(value) is list:
         return any(map(holds_variable, value))
     return isinstance(value, Handle)
+
+
+def has_variable_part(value: object) -> bool:
+    """As `holds_variable`, and for the values of a dict too."""
+    return holds_variable(list(value.values()) if type(value) is dict else value)
 
 
 def has_variable(column: Column) -> bool:

@@ -156,11 +156,7 @@ def indexed(subject: Operand, key: object) -> Operand:
     if is_lookup and (found := _in_table(subject, keys)):
         return found
     is_nested = isinstance(form, VectorForm) and isinstance(form.element, VectorForm | RecordForm)
-    if (
-        is_nested
-        and len(keys) > 1
-        and key not in [label for label in labels_of(form) or () if not varies]
-    ):
+    if is_nested and len(keys) > 1 and (varies or key not in (labels_of(form) or ())):
         first, *rest = keys
         inner = tuple(rest) if len(rest) > 1 else rest[0]
         if isinstance(first, slice) and isinstance(inner, Handle):

@@ -19,7 +19,7 @@ from alea_py.passes.flatten import continuous_draws, flattened
 from alea_py.passes.truncate import truncated
 from alea_py.results.estimate import Estimate, Estimates, Quality
 from alea_py.results.tables import Table
-from alea_py.values.columns import Value, check_numbers, from_values, is_numeric
+from alea_py.values.columns import Value, check_numbers, from_values, to_floats
 
 Curve: TypeAlias = Callable[[Floats], Estimates]
 
@@ -141,11 +141,10 @@ def support(model: Model) -> tuple[float, float]:
 
 def shortest_in_table(table: Table, level: float) -> tuple[Estimate, Estimate]:
     """Of equally short ones, that which holds the most."""
-    values = from_values(list(table))
-    values = values if is_numeric(values) else check_numbers(values, "interval").astype(float)
+    values = to_floats(from_values(list(table)), "interval")
     chances = table.probabilities
     order = np.argsort(values)
-    values, below = values[order] * 1.0, np.append(0, np.asarray(chances)[order].cumsum())
+    values, below = values[order], np.append(0, np.asarray(chances)[order].cumsum())
     ends = below.searchsorted(below[:-1] + level - 1e-12)
     starts = np.flatnonzero(ends < len(below))
     ends = np.maximum(ends[starts], starts + 1)
@@ -175,16 +174,12 @@ def shortest_by_quantiles(
         return _shortest_of_sampled(found)
     low, high, _ = _highest(shortness, tails)
     found = ends(np.array([low, _simplest(low, high), high]))
-    values = np.asarray(found)
-    bounds = (
-        np.ptp(values, axis=1) + np.max(np.asarray(found.stderr)) + 100 * margin * np.ptp(values)
-    )
+    values, stderr = np.asarray(found), np.max(np.asarray(found.stderr))
+    bounds = np.ptp(values, axis=1) + stderr + 100 * margin * np.ptp(values)
     if low > 0 and high < tails[-1]:  # near its least, the width moves with the square of a shift
-        noise = np.max(np.asarray(found.stderr)) + np.spacing(np.abs(values).max())
+        noise = stderr + np.spacing(np.abs(values).max())
         bounds += 4 * math.sqrt(noise * np.ptp(values))
-    first, last = (
-        Estimate(x, b, Quality("quadrature")) for x, b in zip(values[:, 1], bounds, strict=True)
-    )
+    first, last = Estimates(values[:, 1], bounds, Quality("quadrature"))
     return first, last
 
 
@@ -196,9 +191,7 @@ def _shortest_of_sampled(ends: Estimates) -> tuple[Estimate, Estimate]:
     best = widths.argmin()
     is_close = widths <= widths[best] + 2 * np.hypot(*errors[:, best])
     spread = np.abs(values[:, is_close] - values[:, best, None]).max(1) / 2
-    stderr = np.hypot(
-        spread, np.maximum(errors[:, best], np.abs(np.gradient(values, axis=1))[:, best] / 2)
-    )
-    return Estimate(values[0, best], stderr[0], ends._quality), Estimate(
-        values[1, best], stderr[1], ends._quality
-    )
+    shift = np.abs(np.gradient(values, axis=1))[:, best] / 2
+    stderr = np.hypot(spread, np.maximum(errors[:, best], shift))
+    first, last = Estimates(values[:, best], stderr, ends._quality)
+    return first, last

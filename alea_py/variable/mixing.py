@@ -11,9 +11,9 @@ from alea_py.passes.marginal import as_law
 def _as_batch(node: Node, form: Form) -> Node | None:
     """A law, drawn anew for each element of the form. None for anything else."""
     is_ready = isinstance(node.form, VectorForm) and node.form.labels in (None, labels_of(form))
-    if (is_ready and length(node.form) == length(form)) or (
-        parameters := law_parameters(node)
-    ) is None:
+    if is_ready and length(node.form) == length(form):
+        return None
+    if (parameters := law_parameters(node)) is None:
         return None
     law = as_law(node, parameters)
     return law and batch_of(

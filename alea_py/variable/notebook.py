@@ -4,16 +4,17 @@ import threading
 import warnings
 from concurrent.futures import CancelledError
 from html import escape
+from typing import TypeGuard
 
 import numpy as np
 
+from alea_py.arrays import Array
 from alea_py.backends.settings import using
 from alea_py.callbacks.function import OneQuery
 from alea_py.core.random import Random
 from alea_py.display.histogram import histogram, shape_html
 from alea_py.display.two_way import MOST_SIDE
 from alea_py.errors import AleaWarning, UsageError
-from alea_py.graph.forms import labels_of, length
 from alea_py.graph.scopes import DEFAULT_LOOP_LIMIT, Loop, run_count
 from alea_py.graph.sources import calls_user
 from alea_py.laws.law import Law
@@ -21,8 +22,8 @@ from alea_py.methods.choice import Keywords
 from alea_py.methods.mc import plain_program
 from alea_py.results.tables import MAX_ROWS, Table, provenance, shorten
 from alea_py.runtime.running import Load, worker
-from alea_py.values.columns import from_values, is_numeric
-from alea_py.variable.queries import Queries, leaves
+from alea_py.values.columns import Arrays, from_values, is_numeric
+from alea_py.variable.queries import Queries, names_of_pair
 from alea_py.variable.showing import (
     bulk,
     draws_of,
@@ -41,17 +42,10 @@ _TOO_LONG = "<div>It would take too long to show here: use .summary() or .plot()
 
 
 def _table_html(variable: Queries, table: Table) -> str:
-    form = variable._with_parts().form
-    if (
-        length(form) == 2
-        and len(table) <= MOST_SIDE**2
-        and len(leaves(variable._with_parts())) == 2
-    ):
+    if len(table) <= MOST_SIDE**2 and (names := names_of_pair(variable._with_parts())):
         grid = two_way(variable, list(table), np.asarray(table.probabilities))
         if max(grid.chances.shape) <= MOST_SIDE:
-            return grid.html(
-                labels_of(form) or ("first", "second"), provenance(table.probabilities)
-            )
+            return grid.html(names, provenance(table.probabilities))
     return table._repr_html_()
 
 
@@ -66,23 +60,21 @@ def _exact_html(variable: Queries, law: Law | Table) -> str:
     return shape_html(shape) + variable.summary(Random(0))._repr_html_()
 
 
+def _is_one_value(draws: Arrays) -> TypeGuard[Array]:
+    return isinstance(draws, np.ndarray) and draws.ndim == 1
+
+
 def _sampled_html(variable: Queries, load: Load) -> str:
     count = min(_SLOW_DRAWS if load.slow else _MOST_DRAWS, _WORK // load.cost)
-    draws = draws_of(variable, Random(0), max(count, _FEWEST_DRAWS))
-    options: Keywords = {"samples": max(count, _FEWEST_DRAWS)}
-    sides = (
-        list(draws.values())
-        if isinstance(draws, dict)
-        else list(draws)
-        if isinstance(draws, tuple)
-        else [draws]
-    )
-    if len(sides) <= 2 and all(
-        isinstance(side, np.ndarray) and side.ndim == 1 and has_few_values(side) for side in sides
-    ):
+    count = max(count, _FEWEST_DRAWS)
+    draws = draws_of(variable, Random(0), count)
+    options: Keywords = {"samples": count}
+    fields = tuple(draws.values()) if isinstance(draws, dict) else draws
+    sides = fields if isinstance(fields, tuple) else (fields,)
+    if len(sides) <= 2 and all(_is_one_value(side) and has_few_values(side) for side in sides):
         return _table_html(variable, variable.table(Random(0), **options))
     picture = ""
-    if isinstance(draws, np.ndarray) and draws.ndim == 1:
+    if _is_one_value(draws):
         smooth = integrated_shape(variable, draws * 1.0, is_log=False)
         picture = shape_html(smooth or histogram(draws * 1.0, None, _BINS))
         options = {} if smooth else options
@@ -97,9 +89,8 @@ def _law_html(variable: Queries) -> str:
         return _exact_html(variable, law)
     model = variable._model()
     load = model.prepared(plain_program).load
-    fixed_passes = max(
-        (run_count(n) or 0 for n in model.order if isinstance(n, Loop) and not n.until), default=0
-    )
+    loops = [node for node in model.order if isinstance(node, Loop) and not node.until]
+    fixed_passes = max((run_count(node) or 0 for node in loops), default=0)
     load = load._replace(cost=load.cost * max(1, fixed_passes // 16))
     if load.cost * _FEWEST_DRAWS > 4 * _WORK or fixed_passes > DEFAULT_LOOP_LIMIT:
         return _TOO_LONG

@@ -29,8 +29,7 @@ from alea_py.variable.handle import (
     stacked,
 )
 from alea_py.variable.indexing import indexed
-from alea_py.variable.operators import along, as_a_vector, elementwise, holds_events
-from alea_py.variable.products import matrix_product
+from alea_py.variable.operators import along, as_a_vector, elementwise, holds_events, matrix_product
 
 _QUERIES = {
     "mean": "X.mean()",
@@ -104,9 +103,7 @@ def _at_place(vector: Operand, place: Value) -> Operand:
     return _between(vector, math.floor(place), math.ceil(place), float(place % 1))
 
 
-def _quantile(
-    vector: Operand, q: object, method: str = "linear", rule: Rule = PROBABILITY
-) -> Operand:
+def _quantile(rule: Rule, vector: Operand, q: object, method: str = "linear") -> Operand:
     if method != "linear":
         raise UsageError(f'np.quantile of a variable has only method="linear", got {method!r}')
     in_order, count = along(ops.SORT, vector), _count(vector)
@@ -118,13 +115,9 @@ def _quantile(
         place = elementwise(ops.MULTIPLY, elementwise(ops.SUBTRACT, count, 1), float(share))
         return _at_place(in_order, place)
 
-    return (
-        stacked(map(at_level, listed(q, "np.quantile", "q"))) if is_collection(q) else at_level(q)
-    )
-
-
-def _percentile(vector: Operand, q: object, method: str = "linear") -> Operand:
-    return _quantile(vector, q, method, _PERCENT)
+    if is_collection(q):
+        return stacked(map(at_level, listed(q, "np.quantile", "q")))
+    return at_level(q)
 
 
 def _difference(vector: Operand, n: int = 1) -> Operand:
@@ -147,9 +140,9 @@ _ALONG: dict[str, Callable[..., Operand]] = {
     "average": _average,
     "var": _variance,
     "std": _deviation,
-    "median": lambda vector: _quantile(vector, 0.5),
-    "quantile": lambda vector, q, method="linear": _quantile(vector, q, method),
-    "percentile": _percentile,
+    "median": lambda vector: _quantile(PROBABILITY, vector, 0.5),
+    "quantile": partial(_quantile, PROBABILITY),
+    "percentile": partial(_quantile, _PERCENT),
     "diff": _difference,
     "argmin": partial(_located, ops.ARGMIN),
     "argmax": partial(_located, ops.ARGMAX),
@@ -230,7 +223,7 @@ def _clip(a: object, a_min: object = None, a_max: object = None, **ends: object)
     return operand(a) if high is None else elementwise(ops.MINIMUM, a, high)
 
 
-def _round(a: object, decimals: int | None = None) -> Operand:
+def rounded(a: object, decimals: int | None = None) -> Operand:
     return elementwise(ops.ROUND, a, *([] if decimals is None else [decimals]))
 
 
@@ -270,10 +263,10 @@ _OTHERS: dict[str, Callable[..., Operand]] = {
     "concatenate": _concatenate,
     "where": lambda condition, x, y: elementwise(ops.WHERE, condition, x, y),
     "clip": _clip,
-    "round": _round,
+    "round": rounded,
     "select": _select,
     "interp": _interp,
-    "dot": lambda a, b: matrix_product(a, b),
+    "dot": matrix_product,
 }
 
 

@@ -1,4 +1,4 @@
-"""The evidence of `observe`: that one draw took a value, or that new draws took a list of them."""
+"""Evidence: that an event holds, that one draw took a value, or that new draws took a list."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -8,15 +8,16 @@ from alea_py.graph import build
 from alea_py.graph.batches import is_vector_law
 from alea_py.graph.evidence import Operand, items, signatures
 from alea_py.graph.forms import Atom, is_flat_vector, labels_of, length
+from alea_py.graph.inversion import route_to_noise
 from alea_py.graph.labels import in_order, labels
-from alea_py.graph.nodes import Const, Evidence, Node, Observation, Op, Source
+from alea_py.graph.nodes import Const, Evidence, Node, Observation, Op, Source, is_op
 from alea_py.graph.observing import has_likelihood, is_of_batches, observation, observed_node
 from alea_py.graph.sources import is_surely_continuous, law_parameters, own_draws, sources
 from alea_py.graph.walks import walk
 from alea_py.laws.vector import Labels, by_element
 from alea_py.passes.marginal import as_law
 from alea_py.values.columns import Value
-from alea_py.values.operations import LENGTH
+from alea_py.values.operations import EQUAL, LENGTH, SUBTRACT
 from alea_py.variable.handle import (
     as_array,
     constant,
@@ -26,6 +27,7 @@ from alea_py.variable.handle import (
     refuse_missing,
     vector,
 )
+from alea_py.variable.operators import check_scalar_event
 from alea_py.variable.sharing import (
     Given,
     check_not_self_conditioned,
@@ -38,6 +40,7 @@ _SAY_WHAT_IS_SHARED = (
     "Say what the observations share, and all else is new each time: X.observe(Y, values, "
     "given=X) for X alone, or given=(X, W) if one draw of W stands behind them all"
 )
+_MAX_HEIGHT = 50  # taller events are not searched, which keeps long chains linear
 
 
 class _Repeated:
@@ -130,16 +133,18 @@ def _new_draw(node: Node, shared: set[Node]) -> Source | None:
     return law and law.with_inputs(law.inputs)
 
 
+def _check_count(node: Node, count: int | None) -> None:
+    if count != length(node.form):
+        raise UsageError(f"observe: the variable has {length(node.form)} parts, got {count} values")
+
+
 def _in_its_order(node: Node, value: Value) -> Const:
     """A value of a vector, as a constant whose labels are in the same order."""
     value = value._asdict() if hasattr(value, "_asdict") else value
     if not is_collection(value):
         raise UsageError(f"observe: a vector takes a value for each element, and got {value!r:.60}")
     data = vector(value, "observe: the data").node
-    if length(data.form) != length(node.form):
-        raise UsageError(
-            f"observe: the variable has {length(node.form)} parts, got {length(data.form)} values"
-        )
+    _check_count(node, length(data.form))
     data = build.aligned([node, data], "observe")[1]
     if not isinstance(data, Const) or not is_flat_vector(data.form):
         raise UsageError("observe: each element of this vector takes one plain value")
@@ -176,10 +181,7 @@ def _values_of_parts(node: Node, value: object) -> list[object]:
     if names and labels(value):
         return in_order(value, names, "observe")
     values = listed(value, "observe", "value")
-    if len(values) != length(node.form):
-        raise UsageError(
-            f"observe: the variable has {length(node.form)} parts, got {len(values)} values"
-        )
+    _check_count(node, len(values))
     return values
 
 
@@ -190,9 +192,8 @@ def _is_list(node: Node, value: object) -> bool:
 def _of_parts(subject: Operand, variable: Operand, value: object) -> list[Node | None]:
     has_columns = isinstance(value, tuple) or (labels_of(variable.node.form) and labels(value))
     found: list[Node | None] = []
-    for part, own in zip(
-        build.parts(variable.node), _values_of_parts(variable.node, value), strict=True
-    ):
+    values = _values_of_parts(variable.node, value)
+    for part, own in zip(build.parts(variable.node), values, strict=True):
         is_scalar_list = isinstance(part.form, Atom) and _is_list(part, own)
         if is_scalar_list and (not has_columns or law_parameters(part) is None):
             raise UsageError(
@@ -237,3 +238,19 @@ def observed(subject: Operand, variable: Operand, value: Value, given: Given) ->
     if is_vector_law(node):
         node.family.data([seen.value])  # it raises for a value that no parameters could give
     return [evidence, Observation((node, seen))]
+
+
+def _is_sum(node: Node) -> bool:
+    return type(node) is Op and bool(node.operation.signs)
+
+
+def check_condition(event: Node) -> None:
+    check_scalar_event(event, "condition")
+    for item in items(event):
+        if not is_op(item, EQUAL) or item.height >= _MAX_HEIGHT:
+            continue
+        if route_to_noise(build.elementwise(SUBTRACT, *item.inputs), _is_sum):
+            raise EvidenceError(
+                "a continuous value is equal to another with probability 0. Use "
+                "X.observe(Y, value), or a band such as abs(Y - value) < 0.01"
+            )

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from alea_py.display.formula import formula
-from alea_py.errors import UsageError
+from alea_py.errors import ParameterError, UsageError
 from alea_py.graph import build
 from alea_py.graph.algebra import real_constant
 from alea_py.graph.evidence import Operand
@@ -20,10 +20,21 @@ from alea_py.graph.forms import (
     labels_of,
     length,
 )
-from alea_py.graph.nodes import Const, Input, Node, Op, Source, constant_of, fixed_law, is_op
+from alea_py.graph.nodes import (
+    Const,
+    Input,
+    Node,
+    Op,
+    Source,
+    constant_of,
+    fixed_law,
+    is_continuous,
+    is_op,
+)
 from alea_py.graph.scopes import Repeat
+from alea_py.graph.walks import walk
 from alea_py.laws.finite import FiniteLaw
-from alea_py.values import operations
+from alea_py.values import operations as ops
 from alea_py.values.arithmetic import no_arithmetic_on_joints
 from alea_py.values.columns import ConstantVector, is_numeric
 from alea_py.values.logic import not_an_event, truth
@@ -44,9 +55,9 @@ def holds_events(vector: Node) -> bool:
         return bool(vector.value.values.dtype == bool)
     if isinstance(vector, Repeat):
         return holds_events(vector.body.root)
-    if is_op(vector, operations.INDEX, operations.AT_PLACES, operations.SORT):
+    if is_op(vector, ops.INDEX, ops.AT_PLACES, ops.SORT):
         return holds_events(vector.inputs[0])
-    if is_op(vector, operations.STACK, operations.CONCATENATE):
+    if is_op(vector, ops.STACK, ops.CONCATENATE):
         return all(map(holds_events, vector.inputs))
     if isinstance(law := fixed_law(vector), FiniteLaw):
         return is_numeric(law.values) and law.values.dtype == bool
@@ -54,17 +65,16 @@ def holds_events(vector: Node) -> bool:
 
 
 _SIDES = {
-    operations.OR: "each side of | (which is 'or'; for 'given' write X.condition(E))",
-    operations.XOR: "each side of ^ (for a power write X ** 2)",
+    ops.OR: "each side of | (which is 'or'; for 'given' write X.condition(E))",
+    ops.XOR: "each side of ^ (for a power write X ** 2)",
 }
 
 
 def check_event(node: Node, purpose: str) -> None:
     """Refuse what is plainly no event. The rest is checked on its values."""
     if type(node) is Const:
-        truth(
-            node.value.values.ravel() if type(node.value) is ConstantVector else node.value, purpose
-        )
+        value = node.value
+        truth(value.values.ravel() if type(value) is ConstantVector else value, purpose)
     if type(node) is not Source or node.form != SCALAR:
         return
     if isinstance(node.law, FiniteLaw):
@@ -90,11 +100,9 @@ def _beside_a_vector(node: Node) -> Node:
 
 
 def _takes_joints(operation: Operation, nodes: Sequence[Node]) -> bool:
-    if operation not in (operations.EQUAL, operations.NOT_EQUAL):
-        return operation in (operations.WHERE, operations.ISIN)
-    vectors = [
-        n for n in nodes if is_op(n, operations.STACK) or (type(n) is Const and length(n.form))
-    ]
+    if operation not in (ops.EQUAL, ops.NOT_EQUAL):
+        return operation in (ops.WHERE, ops.ISIN)
+    vectors = [n for n in nodes if is_op(n, ops.STACK) or (type(n) is Const and length(n.form))]
     parts = [part for node in vectors for part in build.parts(node)]
     return all(real_constant(part) is None for part in parts)  # a joint equals no number
 
@@ -103,12 +111,10 @@ def _along_rows(node: Node, table: VectorForm) -> Node:
     """A vector beside a table goes with each row, as in NumPy, if it has the rows' length."""
     if not is_flat_vector(node.form) or node.form.length != length(table.element):
         return node
-    labels = node.form.labels
-    if labels and set(labels) == set(table.labels or ()) != set(labels_of(table.element) or ()):
+    own, rows, columns = (set(labels_of(form) or ()) for form in (node.form, table, table.element))
+    if own and own == rows != columns:
         return node
-    is_plain = labels and set(labels) == set(labels_of(table.element) or ()) != set(
-        table.labels or ()
-    )
+    is_plain = own and own == columns != rows
     if not table.length or (table.length == node.form.length and not is_plain):
         raise UsageError(
             "this vector may go with the rows of the table or with its columns. Write "
@@ -129,10 +135,10 @@ def _checked_node(operation: Operation, detail: object, *nodes: Node) -> Node:
                 nodes = tuple(_along_rows(node, table) for node in nodes)
         nodes = tuple(build.aligned(nodes, operation.name))
         if any(labels_of(node.form) for node in nodes):
-            nodes = tuple(Op((n,), operations.NO_VECTOR) if n.form == UNKNOWN else n for n in nodes)
+            nodes = tuple(Op((n,), ops.NO_VECTOR) if n.form == UNKNOWN else n for n in nodes)
     elif RecordForm in forms:
         nodes = tuple(build.aligned(nodes, operation.name))
-    if operation is operations.WHERE:
+    if operation is ops.WHERE:
         check_event(nodes[0], "where")
     for node in nodes if operation.connective else ():
         check_event(node, _SIDES.get(operation, "each side of & | ^ ~"))
@@ -159,7 +165,7 @@ def as_a_vector(value: object, name: str) -> Operand:
     elif _is_one_number(node) or real_constant(node) is not None:
         raise UsageError(f"{name} needs a vector, such as repeat(n, X), not {formula(node)}")
     elif isinstance(node.form, Atom):
-        node = Op((node,), operations.AS_VECTOR, VectorForm(None, node.form))
+        node = Op((node,), ops.AS_VECTOR, VectorForm(None, node.form))
     return Operand(node, evidence)
 
 
@@ -169,27 +175,80 @@ def along(operation: Operation, value: object) -> Operand:
     form = node.form
     assert isinstance(form, VectorForm)
     if not operation.reduction:
-        form = form._replace(labels=None) if operation is operations.SORT else form
+        form = form._replace(labels=None) if operation is ops.SORT else form
         return Operand(Op((node,), operation, form), evidence)
     row, identity = form.element, operation.reduction.empty
     if identity is not None and not form.length and is_flat_vector(row) and row.length:
         # With no rows, the result must still be a vector.
         first = build.constant_vector(ConstantVector(np.full((1, row.length), identity)))
-        node = Op((first, node), operations.CONCATENATE, form._replace(length=None))
+        node = Op((first, node), ops.CONCATENATE, form._replace(length=None))
         reduced = Op((node,), operation, SCALAR)  # of ragged rows, it is a column of tuples
-        return Operand(Op((reduced,), operations.UNPACK, row, [identity] * row.length), evidence)
+        return Operand(Op((reduced,), ops.UNPACK, row, [identity] * row.length), evidence)
     return Operand(Op((node,), operation, row), evidence)
 
 
 def numpy_ufunc(
     ufunc: np.ufunc, method: str, inputs: Sequence[object], options: Mapping[str, object]
 ) -> Operand:
-    if method != "__call__" or options or ufunc.nout != 1 or ufunc.signature:
+    is_plain_call = method == "__call__" and not options
+    if is_plain_call and ufunc is np.matmul:
+        return matrix_product(*inputs)
+    if not is_plain_call or ufunc.nout != 1 or ufunc.signature:
         raise UsageError(
             f"{ufunc.__name__} works on variables only as a plain elementwise call with one "
             "result. Use lift(f) for anything else"
         )
     if ufunc is np.reciprocal:  # NumPy's gives 0 for integers
-        return elementwise(operations.DIVIDE, 1, *inputs)
-    operation, detail = operations.for_ufunc(ufunc)
+        return elementwise(ops.DIVIDE, 1, *inputs)
+    operation, detail = ops.for_ufunc(ufunc)
     return elementwise(operation, *inputs, detail=detail)
+
+
+def _row_form(matrix: Node) -> VectorForm:
+    assert isinstance(matrix.form, VectorForm)
+    if not is_flat_vector(row := matrix.form.element):
+        raise UsageError("@ needs vectors, or a matrix whose rows have one length")
+    return row
+
+
+def _transposed(matrix: Node) -> Node:
+    if isinstance(matrix, Const):
+        values = ConstantVector(np.ascontiguousarray(matrix.value.values.T))
+        return build.constant_vector(values, _row_form(matrix).labels, labels_of(matrix.form))
+    columns = zip(*map(build.parts, build.parts(matrix)), strict=True)
+    rows = [build.stack(column, labels_of(matrix.form)) for column in columns]
+    return build.stack(rows, _row_form(matrix).labels)
+
+
+def _combination(rows: Node, weights: Node) -> Node:
+    """Σ weights[j]·rows[j]."""
+    a, b = length(rows.form), length(weights.form)
+    if a != b and None not in (a, b):
+        raise ParameterError(f"@: the inner lengths must be equal, got {a} and {b}")
+    rows, weights = build.aligned([rows, weights], "@")
+    if is_flat_vector(rows.form):
+        return Op((build.elementwise(ops.MULTIPLY, rows, weights),), ops.SUM)
+    if not a or not b:
+        raise UsageError("@ of a matrix needs vectors of fixed length")
+    is_plain = isinstance(rows, Const) and is_numeric(rows.value.values)
+    # Floats will do, unless there are whole numbers or decimals to keep exact.
+    if isinstance(rows, Const) and is_plain and any(map(is_continuous, walk([weights]))):
+        matrix = np.ascontiguousarray(rows.value.values.T, float)
+        return Op((weights,), ops.TRANSFORM, _row_form(rows)._replace(element=SCALAR), matrix)
+    pairs = zip(build.parts(rows), build.parts(weights), strict=True)
+    return build.fold(
+        ops.ADD, [build.elementwise(ops.MULTIPLY, row, weight) for row, weight in pairs]
+    )
+
+
+def _product(a: Node, b: Node) -> Node:
+    if is_flat_vector(a.form):
+        return _combination(b, a)
+    if is_flat_vector(b.form):
+        return _combination(_transposed(a), b)
+    return build.stack([_combination(b, row) for row in build.parts(a)], labels_of(a.form))
+
+
+def matrix_product(a: object, b: object) -> Operand:
+    """`@` and `np.dot`, of vectors and matrices."""
+    return combine(_product, [as_a_vector(a, "@"), as_a_vector(b, "@")])

@@ -22,7 +22,7 @@ from alea_py.methods.tails import Head, is_bounded
 from alea_py.results.tables import Table
 from alea_py.values.columns import Arrays, Value, from_values, is_numeric, to_floats
 from alea_py.variable.handle import is_sequence, listed
-from alea_py.variable.queries import Queries, component_labels, leaves
+from alea_py.variable.queries import Queries, component_labels, leaves, names_of_pair
 from alea_py.variable.showing import (
     bulk,
     counted,
@@ -79,9 +79,8 @@ class _Plot(NamedTuple):
         else:
             y = np.linspace(0.0005, 0.9995, 1000)
             x = np.quantile(self._numbers(), y, method="inverted_cdf")
-        style = styled(
-            self.ax, self.style, drawstyle="default" if isinstance(law, Law) else "steps-post"
-        )
+        drawstyle = "default" if isinstance(law, Law) else "steps-post"
+        style = styled(self.ax, self.style, drawstyle=drawstyle)
         charts.curve(self.ax, x, y, style)
         finish(self.ax, style, "cumulative probability")
 
@@ -95,25 +94,17 @@ class _Plot(NamedTuple):
         elif has_few_values(draws := np.asarray(self._draws())):
             values, chances = counted(draws.tolist())
         else:
-            may_integrate = self.method == "quadrature" or (
-                self.method == "auto" and not self.options.capped
-            )
-            smooth = (
-                may_integrate
-                and bins is None
-                and integrated_shape(self.variable, draws * 1.0, is_log)
-            )
-            return charts.density(
-                ax, smooth or histogram(draws * 1.0, None, bins or _BINS, is_log), self.style
-            )
+            is_open = self.method == "auto" and not self.options.capped
+            may_integrate = bins is None and (is_open or self.method == "quadrature")
+            smooth = may_integrate and integrated_shape(self.variable, draws * 1.0, is_log)
+            shape = smooth or histogram(draws * 1.0, None, bins or _BINS, is_log)
+            return charts.density(ax, shape, self.style)
         if (bins or len(values) > charts.MAX_BARS) and is_numeric(numbers := from_values(values)):
-            return charts.density(
-                ax, histogram(numbers * 1.0, chances, bins or _BINS, is_log), self.style
-            )
+            shape = histogram(numbers * 1.0, chances, bins or _BINS, is_log)
+            return charts.density(ax, shape, self.style)
         return charts.bars(ax, values, chances, self.style)
 
-    def pair(self) -> None:
-        x_name, y_name = labels_of(self.variable._with_parts().form) or ("first", "second")
+    def pair(self, x_name: object, y_name: object) -> None:
         table = exact_law(self.variable, self.method, self.options)
         if not isinstance(table, Table) or len(bulk(table)[0]) > charts.MAX_BARS**2 / 4:
             x, y = _sides(self._draws(_SCATTERED_FROM_EXACT if table else None))
@@ -144,40 +135,29 @@ class _Plot(NamedTuple):
             else:
                 charts.density(ax, histogram(sides[row] * 1.0, None, self.bins or 30), style)
             ax.tick_params(left=row > column)
-            finish(
-                ax,
-                {},
-                names[row] if 0 == column < row else "",
-                names[column] if row == count - 1 else None,
-            )
+            y_name = names[row] if 0 == column < row else ""
+            finish(ax, {}, y_name, names[column] if row == count - 1 else None)
         return axes[0, 0]
 
     def fan(self) -> None:
         node = self.variable._with_parts()
-        names, size = labels_of(node.form), length(node.form)
+        names: Sequence[Value] = labels_of(node.form) or ()
+        size = length(node.form)
         is_path = bool((part := loop_part(node)) and part[1] is Part.PATH)
         if not is_flat_vector(node.form) or not (size or is_path):
             raise UsageError("plot: a fan is for a path, or a vector of numbers of fixed length")
         count = int(np.clip(2**23 // (size or 2000), 200, _FAN_DRAWS))
         runs = np.asarray(self._draws(count))
         grid = runs if size else _held_at_their_ends(runs)
-        quantiles = np.quantile(
-            to_floats(grid.ravel(), "plot").reshape(grid.shape), panels.FAN_LEVELS, 0
-        )
-        if (
-            names
-            and any(isinstance(name, str | tuple) for name in names)
-            and len(names) <= _MOST_NAMED
-        ):
+        numbers = to_floats(grid.ravel(), "plot").reshape(grid.shape)
+        quantiles = np.quantile(numbers, panels.FAN_LEVELS, 0)
+        are_words = [isinstance(name, str | tuple) for name in names]
+        if any(are_words) and len(names) <= _MOST_NAMED:
             return panels.intervals(self.ax, names, quantiles, self.style)
-        is_ordered = bool(names) and _is_rising(names or ())
-        places = names if names and is_ordered else range(grid.shape[1])
+        is_ordered = bool(names) and not are_words[0] and list(names) == sorted(names)
+        places = names if is_ordered else range(grid.shape[1])
         panels.fan(self.ax, places, quantiles, list(runs[:_FAN_RUNS]), self.style)
         return finish(self.ax, {}, None, "pass" if is_path else None if is_ordered else "position")
-
-
-def _is_rising(names: Sequence[Value]) -> bool:
-    return not isinstance(names[0], str | tuple) and list(names) == sorted(names)
 
 
 def _held_at_their_ends(runs: Array) -> Array:
@@ -189,22 +169,21 @@ def _held_at_their_ends(runs: Array) -> Array:
 def _sides(draws: Arrays) -> list[Array]:
     if isinstance(draws, np.ndarray):
         return list(draws.reshape(len(draws), -1).T)
-    return [
-        side
-        for own in (draws.values() if isinstance(draws, dict) else draws)
-        for side in _sides(own)
-    ]
+    fields = draws.values() if isinstance(draws, dict) else draws
+    return [side for field in fields for side in _sides(field)]
 
 
 def _checked_bins(bins: object) -> int | Sequence[float] | None:
+    if bins is None:
+        return None
     if is_sequence(bins) or isinstance(bins, tuple):
         edges = [REAL.number(edge, "plot", "an edge") for edge in listed(bins, "plot", "bins")]
         if len(edges) < 2 or edges != sorted(set(edges)):
             raise ParameterError(f"plot: the edges of the bins must rise, got {bins!r:.60}")
         return edges
-    if bins is not None and whole_number(bins, "plot", "bins", 1) > 10**5:
+    if (count := whole_number(bins, "plot", "bins", 1)) > 10**5:
         raise ParameterError(f"plot: bins must be at most 100,000, got {bins}")
-    return None if bins is None else whole_number(bins, "plot", "bins", 1)
+    return count
 
 
 def _name_the_axis(ax: "Axes", name: object) -> None:
@@ -228,23 +207,19 @@ def plot(
     texts = {name: literally(keywords.pop(name)) for name in _TEXTS if name in keywords}
     method, checked = checked_options(rng, **options)
     form, edges = variable._with_parts().form, _checked_bins(bins)
-    if isinstance(form, Atom) != (kind in ("cdf", "convergence")) and kind != "auto":
-        wanted = (
-            "one value; pick one, as in X[0]"
-            if kind in ("cdf", "convergence")
-            else "a joint or vector"
-        )
+    is_for_one = kind in ("cdf", "convergence")
+    if kind != "auto" and isinstance(form, Atom) != is_for_one:
+        wanted = "one value; pick one, as in X[0]" if is_for_one else "a joint or vector"
         raise UsageError(f'plot: kind="{kind}" is for {wanted}')
     ax = given or current_axes()
     chart = _Plot(variable, ax, keywords, edges, as_random(checked.rng), checked, method)
-    is_pair = length(form) == 2 and kind == "auto" and len(leaves(variable._with_parts())) == 2
     with OneQuery():
         if isinstance(form, Atom):
             {"auto": chart.single, "cdf": chart.cdf, "convergence": chart.convergence}[kind]()
             if kind != "convergence":
                 _name_the_axis(ax, variable._cached_name)
-        elif is_pair:
-            chart.pair()
+        elif kind == "auto" and (names := names_of_pair(variable._with_parts())):
+            chart.pair(*names)
         elif kind == "pairs" or (kind == "auto" and isinstance(form, RecordForm)):
             ax = chart.pairs(may_grow=given is None)
         else:

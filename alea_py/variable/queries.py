@@ -63,12 +63,16 @@ def leaves(node: Node, keeps_arrays: bool = False) -> list[Node]:
     return [leaf for part in build.parts(node) for leaf in leaves(part, keeps_arrays)]
 
 
-def _asks(model: Model, questions: Sequence[Question[Any]]) -> list[Ask]:
-    asks = []
-    for place, root in enumerate(model.roots):
-        size = length(root.form)
-        asks += [Ask(OfEach(own, size) if size else own, (place,)) for own in questions]
-    return asks
+def names_of_pair(node: Node) -> Sequence[object] | None:
+    """None unless it is a joint or vector of two single values."""
+    if length(node.form) != 2 or len(leaves(node)) != 2:
+        return None
+    return labels_of(node.form) or ("first", "second")
+
+
+def _asks(model: Model, question: Question[Any]) -> list[Ask]:
+    sizes = enumerate(length(root.form) for root in model.roots)
+    return [Ask(OfEach(question, size) if size else question, (place,)) for place, size in sizes]
 
 
 def component_labels(node: Node) -> list[object]:
@@ -175,7 +179,7 @@ class Queries(Handle):
         self, question: Question[Any], rng: Seed, options: Keywords, shape: Shape = ()
     ) -> Any:
         model = self._components()
-        results, quality = answer(model, _asks(model, [question]), rng, options)
+        results, quality = answer(model, _asks(model, question), rng, options)
         if isinstance(form := self._with_parts().form, Atom):
             return as_numbers(results, quality, shape)
         counts = [length(root.form) or 1 for root in model.roots]
@@ -197,6 +201,12 @@ class Queries(Handle):
 
     def _applied(self, name: str, argument: Handle) -> Handle:
         raise NotImplementedError
+
+    def _tail(self, name: str, x: object, rng: Seed, options: Keywords) -> Any:
+        if isinstance(x, Handle):
+            return self._applied(name, x)
+        points, shape = _points(x, name)
+        return self._up_to(points)._each(self._chances(name, points), rng, options, shape)
 
     def _statistic(self, statistic: moments.Statistic, rng: Seed, options: Keywords) -> Estimate:
         estimate: Estimate = self._each(statistic, rng, options)
@@ -252,23 +262,16 @@ class Queries(Handle):
         with suppress(SharpEvidenceError):
             return self._whole(law.Density(points), rng, options, shape)
         with OneQuery():
-            return as_numbers(
-                *density_by_evidence(self._model(), points * 1.0, rng, options), shape
-            )
+            found = density_by_evidence(self._model(), points * 1.0, rng, options)
+            return as_numbers(*found, shape)
 
     def cdf(self, x: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
         """P(X <= x). Of a variable, it is this function applied to the variable."""
-        if isinstance(x, Handle):
-            return self._applied("cdf", x)
-        points, shape = _points(x, "cdf")
-        return self._up_to(points)._each(self._chances("cdf", points), rng, options, shape)
+        return self._tail("cdf", x, rng, options)
 
     def sf(self, x: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
         """P(X > x), accurate in the upper tail."""
-        if isinstance(x, Handle):
-            return self._applied("sf", x)
-        points, shape = _points(x, "sf")
-        return self._up_to(points)._each(self._chances("sf", points), rng, options, shape)
+        return self._tail("sf", x, rng, options)
 
     def quantile(self, q: object, rng: Seed = None, **options: Unpack[Keywords]) -> Any:
         """The least x with cdf(x) >= q. Of a variable, it is this function applied to it."""
@@ -300,11 +303,9 @@ class Queries(Handle):
             return locating.mode_of_table(self.table(rng, **options))
         method: Keywords = {"method": "exact" if known else "quadrature"}
         pdf, quantile = partial(self.pdf, **method), partial(self.quantile, **method)
+        # Rough quantiles serve to place the search, and draws give them sooner.
+        rough = quantile if known or self._evidence else partial(self.quantile, rng=0, method="mc")
         try:
-            # Rough quantiles serve to place the search, and draws give them sooner.
-            rough = (
-                quantile if known or self._evidence else partial(self.quantile, rng=0, method="mc")
-            )
             return locating.mode_of_density(pdf, quantile, rough, self.support() if known else ())
         except NotExactError as reason:
             with suppress(UsageError):  # a function may turn out to have few values
@@ -342,9 +343,8 @@ class Queries(Handle):
 
     def table(self, rng: Seed = None, **options: Unpack[Keywords]) -> Table:
         """The law of a discrete variable, as a mapping from value to probability."""
-        return as_table(
-            answer(self._model(), [Ask(law.Tabulation(), (0,))], rng, options), self._node.form
-        )
+        found = answer(self._model(), [Ask(law.Tabulation(), (0,))], rng, options)
+        return as_table(found, self._node.form)
 
     def summary(
         self,
@@ -365,7 +365,7 @@ class Queries(Handle):
         if _levels(shortfalls, "summary")[0].size:
             levels, _ = _upper_levels(shortfalls)
             questions[Shortfall(levels)] = [f"shortfall {100 * q:.12g}%" for q in levels.tolist()]
-        answers = best_answers(model, [_asks(model, [own]) for own in questions], rng, options)
+        answers = best_answers(model, [_asks(model, own) for own in questions], rng, options)
         names = component_labels(self._with_parts())
         columns: dict[str, list[Estimate]] = {}
         for headings, found in zip(questions.values(), answers, strict=True):

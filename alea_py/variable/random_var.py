@@ -29,15 +29,20 @@ from alea_py.values import operations as ops
 from alea_py.values.columns import is_missing, plain
 from alea_py.values.operation import Operation
 from alea_py.variable.callbacks import bound, mapped
-from alea_py.variable.conditioning import check_condition
 from alea_py.variable.handle import Handle, Parameter, combine, listed, operand
 from alea_py.variable.indexing import indexed
 from alea_py.variable.notebook import as_html
-from alea_py.variable.numpy_functions import numpy_function
-from alea_py.variable.observing import observed
-from alea_py.variable.operators import along, as_a_vector, elementwise, is_boolean, numpy_ufunc
+from alea_py.variable.numpy_functions import numpy_function, rounded
+from alea_py.variable.observing import check_condition, observed
+from alea_py.variable.operators import (
+    along,
+    as_a_vector,
+    elementwise,
+    is_boolean,
+    matrix_product,
+    numpy_ufunc,
+)
 from alea_py.variable.plotting import Kind, plot
-from alea_py.variable.products import matrix_product
 from alea_py.variable.queries import Queries
 from alea_py.variable.refusals import Refusals, check_not_collected, check_not_looked_up, tracing
 from alea_py.variable.sharing import Given, cloned
@@ -274,13 +279,11 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
         return self // other, self % other
 
     def __round__(self, ndigits: int | None = None) -> Variable:
-        return as_variable(elementwise(ops.ROUND, self, *([] if ndigits is None else [ndigits])))
+        return as_variable(rounded(self, ndigits))
 
     def __array_ufunc__(
         self, ufunc: np.ufunc, method: str, *inputs: object, **options: object
     ) -> Variable:
-        if ufunc is np.matmul and method == "__call__" and not options:
-            return as_variable(matrix_product(*inputs))
         return as_variable(numpy_ufunc(ufunc, method, inputs, options))
 
     def __array_function__(
@@ -322,9 +325,8 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
         check_not_collected(sys._getframe(1))
         parts = [build.index(self._with_parts(), i) for i in range(len(self))]
         variables = [as_variable(Operand(part, self._evidence)) for part in parts]
-        for variable, name in zip(
-            variables, labels_of(self._with_parts().form) or (), strict=False
-        ):
+        names = labels_of(self._with_parts().form) or ()
+        for variable, name in zip(variables, names, strict=False):
             variable.__dict__["_cached_name"] = name
         return iter(variables)
 

@@ -1,6 +1,6 @@
 """Getting the numbers for a picture of a variable."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -41,18 +41,16 @@ def exact_law(
     """A closed form if the law is continuous or very wide, else a table if one is affordable."""
     if method in ("mc", "qmc", "quadrature", "adaptive"):
         return None
-    solver = (exact.QUICK if method == "auto" else exact.THOROUGH).solver(
-        variable._model(), options
-    )
+    effort = exact.QUICK if method == "auto" else exact.THOROUGH
+    solver = effort.solver(variable._model(), options)
     try:
         law = solver.law(solver.model.root)
         with np.errstate(all="ignore"):
             if law and (np.ptp(law.quantile(LEVELS)) > 10 * MAX_BARS or law.continuous):
                 law.cdf(law.quantile(LEVELS))
                 return law
-        return as_table(
-            Answer([Tabulation().exact(solver, solver.model.roots)], Quality()), variable._node.form
-        )
+        table = Tabulation().exact(solver, solver.model.roots)
+        return as_table(Answer([table], Quality()), variable._node.form)
     except NotExactError:
         if method != "auto":
             raise
@@ -74,12 +72,16 @@ def draws_of(variable: Handle, rng: Random, n: int) -> Arrays:
     return variable._model().prepared(Taker).take(rng, n)
 
 
+def _across(quantile: Callable[[Floats], Array], count: int, slices: int, is_log: bool) -> Floats:
+    """Points across a law's bulk, and more where much of it lies close together."""
+    x = spaced(quantile(LEVELS), count, is_log)
+    crowded = np.asarray(quantile(np.linspace(0, 1, slices + 1)[1:-1]), float)
+    return np.union1d(x, crowded[(crowded > x[0]) & (crowded < x[-1])])
+
+
 @np.errstate(all="ignore")
 def span(law: Law, is_log: bool) -> Floats:
-    """Points across its bulk, and more where much of it lies close together."""
-    x = spaced(law.quantile(LEVELS), _CURVE_POINTS, is_log)
-    crowded = np.asarray(law.quantile(np.linspace(0, 1, 101)[1:-1]), float)
-    x = np.union1d(x, crowded[(crowded > x[0]) & (crowded < x[-1])])
+    x = _across(law.quantile, _CURVE_POINTS, 100, is_log)
     return x if law.continuous else np.unique(np.floor(x))
 
 
@@ -108,29 +110,23 @@ def integrated_shape(variable: Handle, draws: Floats, is_log: bool) -> Shape | N
     """The density, if a little work integrates it. The draws show where, and any atoms."""
     atoms = atoms_of(draws)
     rest = draws[np.isfinite(draws) & ~np.isin(draws, list(atoms))]
-    x = spaced(np.quantile(rest, LEVELS), _CURVE_POINTS // 2, is_log)
-    crowded = np.quantile(rest, np.linspace(0, 1, 41)[1:-1])
-    x = np.union1d(x, crowded[(crowded > x[0]) & (crowded < x[-1])])
-    asks = [
-        Ask(Density(x), (0,)),
-        *[Ask(Chances("pmf", np.array(list(atoms))), (0,))] * bool(atoms),
-    ]
+    x = _across(lambda q: np.quantile(rest, q), _CURVE_POINTS // 2, 40, is_log)
+    asks = [Ask(Density(x), (0,))]
+    if atoms:
+        asks.append(Ask(Chances("pmf", np.array(list(atoms))), (0,)))
     found = _FOR_A_PICTURE.answer(variable._model(), asks, checked_options(None)[1])
     if not isinstance(found, Answer):
         return None
     y, *chances = (np.asarray(result.value, float) for result in found.results)
-    atoms = {
-        value: chance for value, chance in zip(atoms, np.ravel(chances), strict=True) if chance
-    }
+    atoms = {value: p for value, p in zip(atoms, np.ravel(chances), strict=True) if p}
     return _curve(x, y, () if is_log else (rest.min(), rest.max()))._replace(atoms=atoms)
 
 
 def two_way(variable: Handle, pairs: Sequence[Sequence[Value]], chances: Floats) -> TwoWay:
     """The values that only the evidence rules out keep their places, if they are few."""
     others: list[Sequence[Value]] = [(), ()]
-    for place, node in enumerate(
-        build.parts(with_parts(variable._node)) if variable._evidence else ()
-    ):
+    parts = build.parts(with_parts(variable._node)) if variable._evidence else []
+    for place, node in enumerate(parts):
         with suppress(AleaError):
             solver = exact.QUICK.solver(Model([node]))
             values = solver.tables(solver.model.root).fine.distinct[0].tolist()

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from alea_py.errors import UsageError
+from alea_py.laws.parametric import ParametricFamily
 
 _METHODS = {
     "std": "X.stddev()",
@@ -58,7 +59,7 @@ _PARAMETERS = {
     "weights": ("p", "probs", "probabilities"),
 }
 # Where another library's order, copied under our names, would be another law.
-EXAMPLES = {"Hypergeometric": "Hypergeometric(good=4, bad=48, draws=5) for the aces in five cards"}
+_EXAMPLES = {"Hypergeometric": "Hypergeometric(good=4, bad=48, draws=5) for the aces in five cards"}
 
 
 class NoSuchNameError(UsageError, AttributeError):
@@ -74,17 +75,16 @@ def no_such_name(variable: object, name: str) -> AttributeError:
     return AttributeError(f"a random variable has no attribute {name!r}", name=name, obj=variable)
 
 
-def _shown(value: object) -> str:
+def _brief(value: object) -> str:
     return text if len(text := repr(value)) <= 40 else "…"
 
 
 def _for_choice(args: Sequence[object], kwargs: Mapping[str, object]) -> str:
-    texts = list(map(_shown, args))
+    texts = list(map(_brief, args))
     for name in (*_PARAMETERS["weights"], "weights"):
         if name in kwargs and args:
-            return (
-                f"for unequal chances write Categorical({texts[0]}, weights={_shown(kwargs[name])})"
-            )
+            weights = _brief(kwargs[name])
+            return f"for unequal chances write Categorical({texts[0]}, weights={weights})"
     listing = f"Choice([{', '.join(texts)}])"
     if len(args) == 2 and type(args[0]) is int and type(args[1]) is int:
         whole = f"Choice(range({args[0]}, {args[1] + 1}))"
@@ -92,17 +92,24 @@ def _for_choice(args: Sequence[object], kwargs: Mapping[str, object]) -> str:
     return f"write {listing}" if len(args) > 1 and not kwargs else ""
 
 
+def unnamed_call(family: ParametricFamily, args: Sequence[object]) -> UsageError:
+    """Of a family, with parameters by position that it takes only by name."""
+    joiner = " or " if family.alternatives else ", "
+    names = joiner.join(f"{name}=" for name in family.keywords)
+    as_given = family.code([*map(_brief, args), "1", "1"][: len(family.rules)])
+    return UsageError(
+        f"{family.name}: libraries disagree on these parameters, so give them by name: "
+        f"{names}, as in {_EXAMPLES.get(family.name, as_given)}"
+    )
+
+
 def wrong_call(kind: type, args: Sequence[object], kwargs: Mapping[str, object]) -> UsageError:
     """Of a family, whose arguments are not those that it takes."""
     name, fields = kind.__name__, [field.name for field in attrs.fields(kind)]
     advice = _for_choice(args, kwargs) if name == "Choice" else ""
     free = [field for field in fields[len(args) :] if field not in kwargs]
-    renamed = {
-        given: given
-        if given in fields
-        else next((f for f in free if given in _PARAMETERS.get(f, ())), "")
-        for given in kwargs
-    }
+    meant = {other: field for field in reversed(free) for other in _PARAMETERS.get(field, ())}
+    renamed = {given: given if given in fields else meant.get(given, "") for given in kwargs}
     if "size" in kwargs:
         advice = "a variable is one draw. For many, write take(rng, X, n) or repeat(n, X)"
     elif name == "LogNormal" and "mean" in kwargs:
@@ -112,8 +119,8 @@ def wrong_call(kind: type, args: Sequence[object], kwargs: Mapping[str, object])
     elif "sigma" in fields and kwargs.keys() & {"var", "variance"}:
         advice = "sigma is the square root of the variance"
     elif name == "Exponential" and "mean" in kwargs:
-        advice = f"write Exponential(scale={_shown(kwargs['mean'])})"
+        advice = f"write Exponential(scale={_brief(kwargs['mean'])})"
     elif not advice and all(renamed.values()) and list(renamed.values()) != list(kwargs):
-        texts = [*map(_shown, args), *(f"{renamed[k]}={_shown(v)}" for k, v in kwargs.items())]
+        texts = [*map(_brief, args), *(f"{renamed[k]}={_brief(v)}" for k, v in kwargs.items())]
         advice = f"write {name}({', '.join(texts)})"
     return UsageError(f"{name} takes {', '.join(fields)}" + f"; {advice}" * bool(advice))

@@ -40,15 +40,14 @@ def whole_law(variable: Handle) -> Law | None:
 
 def _means_by_value(subject: Handle, given: Handle, values: list[Value]) -> Node:
     evidence = items(joined([subject, given]).evidence)
+    events = [build.elementwise(EQUAL, given._node, Const(value)) for value in values]
     means = []
-    for value in values:
-        event = build.elementwise(EQUAL, given._node, Const(value))
-        model = Model([subject._node], [*evidence, event])
-        means.append(float(np.asarray(without_draws(model, Ask(MEAN, (0,))).value).item()))
-    node: Node = Const(means[-1])
-    for value, mean in zip(values[:-1], means, strict=False):
-        event = build.elementwise(EQUAL, given._node, Const(value))
-        node = build.elementwise(WHERE, event, Const(mean), node)
+    for event in events:
+        mean = without_draws(Model([subject._node], [*evidence, event]), Ask(MEAN, (0,))).value
+        means.append(Const(float(np.asarray(mean).item())))
+    node: Node = means.pop()
+    for event, own in zip(events, means, strict=False):
+        node = build.elementwise(WHERE, event, own, node)
     return node
 
 

@@ -32,7 +32,7 @@ from alea_py.values.columns import (
 )
 from alea_py.values.layouts import from_arrays, with_nan_marked
 from alea_py.values.operations import MAP
-from alea_py.variable.handle import combine, has_variable, holds_variable, operand
+from alea_py.variable.handle import combine, has_variable, has_variable_part, operand
 from alea_py.variable.probing import form_of, probed
 
 _PROBED = 8
@@ -94,7 +94,11 @@ class _Vectorized(PureFunction):
                 rows = few[: size - 1]
                 again = self._on(function, [pick(column, rows) for column in columns])
                 if not _agree(again, pick(result, rows), result):
-                    self._refuse_mixing()
+                    self._refuse_as(
+                        "gives a draw another result beside other draws, so it mixes rows or is "
+                        "random. With vectorized=True the first axis runs over the draws: write "
+                        "x.mean(axis=1) and not x.mean(), or x[:, 0] and not x[0]"
+                    )
             self._check_integers(function, columns, result)
             return result
 
@@ -127,33 +131,24 @@ class _Vectorized(PureFunction):
             again = self._on(function, as_floats)
         except Exception:  # it needs whole numbers, as for an index
             return
-        first, second = (to_arrays(own) for own in (again, pick(result, rows)))
-        if (
-            is_numeric(first)
-            and is_numeric(second)
-            and not _agree(again, pick(result, rows), result)
-        ):
-            self._refusal = UsageError(
-                f"{self.owner}: {self.name} gives other results on integers or booleans than on "
-                "floats, as when NumPy's integers overflow. Pass X * 1.0 instead"
+        picked = pick(result, rows)
+        are_numbers = is_numeric(to_arrays(again)) and is_numeric(to_arrays(picked))
+        if are_numbers and not _agree(again, picked, result):
+            self._refuse_as(
+                "gives other results on integers or booleans than on floats, as when NumPy's "
+                "integers overflow. Pass X * 1.0 instead"
             )
-            raise self._refusal
 
-    def _refuse_mixing(self) -> NoReturn:
-        self._refusal = UsageError(
-            f"{self.owner}: {self.name} gives a draw another result beside other draws, so it "
-            "mixes rows or is random. With vectorized=True the first axis runs over the "
-            "draws: write x.mean(axis=1) and not x.mean(), or x[:, 0] and not x[0]"
-        )
+    def _refuse_as(self, reason: str) -> NoReturn:
+        self._refusal = UsageError(f"{self.owner}: {self.name} {reason}")
         raise self._refusal
 
 
 def _in_order(value: Value, names: Labels) -> Value:
     """A Series beside a labelled vector, in the order of its columns."""
-    is_series = hasattr(value, "iloc") and value.ndim == 1
-    return (
-        value.loc[list(names)] if names and is_series and set(value.index) == set(names) else value
-    )
+    if names and hasattr(value, "iloc") and value.ndim == 1 and set(value.index) == set(names):
+        return value.loc[list(names)]
+    return value
 
 
 def _labelled(form: Form, names: Labels) -> Form:
@@ -166,29 +161,19 @@ def _labelled(form: Form, names: Labels) -> Form:
 
 
 def on_arrays(function: Function, values: Sequence[object], owner: str) -> Operand:
-    places = [
-        place
-        for place, value in enumerate(values)
-        if holds_variable(list(value.values()) if type(value) is dict else value)
-    ]
+    places = [place for place, value in enumerate(values) if has_variable_part(value)]
     if not places:
         raise UsageError(f"{owner}: with vectorized=True, an argument must be a variable")
     forms = [operand(values[place]).node.form for place in places]
-    names = next(
-        (form.labels for form in forms if isinstance(form, VectorForm) and form.labels), None
-    )
-    constants = [
-        None if place in places else _in_order(value, names) for place, value in enumerate(values)
-    ]
-    call = _Vectorized(
-        partial(_with_constants, function, constants, places), owner, name_of(function)
-    )
+    vectors = [form for form in forms if isinstance(form, VectorForm)]
+    names = next((form.labels for form in vectors if form.labels), None)
+    constants = [None if i in places else _in_order(value, names) for i, value in enumerate(values)]
+    whole = partial(_with_constants, function, constants, places)
+    call = _Vectorized(whole, owner, name_of(function))
 
     def make(*nodes: Node) -> Node:
-        vectors = iter(build.aligned([n for n in nodes if isinstance(n.form, VectorForm)], owner))
-        nodes = tuple(
-            next(vectors) if isinstance(node.form, VectorForm) else node for node in nodes
-        )
+        aligned = iter(build.aligned([n for n in nodes if isinstance(n.form, VectorForm)], owner))
+        nodes = tuple(next(aligned) if isinstance(n.form, VectorForm) else n for n in nodes)
         form = form_of(probed(Op(nodes, MAP, UNKNOWN, call), _PROBED))
         if call._refusal:
             raise call._refusal
