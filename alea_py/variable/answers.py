@@ -56,8 +56,9 @@ def as_estimates(results: Sequence[Result], quality: Quality, shape: Shape) -> E
     stderr = 0.0 if is_exact else _joined([r.stderr for r in results]).reshape(shape)
     fractions = None
     if quality.method == "rational":
-        flat = [_fraction(value, quality) for value in values.ravel().tolist()]
-        fractions = np.array(flat, object).reshape(shape)
+        flat = values.ravel().tolist()
+        fractions = np.array([_fraction(value, quality) for value in flat], object).reshape(shape)
+        values = np.reshape(list(map(_float, flat)), shape)
     return Estimates(values, stderr, _quality(results, quality), fractions)
 
 

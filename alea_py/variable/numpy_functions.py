@@ -216,8 +216,11 @@ def _concatenate(arrays: object, axis: int = 0) -> Operand:
     return combine(_end_to_end, [as_a_vector(part, "np.concatenate") for part in parts])
 
 
-def _clip(a: object, a_min: object = None, a_max: object = None, **ends: object) -> Operand:
-    low, high = ends.get("min", a_min), ends.get("max", a_max)
+def _clip(
+    a: object, a_min: object = None, a_max: object = None, *, min: object = None, max: object = None
+) -> Operand:
+    low = a_min if min is None else min
+    high = a_max if max is None else max
     if low is not None:
         a = elementwise(ops.MAXIMUM, a, low)
     return operand(a) if high is None else elementwise(ops.MINIMUM, a, high)

@@ -329,17 +329,18 @@ class Queries(Handle):
     ) -> Any:
         """The quantiles that leave (1 - level) / 2 out on each side, or the `shortest` range."""
         share = as_fraction(LEVEL.checked(level, "interval", "level"))
-        if shortest and not isinstance(self._with_parts().form, Atom):
-            raise UsageError("a shortest interval is for one number; ask it of each element")
-        known = exact_law(self, options.get("method", "auto")) if shortest else None
-        if isinstance(known, Table):
-            return locating.shortest_in_table(known, float(share))
+        is_one = isinstance(self._with_parts().form, Atom)
         if shortest:
+            if not is_one:
+                raise UsageError("a shortest interval is for one number; ask it of each element")
+            method, _ = checked_options(rng, **options)
+            if isinstance(known := exact_law(self, method), Table):
+                return locating.shortest_in_table(known, float(share))
             quantile = partial(self.quantile, rng=rng, **options)
             return locating.shortest_by_quantiles(quantile, float(share), known is not None)
         tail = (1 - share) / 2
         ends = self.quantile([float(tail), float(1 - tail)], rng, **options)
-        return tuple(ends) if isinstance(self._with_parts().form, Atom) else ends
+        return tuple(ends) if is_one else ends
 
     def table(self, rng: Seed = None, **options: Unpack[Keywords]) -> Table:
         """The law of a discrete variable, as a mapping from value to probability."""

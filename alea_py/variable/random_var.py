@@ -278,6 +278,9 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
     def __divmod__(self, other: object) -> tuple[Variable, Variable]:
         return self // other, self % other
 
+    def __rdivmod__(self, other: object) -> tuple[Variable, Variable]:
+        return other // self, other % self
+
     def __round__(self, ndigits: int | None = None) -> Variable:
         return as_variable(rounded(self, ndigits))
 
