@@ -31,7 +31,7 @@ from alea_py.values.columns import (
     plain,
 )
 
-_SIMPLE = frozenset({int, float, bool, str})
+SIMPLE = frozenset({int, float, bool, str})
 
 
 class Handle(Opaque):
@@ -112,7 +112,7 @@ def _items(values: Value, owner: str) -> list[Value]:
 
 
 def constant(value: object) -> Const:
-    if type(value) not in _SIMPLE:
+    if type(value) not in SIMPLE:
         value = plain(value[()] if isinstance(value, np.ndarray) else value)
     if type(value) is not int and is_missing(value):
         raise ParameterError(f"a value in a model must not be NaN or missing, got {value!r}")
@@ -121,7 +121,7 @@ def constant(value: object) -> Const:
 
 def operand(value: Value) -> Operand:
     """A list or an array is a vector, and a tuple or dict that holds a variable is a joint."""
-    if type(value) in _SIMPLE:
+    if type(value) in SIMPLE:
         return Operand(constant(value))
     if isinstance(value, Handle):
         return Operand(value._node, value._evidence)
@@ -156,17 +156,13 @@ def as_array(value: Value, what: str) -> Array:
     return in_own_types(array)
 
 
-def _has_parts(item: Value) -> bool:
-    return is_sequence(item) or holds_variable(list(item.values()) if type(item) is dict else item)
-
-
 def vector(value: Value, what: str) -> Operand:
     """A list, an array, a Series, a DataFrame or a dict as a vector. Plain values make one node."""
     if not len(value):
         raise ParameterError(f"{what} must not be empty")
     array = as_array(value, what)
     names = [tuple(value.index), labels(value)] if hasattr(value, "columns") else [labels(value)]
-    if array.dtype == object and any(map(_has_parts, array.ravel())):
+    if array.dtype == object and any(is_sequence(v) or has_variable_part(v) for v in array.flat):
         rows = [row for _, row in value.iterrows()] if len(names) > 1 else list(array)
         return stacked(rows, names[0])
     refuse_missing(array, lambda: names, what)
@@ -212,6 +208,11 @@ def holds_variable(value: object) -> bool:
     if type(value) is tuple or type(value) is list:
         return any(map(holds_variable, value))
     return isinstance(value, Handle)
+
+
+def has_variable_part(value: object) -> bool:
+    """As `holds_variable`, and for the values of a dict too."""
+    return holds_variable(list(value.values()) if type(value) is dict else value)
 
 
 def has_variable(column: Column) -> bool:
