@@ -107,11 +107,13 @@ class _Network:
     def _variable(self, source: Source, parameters: _Expression | None) -> _Variable:
         if parameters is None:
             values, weights, is_cut = source.family.law().masses(np.inf, np.float64, _MOST_VALUES)
-            if is_cut:
+            if is_cut or not weights.all():
                 raise NotExactError(_UNSUITED)
-            return _Variable(values, Potential.scaled((source.serial,), weights))
+            with np.errstate(under="raise"):  # a chance that is lost would pass for impossible
+                return _Variable(values, Potential.scaled((source.serial,), weights))
         shape, arguments = self._on_grid(parameters)
-        values, rows = source.family.law(*arguments).masses_by_draw()
+        with np.errstate(under="raise"):
+            values, rows = source.family.law(*arguments).masses_by_draw()
         scope = (source.serial, *parameters.scope)
         chances = Potential.of(scope, rows.reshape(len(rows), *shape))
         return _Variable(values, chances, parameters.sources)
@@ -172,7 +174,7 @@ def network_law(model: Model, budget: Budget, is_lowered: bool) -> FiniteLaw | N
     try:
         with float_errors():
             law = _Network(is_lowered).law(model, budget)
-    except (AleaError, ArithmeticError, LookupError, ValueError):
+    except (AleaError, ArithmeticError, LookupError, TypeError, ValueError):
         return None
     if not len(law.weights):
         raise EvidenceError(IMPOSSIBLE)
