@@ -63,11 +63,8 @@ def _of_operation(node: Op, parts: list[Linear]) -> Linear | None:
         return first.plus(b.times(operation.signs[1])) if len(parts) > 1 else first
     if operation is MULTIPLY and not (a.weights and b.weights):
         return b.times(a.constant) if b.weights else a.times(b.constant)
-    if (
-        operation is MULTIPLY
-        and node.form != SCALAR
-        and _are_independent_batches([*a.weights, *b.weights])
-    ):
+    is_vector_product = operation is MULTIPLY and node.form != SCALAR
+    if is_vector_product and _are_independent_batches([*a.weights, *b.weights]):
         return Linear(0.0, {node: 1.0})  # the product counts as a batch of its own
     if operation is DIVIDE and not b.weights and np.all(b.constant):
         return a.times(1 / b.constant)
@@ -75,21 +72,15 @@ def _of_operation(node: Op, parts: list[Linear]) -> Linear | None:
 
 
 def _of_node(node: Node, parts: list[Linear]) -> Linear | None:
-    if node.form != SCALAR and not (
-        isinstance(node.form, VectorForm) and node.form.element == SCALAR
-    ):
+    element = node.form.element if isinstance(node.form, VectorForm) else node.form
+    if element != SCALAR:
         return None
     if isinstance(node, Const):
         value = node.value.values if isinstance(node.value, ConstantVector) else node.value
-        return (
-            Linear(value * 1.0, {})
-            if is_number_or_numeric(value) and np.isfinite(value).all()
-            else None
-        )
-    if law := fixed_law(node):
-        return (
-            Linear(0.0, {node: 1.0}) if node.form == SCALAR or isinstance(law, VectorLaw) else None
-        )
+        if is_number_or_numeric(value) and np.isfinite(value).all():
+            return Linear(value * 1.0, {})
+    elif (law := fixed_law(node)) and (node.form == SCALAR or isinstance(law, VectorLaw)):
+        return Linear(0.0, {node: 1.0})
     return _of_operation(node, parts) if isinstance(node, Op) else None
 
 

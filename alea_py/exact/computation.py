@@ -66,9 +66,7 @@ class Computation:
         self.cut = self.underflow = False
         self.log_evidence = 0.0  # of the evidence that came after some mass was lost
         self.nesting = 0
-        self.bodies: dict[
-            Hashable, Outcomes
-        ] = {}  # the outcomes of binds, as their states may recur
+        self.bodies: dict[Hashable, Outcomes] = {}  # of binds, as their states may recur
         self._calls: dict[int, int] = {}
 
     @property

@@ -63,9 +63,8 @@ class Factor:
         computation.pay_rows(a * b * (self.width + other.width) / 2, 2 * COPY)
         left = np.arange(a).repeat(b)
         right = np.arange(a * b) - left * b
-        weights, self.total = computation.rescaled(
-            np.multiply.outer(self.weights, other.weights).ravel(), self.total * other.total
-        )
+        products = np.multiply.outer(self.weights, other.weights).ravel()
+        weights, self.total = computation.rescaled(products, self.total * other.total)
         self.take(left, weights)
         self.columns |= {node: pick(column, right) for node, column in other.columns.items()}
         self.stale |= other.stale
@@ -99,6 +98,5 @@ def sum_by_convolution(a: Outcomes, b: Outcomes, computation: Computation) -> Ou
     )
     present = np.flatnonzero(weights)
     sums = present + (x_span.start + y_span.start)
-    return Outcomes(
-        sums.astype(float) if as_floats else sums, computation.in_range(weights[present])
-    )
+    weights = computation.in_range(weights[present])
+    return Outcomes(sums.astype(float) if as_floats else sums, weights)

@@ -55,9 +55,8 @@ class Merged(NamedTuple):
         return cls(order, groups.astype(float) + ends)
 
     def undone(self, rows: Ints, u: Floats) -> Ints:
-        return self.order.take(
-            self.ends.searchsorted(np.maximum(rows + u, np.nextafter(rows, np.inf)))
-        )
+        levels = np.maximum(rows + u, np.nextafter(rows, np.inf))
+        return self.order.take(self.ends.searchsorted(levels))
 
 
 History: TypeAlias = list[Took | Joined | Computed | Merged]

@@ -125,15 +125,9 @@ class _Lowering:
                 found.add(node)
         return found
 
-    def _is_alone(self, node: Node) -> bool:
-        return self.private.issuperset(node.inputs)
-
     def whole(self, node: Node, inputs: list[Node]) -> Node | None:
-        if (
-            is_op(node, MIN, MAX, INDEX)
-            and self._is_alone(node)
-            and isinstance(law := closed_law(node), OrderLaw)
-        ):
+        is_private_rank = is_op(node, MIN, MAX, INDEX) and self.private.issuperset(node.inputs)
+        if is_private_rank and isinstance(law := closed_law(node), OrderLaw):
             return draw_of(law)
         if isinstance(node, Repeat):
             return self._repeat(node, inputs)
@@ -158,9 +152,8 @@ class _Lowering:
             return None
         shared = [n for place, n in enumerate(inputs[1:]) if place not in private]
         kind = Bind if isinstance(node, Mixture) else type(node)  # its options are out of sight
-        return kind(
-            (inputs[0], *shared), _WithPrivate(node.branches, tuple(private.items())), node.form
-        )
+        branches = _WithPrivate(node.branches, tuple(private.items()))
+        return kind((inputs[0], *shared), branches, node.form)
 
 
 @frozen(cache_hash=True)
@@ -199,9 +192,8 @@ def _reads_many_variables(loop: Loop) -> bool:
 
 def lowered(model: Model) -> Model:
     if any(node.form != SCALAR or type(node) is Mixture for node in model.order):
-        model = with_paths_in_states(
-            with_loops_unrolled(with_horizons(model), _reads_many_variables)
-        )
+        model = with_loops_unrolled(with_horizons(model), _reads_many_variables)
+        model = with_paths_in_states(model)
         model = fused(model)
         model = unrolled(model, _Lowering(model).whole)
         model = absorb(model, _into_pool)

@@ -318,12 +318,10 @@ def _check_parameters(source: Source) -> None:
     """A formula would give a number even where a draw fails."""
     assert isinstance(source.family, ParametricFamily)
     ranges = list(map(range_of, source.inputs))
-    for rule, (low, high), node in zip(
-        source.family.rules.values(), ranges, source.inputs, strict=True
-    ):
-        is_inside = low >= min(rule.low, 0 if rule.low > -1e300 else -math.inf) and (
-            high <= rule.high or rule.high > 1
-        )
+    rules = source.family.rules.values()
+    for rule, (low, high), node in zip(rules, ranges, source.inputs, strict=True):
+        least = min(rule.low, 0 if rule.low > -1e300 else -math.inf)
+        is_inside = low >= least and (high <= rule.high or rule.high > 1)
         is_whole = not rule.whole or grid_of_root(Model([node])) == WHOLE
         if not is_inside or not is_whole:
             raise NotExactError(f"a parameter of {source.family.name} may be out of its range")

@@ -116,25 +116,16 @@ class Expansion:
         if (value := real_constant(node)) is not None:
             return Polynomial.of(self.number(value)) if abs(value) < 1e308 else None
         if isinstance(node, Mixture):
-            events = [
-                build.elementwise(ops.EQUAL, node.inputs[0], Const(k))
-                for k in range(len(node.options))
-            ]
-            return sum(
-                (
-                    self._itself(e) * self.polynomial(o)
-                    for e, o in zip(events, node.options, strict=True)
-                ),
-                Polynomial({}),
-            )
+            total = Polynomial({})
+            for place, option in enumerate(node.options):
+                is_chosen = build.elementwise(ops.EQUAL, node.inputs[0], Const(place))
+                total += self._itself(is_chosen) * self.polynomial(option)
+            return total
         if not isinstance(node, Op):
             return None
         operation, parts = node.operation, [self._found[parent] for parent in node.inputs]
         if operation.signs:
-            return sum(
-                (part * sign for part, sign in zip(parts, operation.signs, strict=True)),
-                Polynomial({}),
-            )
+            return sum(map(Polynomial.__mul__, parts, operation.signs), Polynomial({}))
         if operation in (ops.MULTIPLY, ops.SQUARE):
             return parts[0] * parts[-1]
         if operation is ops.DIVIDE and (divisor := real_constant(node.inputs[1])):
@@ -142,11 +133,8 @@ class Expansion:
         if operation is ops.POWER and 0 < (power := constant_of(node.inputs[1], int) or 0) <= 16:
             return parts[0] ** power
         if operation is ops.WHERE:
-            event = self._itself(
-                node.inputs[0]
-                if _is_event(node.inputs[0])
-                else build.elementwise(ops.EVENT, node.inputs[0])
-            )
+            test = node.inputs[0]
+            event = self._itself(test if _is_event(test) else build.elementwise(ops.EVENT, test))
             return event * parts[1] + (1 - event) * parts[2]
         return None
 
@@ -162,24 +150,21 @@ class Expansion:
             if not isinstance(law, CountLaw):
                 moment = law.raw_moment(power)
             else:
-                moment = from_factorial_moments(
-                    [1, *map(law.factorial_moment, range(1, power + 1))]
-                )[-1]
+                falling = map(law.factorial_moment, range(1, power + 1))
+                moment = from_factorial_moments([1, *falling])[-1]
         except (TypeError, NotExactError):  # its formula is no polynomial
             return None
         self.check(source)
         return Polynomial.of(moment)
 
     def mean(self, polynomial: Polynomial) -> Number:
-        return sum(
-            (c * self._mean(monomial) for monomial, c in polynomial.terms.items()), self.number(0)
-        )
+        terms = (c * self._mean(monomial) for monomial, c in polynomial.terms.items())
+        return sum(terms, self.number(0))
 
     def _mean(self, monomial: Monomial) -> Number:
         if monomial not in self._means:
-            self._means[monomial] = self._worked_out(
-                dict(sorted(monomial, key=lambda pair: pair[0].serial))
-            )
+            powers = dict(sorted(monomial, key=lambda pair: pair[0].serial))
+            self._means[monomial] = self._worked_out(powers)
         return self._means[monomial]
 
     def _worked_out(self, powers: dict[Node, int]) -> Number:

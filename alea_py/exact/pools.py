@@ -11,15 +11,7 @@ from alea_py.errors import NotExactError
 from alea_py.exact.computation import COPY, Computation, Outcomes, doubled
 from alea_py.exact.factor import Factor, sum_by_convolution
 from alea_py.values.arithmetic import is_float
-from alea_py.values.columns import (
-    Vector,
-    filled,
-    is_numeric,
-    magnitude,
-    objects,
-    pick,
-    to_values,
-)
+from alea_py.values.columns import Vector, comparable, filled, is_numeric, magnitude, pick
 from alea_py.values.grouping import group, total_by
 from alea_py.values.operation import apply
 from alea_py.values.operations import ADD, SUM
@@ -75,9 +67,8 @@ def sequences(faces: Outcomes, n: int, replace: bool, computation: Computation) 
 def _binomial_steps(weights: Array, n: int, cap: int, computation: Computation) -> Iterator[Array]:
     """For each face in turn, the chance that t dice placed become t', which is held at `cap`."""
     rest = weights[::-1].cumsum()[::-1]
-    one = computation.divided(
-        np.stack([np.append(rest[1:], 0), weights]), rest
-    )  # [shows it?, face]
+    missed = np.append(rest[1:], 0)
+    one = computation.divided(np.stack([missed, weights]), rest)  # [shows it?, face]
 
     def combine(a: Array, b: Array) -> Array:
         computation.pay_steps(len(b), 2000)
@@ -109,12 +100,11 @@ def _hypergeometric_steps(
             computation.pay_steps(len(possible), 600 + 20 * n)
             for c in possible:
                 ways = comb(count, c) * comb(rest - count, n - t - c)
-                step[t, min(t + c, cap)] += (
-                    Fraction(ways, hands) if computation.dtype is object else ways / hands
-                )
-                computation.underflow |= (
-                    computation.dtype is not object and 0 < ways << 1000 < hands
-                )
+                if computation.dtype is object:
+                    step[t, min(t + c, cap)] += Fraction(ways, hands)
+                else:
+                    step[t, min(t + c, cap)] += ways / hands
+                    computation.underflow |= 0 < ways << 1000 < hands
         rest, earlier = rest - count, earlier + count
         yield step
 
@@ -122,8 +112,7 @@ def _hypergeometric_steps(
 def _in_order(faces: Outcomes, must: bool) -> Outcomes:
     values, weights = faces
     try:
-        keys = values if is_numeric(values) else objects(to_values(values, hashable=True))
-        order = np.argsort(keys, kind="stable")
+        order = np.argsort(comparable(values), kind="stable")
     except TypeError:
         if must:
             raise NotExactError("the values have no order") from None

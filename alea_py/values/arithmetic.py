@@ -118,13 +118,9 @@ class UfuncCall:
         if type(detail) is Denominators and self.on_fractions:
             values = result.values if isinstance(result, Faulty) else result
             a, b = arguments[0], arguments[-1]
-            if (
-                is_numeric(values)
-                and is_float(values)
-                and is_number_or_numeric(a)
-                and is_number_or_numeric(b)
-            ):
-                refine(self.on_fractions, a, b, detail, values)
+            gave_floats = type(values) is np.ndarray and is_float(values)
+            if gave_floats and is_number_or_numeric(a) and is_number_or_numeric(b):
+                refine(self.on_fractions, a, b, detail, np.asarray(values))
         return result
 
     def _computed(self, numbers: Iterable[Numeric]) -> Array:
@@ -136,10 +132,9 @@ class UfuncCall:
         if not self.flags_nan or not self._numpy_is_right(grids):
             return None
         try:
-            result = self._computed(grids if self.keeps_booleans else map(_counted, grids))
+            return self._computed(grids if self.keeps_booleans else map(_counted, grids))
         except FloatingPointError:
             return None
-        return result
 
     def _on_floats(self, arguments: Sequence[Argument]) -> Column:
         if self.flags_nan and all(map(is_float, arguments)):  # the usual case, in half the time

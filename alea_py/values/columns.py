@@ -237,12 +237,9 @@ def plain(value: object) -> Value:
     """A NumPy number or string, or an Estimate, as Python's own. A time keeps its unit."""
     if isinstance(value, np.floating | Estimate):
         return float(value)
-    is_number = isinstance(value, np.integer) and not isinstance(value, np.timedelta64)
-    return (
-        value.item()
-        if isinstance(value, np.generic) and (is_number or value.dtype.kind in "bSU")
-        else value
-    )
+    if isinstance(value, np.generic) and value.dtype.kind in "iubSU":
+        return value.item()
+    return value
 
 
 def is_missing(value: Value) -> bool:
@@ -318,6 +315,11 @@ def to_values(column: Column, *, hashable: bool = False) -> list[Value]:
         return [tuple(flat[row :: column.rows]) for row in range(column.rows)]
     spans = zip(starts(column.lengths).tolist(), column.lengths.tolist(), strict=True)
     return [tuple(flat[start : start + length]) for start, length in spans]
+
+
+def comparable(column: Column) -> Array:
+    """An array whose entries compare as the values do."""
+    return column if is_numeric(column) else objects(to_values(column, hashable=True))
 
 
 # Draws as `take` returns them.

@@ -205,10 +205,9 @@ def denominator_of(values: Column) -> int | None:
     rest = values[np.isfinite(values)] if values.dtype.kind == "f" else values[:0]
     while len(rest):
         fraction = fraction_of(rest[0])
-        if (
-            fraction is None
-            or (denominator := math.lcm(denominator, fraction.denominator)) >= _EXACT
-        ):
+        if fraction is None:
+            return None
+        if (denominator := math.lcm(denominator, fraction.denominator)) >= _EXACT:
             return None
         rest = rest[1:]
         with np.errstate(all="ignore"):

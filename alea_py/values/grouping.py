@@ -7,7 +7,7 @@ from numpy import uint64
 
 from alea_py.arrays import Array, Ints
 from alea_py.core.jit import kernel
-from alea_py.values.columns import Argument, Faulty, Record, Vector, objects, to_values
+from alea_py.values.columns import Argument, Faulty, Record, Vector, comparable
 
 
 @kernel
@@ -94,7 +94,7 @@ def _keys(column: Argument) -> Iterator[Ints]:
         for j in range(column.length):
             yield from _keys(column.element(j))
     elif type(column) is Vector:
-        yield _object_keys(objects(to_values(column, hashable=True)))
+        yield _object_keys(comparable(column))
 
 
 def group(columns: Iterable[Argument], size: int) -> tuple[Ints, Ints]:

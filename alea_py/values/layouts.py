@@ -62,9 +62,8 @@ def from_arrays(result: Value, size: int, name: str) -> Column:
     elif isinstance(result, tuple):
         fields, names = tuple(from_arrays(own, size, name) for own in result), None
     else:
-        array = np.array(
-            result.astype(float).filled(np.nan) if hasattr(result, "filled") else result
-        )
+        is_masked = hasattr(result, "filled")
+        array = np.array(result.astype(float).filled(np.nan) if is_masked else result)
         if array.shape[:1] != (size,):
             raise UsageError(
                 f"{name} was given {size} draws, and returned an array of shape {array.shape}. "

@@ -146,9 +146,8 @@ def _by_broadcasting(
     lengths = {len(grid) for grid in grids if isinstance(grid, np.ndarray) and grid.ndim == 2}
     if len(lengths) > 1 or 0 in lengths or (result := operation.on_grids(grids)) is None:
         return None
-    return Vector(
-        result.ravel() if result.shape[1] == size else result.repeat(size), len(result), size
-    )
+    flat = result.ravel() if result.shape[1] == size else result.repeat(size)
+    return Vector(flat, len(result), size)
 
 
 def for_each_element(argument: Argument, vector: Vector) -> Argument:

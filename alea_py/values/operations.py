@@ -36,21 +36,11 @@ from alea_py.values.operation import (
 )
 from alea_py.values.powers import power
 
-
-def _infix(symbol: str, precedence: int) -> Notation:
-    return Notation(Style.INFIX, symbol, precedence)
-
-
-def _prefix(symbol: str) -> Notation:
-    return Notation(Style.PREFIX, symbol, 7)
-
-
-def _function(name: str) -> Notation:
-    return Notation(Style.FUNCTION, name)
-
-
-def _method(name: str) -> Notation:
-    return Notation(Style.METHOD, name)
+_infix = partial(Notation, Style.INFIX)
+_prefix = partial(Notation, Style.PREFIX, precedence=7)
+_function = partial(Notation, Style.FUNCTION)
+_method = partial(Notation, Style.METHOD)
+_flagging = partial(UfuncCall, flags_nan=True)
 
 
 def _past_int64(expression: str) -> str:
@@ -88,66 +78,53 @@ def _numeric(
 
 # Arithmetic.
 ADD = _numeric(
-    UfuncCall(np.add, operator.add, sum_fits, flags_nan=True, on_fractions=decimals.add),
+    _flagging(np.add, operator.add, sum_fits, on_fractions=decimals.add),
     ScalarSource("{0} + {1}", "number", overflows=_past_int64("float({0}) + float({1})")),
     _infix("+", 5),
     signs=(1, 1),
     inverses=(lambda y, b: (y - b, 1), lambda y, a: (y - a, 1)),
 )
 SUBTRACT = _numeric(
-    UfuncCall(np.subtract, operator.sub, sum_fits, flags_nan=True, on_fractions=decimals.subtract),
+    _flagging(np.subtract, operator.sub, sum_fits, on_fractions=decimals.subtract),
     ScalarSource("{0} - {1}", "number", overflows=_past_int64("float({0}) - float({1})")),
     _infix("-", 5),
     signs=(1, -1),
     inverses=(lambda y, b: (b + y, 1), lambda y, a: (a - y, 1)),
 )
 MULTIPLY = _numeric(
-    UfuncCall(
-        np.multiply, bounded_product, product_fits, flags_nan=True, on_fractions=decimals.multiply
-    ),
+    _flagging(np.multiply, bounded_product, product_fits, on_fractions=decimals.multiply),
     ScalarSource("{0} * {1}", "number", overflows=_past_int64("float({0}) * float({1})")),
     _infix("*", 6),
     inverses=(lambda y, b: (y / b, 1 / b), lambda y, a: (y / a, 1 / a)),
 )
 DIVIDE = _numeric(
-    UfuncCall(
-        np.divide,
-        operator.truediv,
-        quotient_fits,
-        _by_zero,
-        flags_nan=True,
-        on_fractions=decimals.divide,
-    ),
+    _flagging(np.divide, operator.truediv, quotient_fits, _by_zero, on_fractions=decimals.divide),
     ScalarSource("{0} / {1}", fails="{1} == 0"),
     _infix("/", 6),
     inverses=(lambda y, b: (y * b, b), lambda y, a: (a / y, a / y / y)),
 )
 FLOOR_DIVIDE = _numeric(
-    UfuncCall(
+    _flagging(
         np.floor_divide,
         operator.floordiv,
         negation_fits,
         _by_zero,
-        flags_nan=True,
         on_fractions=decimals.floor_divide,
     ),
     ScalarSource("{0} // {1}", "number", fails="{1} == 0"),
     _infix("//", 6),
 )
 REMAINDER = _numeric(
-    UfuncCall(
-        np.remainder, operator.mod, None, _by_zero, flags_nan=True, on_fractions=decimals.remainder
-    ),
+    _flagging(np.remainder, operator.mod, None, _by_zero, on_fractions=decimals.remainder),
     ScalarSource("{0} % {1}", "number", fails="{1} == 0"),
     _infix("%", 6),
 )
 POWER = _numeric(
-    UfuncCall(
+    _flagging(
         np.power,
         bounded_power,
         power_fits,
         lambda a, b: (a == 0) & (b < 0),
-        flags_nan=True,
         on_fractions=decimals.power,
         quicker=power,
     ),
@@ -160,48 +137,44 @@ POWER = _numeric(
     _infix("**", 8),
 )
 SQUARE = _numeric(
-    UfuncCall(
-        np.square,
-        lambda x: bounded_product(x, x),
-        product_fits,
-        flags_nan=True,
-        on_fractions=decimals.multiply,
+    _flagging(
+        np.square, lambda x: bounded_product(x, x), product_fits, on_fractions=decimals.multiply
     ),
     ScalarSource("{0} * {0}", "number", overflows="abs({0}) > 3037000499"),
 )
 NEGATIVE = _numeric(
-    UfuncCall(np.negative, operator.neg, negation_fits, flags_nan=True),
+    _flagging(np.negative, operator.neg, negation_fits),
     ScalarSource("-{0}", "number", overflows=_past_int64("float({0})")),
     _prefix("-"),
     signs=(-1,),
     inverses=(lambda y: (-y, 1),),
 )
 POSITIVE = _numeric(
-    UfuncCall(np.positive, operator.pos, flags_nan=True),
+    _flagging(np.positive, operator.pos),
     ScalarSource("{0}", "number"),
     _prefix("+"),
     signs=(1,),
 )
 ABSOLUTE = _numeric(
-    UfuncCall(np.absolute, abs, negation_fits, flags_nan=True),
+    _flagging(np.absolute, abs, negation_fits),
     ScalarSource("abs({0})", "number", overflows=_past_int64("float({0})")),
     _function("abs"),
 )
 MAXIMUM = _numeric(
-    UfuncCall(np.maximum, max, keeps_booleans=True, flags_nan=True),
+    _flagging(np.maximum, max, keeps_booleans=True),
     ScalarSource("{0} if {0} > {1} else {1}", "operand"),
 )
 MINIMUM = _numeric(
-    UfuncCall(np.minimum, min, keeps_booleans=True, flags_nan=True),
+    _flagging(np.minimum, min, keeps_booleans=True),
     ScalarSource("{0} if {0} < {1} else {1}", "operand"),
 )
 EXP = _numeric(
-    UfuncCall(np.exp, flags_nan=True),
+    _flagging(np.exp),
     ScalarSource("math.exp({0})"),
     inverses=(lambda y: (np.log(y), 1 / y),),
 )
 LOG = _numeric(
-    UfuncCall(np.log, flags_nan=True),
+    _flagging(np.log),
     ScalarSource("math.log({0})"),
     inverses=(lambda y: (np.exp(y), np.exp(y)),),
 )
@@ -236,11 +209,11 @@ _numeric(
 )
 _ufunc: np.ufunc
 for _ufunc in (np.sqrt, np.log1p, np.expm1):
-    _numeric(UfuncCall(_ufunc, flags_nan=True), ScalarSource(f"math.{_ufunc.__name__}({{0}})"))
+    _numeric(_flagging(_ufunc), ScalarSource(f"math.{_ufunc.__name__}({{0}})"))
 for _ufunc in (np.floor, np.ceil, np.trunc):
     _source = ScalarSource(f"rounding.{_ufunc.__name__}({{0}})", "number", on_integers="{0}")
-    _numeric(UfuncCall(_ufunc, flags_nan=True), _source, whole=True)
-_numeric(UfuncCall(np.rint, flags_nan=True), ScalarSource("rounding.rint({0})"), whole=True)
+    _numeric(_flagging(_ufunc), _source, whole=True)
+_numeric(_flagging(np.rint), ScalarSource("rounding.rint({0})"), whole=True)
 for _name in ("log2", "log10", "fabs", "sin", "cos", "tan", "sinh", "cosh", "tanh"):
     _numeric(UfuncCall(getattr(np, _name)), ScalarSource(f"math.{_name}({{0}})"))
 for _name in ("sin", "cos", "tan", "sinh", "cosh", "tanh"):
@@ -262,7 +235,7 @@ SPECIAL_SOURCES = {
 
 
 def _comparison(ufunc: np.ufunc, symbol: str, compare: Function) -> Operation:
-    call = UfuncCall(ufunc, compare, compares=True, keeps_booleans=True, flags_nan=True)
+    call = _flagging(ufunc, compare, compares=True, keeps_booleans=True)
     return Operation(
         ufunc.__name__,
         call.__call__,

@@ -19,13 +19,13 @@ from alea_py.values.columns import (
     Record,
     Vector,
     assemble,
+    comparable,
     concatenate,
     filled,
     from_values,
     is_number_or_numeric,
     is_numeric,
     magnitude,
-    objects,
     pick,
     row_count,
     starts,
@@ -173,10 +173,7 @@ def scan(step: Operation, name: str, column: Column, detail: object = None) -> C
 def _locate_fixed(name: str, vector: Vector) -> Column:
     if not vector.length:
         return _of_nothing(f"np.{name}", vector.rows)
-    flat = (
-        vector.flat if is_numeric(vector.flat) else objects(to_values(vector.flat, hashable=True))
-    )
-    grid = flat.reshape(vector.length, vector.rows)
+    grid = comparable(vector.flat).reshape(vector.length, vector.rows)
     return np.asarray(grid.argmin(0) if name == "argmin" else grid.argmax(0))
 
 
@@ -193,9 +190,8 @@ def end_to_end(*columns: Argument) -> Vector:
     size = row_count(columns)
     parts = [as_vector(filled(column, size)) for column in columns]
     if all(part.fixed for part in parts):
-        return Vector(
-            concatenate([part.flat for part in parts]), sum(p.length for p in parts), size
-        )
+        flat = concatenate([part.flat for part in parts])
+        return Vector(flat, sum(part.length for part in parts), size)
     parts = [part.ragged() for part in parts]
     order = np.concatenate([part.owners() for part in parts]).argsort(kind="stable")
     total = np.sum([part.row_lengths() for part in parts], axis=0)
@@ -209,7 +205,7 @@ def interpolated(column: Column, detail: tuple[Floats, Floats, float, float]) ->
 def _sort_fixed(vector: Vector) -> Vector:
     flat, length, rows = vector.flat, vector.length, vector.rows
     if not is_numeric(flat):
-        values = objects(to_values(flat, hashable=True)).reshape(length, rows)
+        values = comparable(flat).reshape(length, rows)
         entries = values.argsort(0, kind="stable") * rows + np.arange(rows)
         return Vector(pick(flat, entries.ravel()), length, rows)
     grid = flat.reshape(length, rows)
@@ -226,16 +222,19 @@ def sort(column: Column) -> Column:
     return _by_length(_sort_fixed, column)
 
 
-def _slice_fixed(window: slice, vector: Vector) -> Vector:
-    return _chosen(np.arange(vector.length)[window], vector)
-
-
-def _chosen(chosen: Ints, vector: Vector) -> Vector:
+def _chosen(places: Ints | slice, vector: Vector) -> Vector:
+    chosen = np.arange(vector.length)[places] if isinstance(places, slice) else places
     if type(vector.flat) is np.ndarray:
         grid = vector.flat.reshape(vector.length, vector.rows)
         return Vector(grid[chosen].ravel(), len(chosen), vector.rows)
     entries = (chosen[:, None] * vector.rows + np.arange(vector.rows)).ravel()
     return Vector(pick(vector.flat, entries), len(chosen), vector.rows)
+
+
+def _at(vector: Vector, rows: Ints, places: Ints) -> Column:
+    if isinstance(vector.lengths, int):
+        return pick(vector.flat, places * vector.rows + rows)
+    return pick(vector.flat, starts(vector.lengths)[rows] + places)
 
 
 def _element(vector: Vector, key: Argument) -> Column | None:
@@ -247,9 +246,7 @@ def _element(vector: Vector, key: Argument) -> Column | None:
     place = np.where(np.less(key, 0), key + vector.lengths, key)
     if not np.all((place >= 0) & (place < vector.lengths)):
         return None
-    if isinstance(vector.lengths, int):
-        return pick(vector.flat, place * vector.rows + np.arange(vector.rows))
-    return pick(vector.flat, starts(vector.lengths) + place)
+    return _at(vector, np.arange(vector.rows), place)
 
 
 def _elements(vector: Vector, keys: Vector) -> Vector:
@@ -262,11 +259,7 @@ def _elements(vector: Vector, keys: Vector) -> Vector:
     places = np.where(np.less(places, 0), places + sizes, places)
     if np.any((places < 0) | (places >= sizes)):
         raise IndexError("a vector of positions holds one that is out of range")
-    if isinstance(vector.lengths, int):
-        entries = places * vector.rows + owners
-    else:
-        entries = starts(vector.lengths)[owners] + places
-    return Vector(pick(vector.flat, entries), keys.lengths, keys.rows)
+    return Vector(_at(vector, owners, places), keys.lengths, keys.rows)
 
 
 def at_places(column: Column, detail: Ints) -> Column:
@@ -290,12 +283,11 @@ def index(column: Argument, key: Argument) -> Column:
             return column.fields[column.names.index(key)]
     if type(column) is Vector:
         if type(key) is slice:
-            return _by_length(partial(_slice_fixed, key), column)
+            return _by_length(partial(_chosen, key), column)
         if (element := _element(column, key)) is not None:
             return element
-    return per_value(
-        _item if type(column) is Vector else operator.getitem, (column, key), "indexing"
-    )
+        return per_value(_item, (column, key), "indexing")
+    return per_value(operator.getitem, (column, key), "indexing")
 
 
 def _item(elements: tuple[object, ...], key: int) -> object:
