@@ -37,9 +37,9 @@ class BatchStream(Stream):
         self.calls += 1
         shape = self.length if members is None else len(members), self.lanes.size
         is_long = self.length > LONG
-        grid: Array = (
-            np.empty(shape, recipe.sampler.dtype, "F" if is_long else "C") if out is None else out
-        )
+        grid = out
+        if grid is None:
+            grid = np.empty(shape, recipe.sampler.dtype, "F" if is_long else "C")
         if is_long:
             self._draw_by_draw(recipe, slot, members, grid)
             return np.ascontiguousarray(grid) if out is None else out

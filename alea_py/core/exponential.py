@@ -4,6 +4,7 @@ The method is that of Marsaglia and Tsang (2000, doi:10.18637/jss.v005.i08), wit
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -28,6 +29,18 @@ def _layers() -> Floats:
 
 
 LAYERS = _layers()
+
+
+class Power(NamedTuple):
+    """The constants of a law with a shape and a scale."""
+
+    power: float
+    scale: float
+
+
+@scalar
+def power_setup(shape: float, scale: float) -> Power:
+    return Power(1.0 / shape, scale)
 
 
 @scalar

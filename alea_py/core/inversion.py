@@ -90,9 +90,8 @@ def _tabulate_each(weights: Floats, widths: Ints, cell_bits: Ints, ends: Ints) -
     table = np.empty(ends[-1], np.int64)
     origin = used = 0
     for member in range(len(widths)):
-        _fill(
-            table[origin : ends[member]], weights[used : used + widths[member]], cell_bits[member]
-        )
+        own = weights[used : used + widths[member]]
+        _fill(table[origin : ends[member]], own, cell_bits[member])
         origin, used = ends[member], used + widths[member]
     return table
 

@@ -1,6 +1,7 @@
 """Scalar mathematics for samplers, free of branches and library calls so that it vectorises."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float64, uint64
@@ -18,6 +19,18 @@ _E10, _E11, _E12, _E13, _E15, _E17, _E19, _E21 = (
     1 / math.factorial(k) for k in (10, 11, 12, 13, 15, 17, 19, 21)
 )
 HALF_LOG_TAU = 0.5 * math.log(math.tau)
+
+
+class Placement(NamedTuple):
+    """The constants of a sampler that moves and stretches a standard draw."""
+
+    loc: float
+    scale: float
+
+
+@scalar
+def placement_setup(loc: float, scale: float) -> Placement:
+    return Placement(loc, scale)
 
 
 @scalar

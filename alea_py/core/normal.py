@@ -5,7 +5,6 @@ exponential hat over the tail, so a rejected tail draw simply starts again.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy import uint64
@@ -14,7 +13,7 @@ from alea_py.arrays import Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
-from alea_py.core.maths import as_bits, as_float, log, unit
+from alea_py.core.maths import Placement, as_bits, as_float, log, placement_setup, unit
 from alea_py.core.philox import Word
 
 _COUNT = 1024
@@ -60,29 +59,19 @@ def ziggurat_edge(word: Word, table: Floats) -> tuple[float, float]:
     return _signed(x, word), (math.exp(-0.5 * x * x) - low) / (table[layer + _HEIGHTS + _ONE] - low)
 
 
-class _Constants(NamedTuple):
-    mu: float
-    sigma: float
-
-
 @scalar
-def _setup(mu: float, sigma: float) -> _Constants:
-    return _Constants(mu, sigma)
-
-
-@scalar
-def _core(word: Word, spare: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
+def _core(word: Word, spare: Word, law: Placement, table: Floats) -> tuple[float, bool]:
     z, inside = ziggurat(word, table)
-    return law.mu + law.sigma * z, inside
+    return law.loc + law.scale * z, inside
 
 
 @scalar
-def _edge(word: Word, more: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
+def _edge(word: Word, more: Word, law: Placement, table: Floats) -> tuple[float, bool]:
     z, chance = ziggurat_edge(word, table)
-    return law.mu + law.sigma * z, unit(more) < chance
+    return law.loc + law.scale * z, unit(more) < chance
 
 
-_SAMPLER = Sampler("normal", np.float64, 64, _setup, (_core, _edge), LAYERS)
+_SAMPLER = Sampler("normal", np.float64, 64, placement_setup, (_core, _edge), LAYERS)
 
 
 def normal(mu: Numbers, sigma: Numbers) -> Recipe:

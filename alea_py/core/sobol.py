@@ -1,6 +1,5 @@
 """Sobol points under a random linear scramble and a digital shift (Matoušek, 1998).
 
-from functools import lru_cache
 SciPy gives the direction numbers. Its own scrambling takes longer than a small query does.
 """
 

@@ -46,9 +46,8 @@ class BetaLaw(Parametric, ContinuousLaw):
         a, b, special = self.a, self.b, scipy.special
         inner = special.xlogy(a - 1, x) + special.xlog1py(b - 1, -x) - special.betaln(a, b)
         if np.max(a + b) > 200:  # there the terms above cancel
-            stable = (
-                log_binomial(a, b, x, 1 - x) + np.log(a / (a + b) * b) - np.log(x) - np.log1p(-x)
-            )
+            logs = log_binomial(a, b, x, 1 - x) + np.log(a / (a + b) * b)
+            stable = logs - np.log(x) - np.log1p(-x)
             inner = np.where((x > 0) & (x < 1), stable, inner)
         return np.where((x >= 0) & (x <= 1), inner, -np.inf)
 

@@ -208,12 +208,8 @@ class BinomialLaw(Parametric, CountLaw):
 
     def log_likelihood(self, data: Array) -> Numbers:
         successes, failures = float(data.sum()), self.n * len(data) - float(data.sum())
-        if (
-            type(self.n) is not int
-            or min(successes, failures) <= 0
-            or data.max() > self.n
-            or self.n > 2**50
-        ):
+        has_one_n = type(self.n) is int and self.n <= 2**50
+        if not has_one_n or min(successes, failures) <= 0 or data.max() > self.n:
             return super().log_likelihood(data)
         best = successes / (successes + failures)
         of_successes = successes * (np.log(self.p) - np.log(best))

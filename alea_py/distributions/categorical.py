@@ -38,11 +38,8 @@ def _is_numbered_by_row(values: Value) -> bool:
     if not labels(values) or getattr(values, "ndim", 0) != 1:
         return False
     index = values.index
-    return (
-        type(index).__name__ == "RangeIndex"
-        and index.name is None
-        and values.name not in ("count", "proportion")
-    )
+    is_default = type(index).__name__ == "RangeIndex" and index.name is None
+    return is_default and values.name not in ("count", "proportion")
 
 
 @family()
@@ -60,11 +57,8 @@ class Categorical(Family[T]):
 
     def _pairs(self) -> tuple[list[object], list[object]]:
         given: Value = self.values
-        if (
-            isinstance(given, Handle)
-            and (names := labels_of(given._node.form))
-            and self.weights is None
-        ):
+        is_lone_variable = isinstance(given, Handle) and self.weights is None
+        if is_lone_variable and (names := labels_of(given._node.form)):
             return list(names), _elements(given)
         if self.weights is not None:
             values = listed(given, "Categorical", "values")
@@ -113,9 +107,8 @@ class Categorical(Family[T]):
         is_mixture = has_variable(column) or (is_batch and any(map(is_sequence, values)))
         varying = VaryingWeights(np.arange(len(values)) if is_mixture else column)
         names = [f"weight {place}" for place in range(len(weights))]
-        drawn = family_source(
-            varying, dict.fromkeys(names, _WEIGHT), dict(zip(names, weights, strict=True))
-        )
+        named = dict(zip(names, weights, strict=True))
+        drawn = family_source(varying, dict.fromkeys(names, _WEIGHT), named)
         return combine(mixture, [drawn, *values]) if is_mixture else drawn
 
 

@@ -1,7 +1,6 @@
 """The Cauchy law, which is Student's with one degree of freedom, by inversion."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from alea_py.arrays import Array
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
-from alea_py.core.maths import sine, unit
+from alea_py.core.maths import Placement, placement_setup, sine, unit
 from alea_py.core.philox import Word
 from alea_py.distributions.student_t import StandardT
 from alea_py.laws.law import Draws
@@ -19,34 +18,21 @@ from alea_py.laws.rules import REAL, TAIL_SCALE
 from alea_py.variable.family import Family, Parameter, family, parameter
 
 
-class _Constants(NamedTuple):
-    loc: float
-    scale: float
-
-
 @scalar
-def _setup(loc: float, scale: float) -> _Constants:
-    return _Constants(loc, scale)
-
-
-@scalar
-def _invert(word: Word, spare: Word, law: _Constants, table: Array) -> tuple[float, bool]:
+def _invert(word: Word, spare: Word, law: Placement, table: Array) -> tuple[float, bool]:
     # The cosine is the sine of the rest of the angle, which keeps the tails accurate.
     turn = unit(word) - 0.5
     tangent = sine(math.pi * turn) / sine(math.pi * (0.5 - abs(turn)))
     return law.loc + law.scale * tangent, True
 
 
-_SAMPLER = Sampler("cauchy", np.float64, 64, _setup, (_invert,))
+_SAMPLER = Sampler("cauchy", np.float64, 64, placement_setup, (_invert,))
 
 
 class CauchyLaw(Parametric, Rescaled):
     @property
     def standard(self) -> StandardT:
         return StandardT(1.0)
-
-    def placement(self) -> tuple[float, float]:
-        return self.loc, self.scale
 
     def recipe(self, few: bool = False) -> Recipe:
         return Recipe(_SAMPLER, self.parameters)

@@ -36,10 +36,7 @@ class ListedLaw(FiniteLaw):
         count = len(self.weights)
         if self.equal:
             return f"Choice([{listing(values, count)}])"
-        pairs = (
-            f"{value}: {float(weight):g}"
-            for value, weight in zip(values, self.weights, strict=False)
-        )
+        pairs = map("{}: {:g}".format, values, map(float, self.weights))
         return f"Categorical({{{listing(pairs, count)}}})"
 
 

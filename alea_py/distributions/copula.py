@@ -61,9 +61,8 @@ def _matrix(given: Value, names: Labels, size: int) -> Floats:
         raise UsageError("correlate: the rank correlation must be plain numbers, not a variable")
     check_unmasked(given, _NAME)
     if names and hasattr(given, "columns"):
-        given = given.iloc[
-            places(list(given.index), names, _NAME), places(list(given), names, _NAME)
-        ]
+        rows = places(list(given.index), names, _NAME)
+        given = given.iloc[rows, places(list(given), names, _NAME)]
     try:
         matrix = np.array(given, float)
     except (TypeError, ValueError):

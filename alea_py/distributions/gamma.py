@@ -102,9 +102,8 @@ class GammaLaw(Parametric, ContinuousLaw):
     def log_density(self, x: Floats) -> Floats:
         a, z = self.shape, x / self._unit
         if np.max(a) < 100:
-            inner = (
-                scipy.special.xlogy(a - 1, z) - z - scipy.special.gammaln(a) - np.log(self._unit)
-            )
+            logs = scipy.special.xlogy(a - 1, z) - z - scipy.special.gammaln(a)
+            inner = logs - np.log(self._unit)
         else:
             at_zero = np.where(a == 1, -np.log(self._unit), np.sign(1 - a) * np.inf)
             inner = np.where(z == 0, at_zero, log_poisson(a, z) + np.log(a) - np.log(x))

@@ -1,7 +1,6 @@
 """The Gumbel law of largest values, as the logarithm of an exponential draw."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 import scipy
@@ -11,7 +10,7 @@ from alea_py.core.driver import Sampler
 from alea_py.core.exponential import LAYERS, exponential_core, exponential_edge
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
-from alea_py.core.maths import log
+from alea_py.core.maths import Placement, log, placement_setup
 from alea_py.core.philox import Word
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.moments import RawMoments, from_cumulants, moments_of_affine
@@ -21,34 +20,24 @@ from alea_py.laws.rules import REAL, SPREAD
 from alea_py.variable.family import Family, Parameter, family, parameter
 
 
-class _Constants(NamedTuple):
-    loc: float
-    scale: float
-
-
 @scalar
-def _setup(loc: float, scale: float) -> _Constants:
-    return _Constants(loc, scale)
-
-
-@scalar
-def _value(e: float, law: _Constants) -> float:
+def _value(e: float, law: Placement) -> float:
     return law.loc - law.scale * log(e)
 
 
 @scalar
-def _core(word: Word, spare: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
+def _core(word: Word, spare: Word, law: Placement, table: Floats) -> tuple[float, bool]:
     e, inside = exponential_core(word, table)
     return _value(e, law), inside
 
 
 @scalar
-def _edge(word: Word, more: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
+def _edge(word: Word, more: Word, law: Placement, table: Floats) -> tuple[float, bool]:
     e, kept = exponential_edge(word, more, table)
     return _value(e, law), kept
 
 
-_SAMPLER = Sampler("gumbel", np.float64, 64, _setup, (_core, _edge), LAYERS)
+_SAMPLER = Sampler("gumbel", np.float64, 64, placement_setup, (_core, _edge), LAYERS)
 
 
 class GumbelLaw(Parametric, ContinuousLaw):

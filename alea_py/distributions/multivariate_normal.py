@@ -138,14 +138,10 @@ class MultivariateNormal(Family[tuple[float, ...]]):
                 f"pdf: a point has {len(root)} coordinates, got shape {points.shape}"
             )
         z = np.linalg.solve(root, (points - mean).reshape(-1, len(root)).T)
-        density = np.exp(0.5 * (len(root) - (z * z).sum(0)) - self.entropy()).reshape(
-            points.shape[:-1]
-        )
-        return (
-            Estimates(density, 0.0, Quality())
-            if density.ndim
-            else Estimate(density.item(), 0.0, Quality())
-        )
+        density = np.exp(0.5 * (len(root) - (z * z).sum(0)) - self.entropy())
+        if points.ndim == 1:
+            return Estimate(density.item(), 0.0, Quality())
+        return Estimates(density.reshape(points.shape[:-1]), 0.0, Quality())
 
     def entropy(self, rng: Seed = None, **options: Unpack[Keywords]) -> Estimate:
         """The differential entropy in nats."""

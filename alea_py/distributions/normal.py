@@ -50,9 +50,8 @@ class NormalLaw(Parametric, ContinuousLaw):
         return self.mu, self.sigma * self.sigma
 
     def log_density(self, x: Floats) -> Floats:
-        return np.asarray(
-            -0.5 * np.square((x - self.mu) / self.sigma) - (np.log(self.sigma) + HALF_LOG_TAU)
-        )
+        z = (x - self.mu) / self.sigma
+        return np.asarray(-0.5 * np.square(z) - (np.log(self.sigma) + HALF_LOG_TAU))
 
     def log_likelihood(self, data: Array) -> Numbers:
         n = len(data)
@@ -61,7 +60,7 @@ class NormalLaw(Parametric, ContinuousLaw):
         if n > 1:
             squares += np.square(data.std() / self.sigma)
         squares *= -0.5 * n
-        return np.asarray(squares - n * (np.log(self.sigma) + math.log(math.tau) / 2))
+        return np.asarray(squares - n * (np.log(self.sigma) + HALF_LOG_TAU))
 
     def log_density_of_all(self, x: Array, shape: tuple[int, ...]) -> Floats:
         if not is_whole_grid(self.mu, x) or np.ndim(self.sigma) > 1:

@@ -1,13 +1,12 @@
 """The Pareto law, as the exponential of an exponential draw."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from alea_py.arrays import Floats, Numbers
 from alea_py.core.driver import Sampler
-from alea_py.core.exponential import LAYERS, exponential_core, exponential_edge
+from alea_py.core.exponential import LAYERS, Power, exponential_core, exponential_edge, power_setup
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
 from alea_py.core.maths import exp
@@ -19,34 +18,24 @@ from alea_py.laws.rules import TAIL_INDEX, Rule
 from alea_py.variable.family import Family, Parameter, family, parameter
 
 
-class _Constants(NamedTuple):
-    power: float
-    scale: float
-
-
 @scalar
-def _setup(shape: float, scale: float) -> _Constants:
-    return _Constants(1.0 / shape, scale)
-
-
-@scalar
-def _value(e: float, law: _Constants) -> float:
+def _value(e: float, law: Power) -> float:
     return law.scale * exp(law.power * e)
 
 
 @scalar
-def _core(word: Word, spare: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
+def _core(word: Word, spare: Word, law: Power, table: Floats) -> tuple[float, bool]:
     e, inside = exponential_core(word, table)
     return _value(e, law), inside
 
 
 @scalar
-def _edge(word: Word, more: Word, law: _Constants, table: Floats) -> tuple[float, bool]:
+def _edge(word: Word, more: Word, law: Power, table: Floats) -> tuple[float, bool]:
     e, kept = exponential_edge(word, more, table)
     return _value(e, law), kept
 
 
-_SAMPLER = Sampler("pareto", np.float64, 64, _setup, (_core, _edge), LAYERS)
+_SAMPLER = Sampler("pareto", np.float64, 64, power_setup, (_core, _edge), LAYERS)
 
 
 class ParetoLaw(Parametric, ContinuousLaw):

@@ -20,9 +20,8 @@ class PERTLaw(Parametric, Rescaled):
     @property
     def standard(self) -> BetaLaw:
         width = self.high - self.low + (self.high == self.low)
-        return BetaLaw(
-            1 + 4 * (self.mode - self.low) / width, 1 + 4 * (self.high - self.mode) / width
-        )
+        left, right = self.mode - self.low, self.high - self.mode
+        return BetaLaw(1 + 4 * left / width, 1 + 4 * right / width)
 
     def placement(self) -> tuple[float, float]:
         return self.low, self.high - self.low

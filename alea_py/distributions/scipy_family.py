@@ -14,13 +14,6 @@ from alea_py.laws.rules import Rule
 from alea_py.values.calls import without_nan
 from alea_py.values.columns import Argument, Column, is_column
 
-# Our name, then SciPy's for a frozen law and for one of the newer kind.
-METHODS = {
-    "cdf": ("cdf", "cdf"),
-    "sf": ("sf", "ccdf"),
-    "quantile": ("ppf", "icdf"),
-    "upper": ("isf", "iccdf"),
-}
 ANY_NUMBER = Rule("a number", -np.inf, np.inf)
 
 
@@ -28,9 +21,37 @@ def is_discrete(kind: type) -> bool:
     return any(base.__name__ in ("rv_discrete", "DiscreteDistribution") for base in kind.__mro__)
 
 
-def call(dist: Any, name: str, x: float | Floats) -> Floats:
-    with np.errstate(all="ignore"):
-        return np.asarray(getattr(dist, METHODS[name][not hasattr(dist, "ppf")])(x), float)
+class OfScipy(Law):
+    """What SciPy's `dist` can say. It is frozen, or of the newer kind, whose names differ."""
+
+    name = "from_scipy"
+
+    def __init__(self, dist: Any) -> None:
+        self.dist = dist
+        self.frozen = hasattr(dist, "ppf")
+
+    @np.errstate(all="ignore")
+    def _call(self, if_frozen: str, if_newer: str, x: Floats) -> Floats:
+        return np.asarray(getattr(self.dist, if_frozen if self.frozen else if_newer)(x), float)
+
+    def log_density(self, x: Floats) -> Floats:
+        return np.asarray(self.dist.logpdf(x) if self.continuous else self.dist.logpmf(x))
+
+    def cdf(self, x: Floats) -> Floats:
+        return self._call("cdf", "cdf", x)
+
+    def sf(self, x: Floats) -> Floats:
+        return self._call("sf", "ccdf", x)
+
+    def quantile(self, q: Floats) -> Array:
+        x = self._call("ppf", "icdf", q)
+        if self.continuous:
+            return x
+        k = np.maximum(x, self.support()[0])
+        return k.astype(np.int64) if np.all((np.abs(k) < 2**62) & (k == np.floor(k))) else k
+
+    def upper_quantile(self, s: Floats) -> Floats:
+        return self._call("isf", "iccdf", s)
 
 
 class ScipyFamily(LawFamily):
@@ -68,17 +89,16 @@ class ScipyFamily(LawFamily):
             raise ParameterError(f"{self.code(shown)}: a parameter is out of its range")
         if not any(map(is_column, values)):
             return self.adapt(dist)
-        return (_Continuous if self.continuous else _Discrete)(self, values, dist)
+        return (_Continuous if self.continuous else _Varying)(self, values, dist)
 
 
-class _Varying(Law):
-    name = "from_scipy"
+class _Varying(OfScipy):
     fixed = False
 
     def __init__(self, family: ScipyFamily, values: Sequence[float | Array], dist: Any) -> None:
+        super().__init__(dist)
         self.family = family
         self.values = values
-        self.dist = dist
 
     def at(self, rows: Ints) -> Any:
         values = [at_rows(value, rows) for value in self.values]
@@ -94,34 +114,12 @@ class _Varying(Law):
     def mean_and_variance(self) -> tuple[Numbers, Numbers]:
         # SciPy's formulas and integrals give a number even where there is none.
         lower, upper = self.tail_index(upper=False), self.tail_index(upper=True)
-        variance = self.dist.var() if hasattr(self.dist, "ppf") else self.dist.variance()
+        variance = self.dist.var() if self.frozen else self.dist.variance()
         diverging = np.where(upper > 1, 0, np.inf) - np.where(lower > 1, 0, np.inf)
         mean = np.where(diverging == 0, self.dist.mean(), diverging)
         is_heavy = (np.minimum(lower, upper) <= 2) & ~np.isnan(mean)
         return mean, np.where(is_heavy, np.inf, variance + 0 * mean)
 
-    def cdf(self, x: Floats) -> Floats:
-        return call(self.dist, "cdf", x)
-
-    def sf(self, x: Floats) -> Floats:
-        return call(self.dist, "sf", x)
-
-    def quantile(self, q: Floats) -> Floats:
-        return call(self.dist, "quantile", q)
-
 
 class _Continuous(_Varying, ContinuousLaw):
-    def log_density(self, x: Floats) -> Floats:
-        return np.asarray(self.dist.logpdf(x))
-
-    def upper_quantile(self, s: Floats) -> Floats:
-        return call(self.dist, "upper", s)
-
-
-class _Discrete(_Varying):
-    def log_density(self, x: Floats) -> Floats:
-        return np.asarray(self.dist.logpmf(x))
-
-    def quantile(self, q: Floats) -> Array:
-        k = np.maximum(super().quantile(q), self.support()[0])
-        return k.astype(np.int64) if np.all((np.abs(k) < 2**62) & (k == np.floor(k))) else k
+    pass

@@ -7,10 +7,10 @@ from typing import Any, cast
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats, Numbers
+from alea_py.arrays import Array, Floats
 from alea_py.core.uniform import UNIT
 from alea_py.distributions.categorical import Categorical
-from alea_py.distributions.scipy_family import ANY_NUMBER, METHODS, ScipyFamily, call, is_discrete
+from alea_py.distributions.scipy_family import ANY_NUMBER, OfScipy, ScipyFamily, is_discrete
 from alea_py.distributions.scipy_samplers import Standard, standard_form
 from alea_py.errors import NotExactError, ParameterError, TooCostlyError, UsageError
 from alea_py.graph.evidence import Operand
@@ -29,17 +29,9 @@ from alea_py.variable.random_var import Variable, as_variable
 _MOST_SUMMED = 2**23
 
 
-class _Adapter(Law):
-    name = "from_scipy"
-
-    def __init__(self, dist: Any) -> None:
-        self.dist, self.frozen = dist, hasattr(dist, "ppf")
-
+class _Adapter(OfScipy):
     def __repr__(self) -> str:
         return f"from_scipy({self.dist.dist.name if self.frozen else type(self.dist).__name__}(…))"
-
-    def _call(self, name: str, x: Numbers) -> Floats:
-        return call(self.dist, name, x)
 
     def support(self) -> tuple[float, float]:
         low, high = self.dist.support()
@@ -75,20 +67,9 @@ class _Adapter(Law):
                     float(getattr(self.dist, name)()) - 3 * (name == "kurtosis") for name in names
                 ]
         mean, variance, skewness, kurtosis = map(as_decimal, [*shape, 0, 0, 0][:4])
-        central = [
-            1,
-            0,
-            variance,
-            skewness * variance * variance.sqrt(),
-            (kurtosis + 3) * variance**2,
-        ]
+        third, fourth = skewness * variance * variance.sqrt(), (kurtosis + 3) * variance**2
+        central = [1, 0, variance, third, fourth]
         return moments_of_affine([number(m) for m in central[: order + 1]], number(1), mean)
-
-    def cdf(self, x: Floats) -> Floats:
-        return self._call("cdf", x)
-
-    def sf(self, x: Floats) -> Floats:
-        return self._call("sf", x)
 
     def entropy(self) -> float:
         return float(self.dist.entropy())
@@ -102,9 +83,8 @@ class _Continuous(_Adapter, ContinuousLaw):
         return self._mended(super().sf(x), x, upper=True)
 
     def kinks(self) -> list[float]:
-        return [
-            float(self.dist.median())
-        ]  # SciPy does not say, and most that have one have it here
+        # SciPy does not say, and most that have one have it here.
+        return [float(self.dist.median())]
 
     def _mended(self, tail: Floats, x: Floats, upper: bool) -> Floats:
         """A small tail that has the bits of a difference from 1 is integrated instead."""
@@ -126,15 +106,6 @@ class _Continuous(_Adapter, ContinuousLaw):
         tail[is_rough] = np.where(found.success, found.integral * np.abs(reach), tail[is_rough])
         return tail
 
-    def log_density(self, x: Floats) -> Floats:
-        return np.asarray(self.dist.logpdf(x))
-
-    def quantile(self, q: Floats) -> Floats:
-        return self._call("quantile", q)
-
-    def upper_quantile(self, s: Floats) -> Floats:
-        return self._call("upper", s)
-
 
 class _Discrete(_Adapter):
     def __init__(self, dist: Any) -> None:
@@ -155,9 +126,6 @@ class _Discrete(_Adapter):
     def point_within(self, low: Floats, high: Floats, u: Floats) -> Column:
         return (self._table or self.unknown("truncation")).point_within(low, high, u)
 
-    def log_density(self, x: Floats) -> Floats:
-        return np.asarray(self.dist.logpmf(x))
-
     @cached_property
     def _table(self) -> FiniteLaw | None:
         """SciPy's generic quantile search takes a tenth of a millisecond a draw."""
@@ -173,11 +141,10 @@ class _Discrete(_Adapter):
     def quantile(self, q: Floats) -> Floats:
         if self._table and q.size > 64 and 1e-10 < q.min() <= q.max() < 1 - 1e-10:
             return self._table.quantile(q)
-        k = np.maximum(self._by_scipy(q), self.support()[0])
-        return k.astype(np.int64) if np.all((np.abs(k) < 2**62) & (k == np.floor(k))) else k
+        return self._by_scipy(q)
 
     def _by_scipy(self, q: Floats) -> Floats:
-        if np.isnan(k := self._call("quantile", q)).any():
+        if np.isnan(k := super().quantile(q)).any():
             self.unknown("quantile, as SciPy gives NaN")
         return k
 
@@ -191,11 +158,8 @@ class _Discrete(_Adapter):
             k = np.arange(max(low, middle - reach), min(high, middle + reach) + 1)
             weights = self.dist.pmf(k)
             small = weights < weights.max() * math.exp(-depth)
-            if (
-                (k[0] == low or small[0])
-                and (k[-1] == high or small[-1])
-                and weights.sum() > 1 - 1e-12
-            ):
+            reaches_ends = (k[0] == low or small[0]) and (k[-1] == high or small[-1])
+            if reaches_ends and weights.sum() > 1 - 1e-12:
                 values = k[~small].astype(np.int64) if k[0] % 1 == 0 else k[~small]
                 return Masses(values, weights[~small], k[0] > low or k[-1] < high or small.any())
             if (reach := reach * 4) > limit // 16:
@@ -267,7 +231,7 @@ def from_scipy(dist: Any, /, *args: Parameter, **named: Parameter) -> Variable:
     [1., 2.]
     """
     is_family = isinstance(dist, type) or hasattr(dist, "freeze")
-    is_univariate = hasattr(dist, "support") and any(hasattr(dist, n) for n in METHODS["quantile"])
+    is_univariate = hasattr(dist, "support") and (hasattr(dist, "ppf") or hasattr(dist, "icdf"))
     is_unfilled = isinstance(dist, type) or getattr(dist, "numargs", 0) > 0
     if not is_univariate or (not is_family if args or named else is_unfilled):
         raise UsageError(

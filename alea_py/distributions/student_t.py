@@ -85,9 +85,6 @@ class StudentTLaw(Parametric, Rescaled):
     def standard(self) -> StandardT:
         return StandardT(self.df)
 
-    def placement(self) -> tuple[float, float]:
-        return self.loc, self.scale
-
 
 @family(StudentTLaw)
 class StudentT(Family[float]):

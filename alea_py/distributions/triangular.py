@@ -69,16 +69,13 @@ class TriangularLaw(Parametric, ContinuousLaw):
         return TriangularLaw(-self.high, -self.mode, -self.low)
 
     def raw_moment(self, k: int) -> Number:
-        products = map(
-            math.prod, combinations_with_replacement((self.low, self.mode, self.high), k)
-        )
-        return sum(products) / math.comb(k + 2, 2)
+        factors = combinations_with_replacement(self.parameters, k)
+        return sum(map(math.prod, factors)) / math.comb(k + 2, 2)
 
     def mean_and_variance(self) -> tuple[Numbers, Numbers]:
         left, right = self.mode - self.low, self.high - self.mode
-        return (self.low + self.mode + self.high) / 3, (
-            left * left + left * right + right * right
-        ) / 18
+        mean = (self.low + self.mode + self.high) / 3
+        return mean, (left * left + left * right + right * right) / 18
 
     def log_density(self, x: Floats) -> Floats:
         low, mode, high = self.low, self.mode, self.high

@@ -7,15 +7,14 @@ from typing import TypeGuard
 
 import numpy as np
 
-from alea_py.arrays import Array, Floats
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.batches import LONG, BatchStream
 from alea_py.core.lanes import Recipe, Stream
 from alea_py.errors import ParameterError
 from alea_py.laws.counting import CountLaw
 from alea_py.laws.finite import FiniteLaw
-from alea_py.laws.law import Draws, Law, LawFamily, sum_down
+from alea_py.laws.law import Derived, Draws, Law, LawFamily, sum_down
 from alea_py.laws.member_tables import member_tables
-from alea_py.laws.members import Members
 from alea_py.laws.no_spread import WithoutSpread
 from alea_py.laws.parametric import ParametricFamily
 from alea_py.laws.vector import (
@@ -43,31 +42,19 @@ from alea_py.values.operation import for_each_element
 
 _FEW = 16  # members that are each worth a sampler, and a table, of their own
 _MOST_LISTED = 10_000  # values of one member, in fractions
+_BLOCK = 1024  # members at a time, as each may be an integral
 
 
-class BatchFamily(VectorFamily):
+class BatchFamily(VectorFamily, Derived):
     """Each parameter of `base` is one for all the members, or a vector."""
 
     def __init__(self, base: LawFamily, length: int | None, labels: Labels = None) -> None:
-        self.base = base
+        super().__init__(base)
         self.length = length
         self.labels = labels
-        self.continuous = base.continuous
-        self.python = base.python
 
     def __repr__(self) -> str:
         return f"a batch of {self.base!r}"
-
-    @property
-    def name(self) -> str:
-        return self.base.name
-
-    @property
-    def has_density(self) -> bool:
-        return self.base.has_density
-
-    def denominator(self) -> int | None:
-        return self.base.denominator()
 
     def code(self, arguments: list[str]) -> str:
         return self.base.code(arguments)
@@ -89,10 +76,9 @@ def _member(parameter: Argument, place: int) -> Value:
     """Its value for one member, where there is one draw."""
     if isinstance(parameter, ConstantVector):
         return parameter[place]
-    column = (
-        parameter.element(place % parameter.length) if isinstance(parameter, Vector) else parameter
-    )
-    return to_values(column)[0] if is_column(column) else column
+    if isinstance(parameter, Vector):
+        parameter = parameter.element(place % parameter.length)
+    return to_values(parameter)[0] if is_column(parameter) else parameter
 
 
 class BatchLaw(VectorLaw):
@@ -137,7 +123,7 @@ class BatchLaw(VectorLaw):
         return np.broadcast_to(law.value, (self.length, 1)).flatten()
 
     def marginals(self) -> Law:
-        return self._law if self._broadcasts else Members(self._law, self.length)
+        return self._law if self._broadcasts else _Members(self._law, self.length)
 
     def covariance(self, a: Floats, b: Floats) -> float:
         _, variances = self.marginals().mean_and_variance()
@@ -214,6 +200,44 @@ class BatchLaw(VectorLaw):
         return sum(self.marginal(place).entropy() for place in range(self.length))
 
 
+class _Members(Law):
+    """The marginal laws, where `law` wants an entry of each parameter for each value.
+
+    A function of points gives a row for each member.
+    """
+
+    def __init__(self, law: Law, length: int) -> None:
+        self.law_of_all = law
+        self.length = length
+
+    def _at_points(self, name: str, points: Floats) -> Floats:
+        law = self.law_of_all.at(np.arange(self.length).repeat(len(points)))
+        values = getattr(law, name)(np.tile(points, self.length))
+        if not is_numeric(values):
+            self.unknown("numbers as values")
+        return values.reshape(self.length, len(points))
+
+    def cdf(self, x: Floats) -> Floats:
+        return self._at_points("cdf", x)
+
+    def sf(self, x: Floats) -> Floats:
+        return self._at_points("sf", x)
+
+    def quantile(self, q: Floats) -> Floats:
+        if np.isin(q, (0, 1)).any():
+            self.unknown("ends for a whole batch")
+        return self._at_points("quantile", q)
+
+    def mean_and_variance(self) -> tuple[Numbers, Numbers]:
+        parts = []
+        for start in range(0, self.length, _BLOCK):
+            rows = np.arange(start, min(start + _BLOCK, self.length))
+            moments = self.law_of_all.at(rows).mean_and_variance()
+            parts.append([np.broadcast_to(moment, len(rows)) for moment in moments])
+        means, variances = np.concatenate(parts, axis=1)
+        return means, variances
+
+
 def _log_masses(law: Law, x: Array) -> Floats:
     """At one value for each entry of the law's parameters."""
     if law.continuous and is_numeric(x):
@@ -234,9 +258,8 @@ class _RaggedBatch(VectorLaw):
         self._vector, *others = [p for p in parameters if isinstance(p, Vector)]
         if not all(np.array_equal(other.lengths, self._vector.lengths) for other in others):
             raise ParameterError(f"{family.name}: the vectors differ in length")
-        self._law = family.base.law(
-            *(settled(for_each_element(p, self._vector)) for p in parameters)
-        )
+        elements = [settled(for_each_element(p, self._vector)) for p in parameters]
+        self._law = family.base.law(*elements)
 
     def draw(self, draws: Draws) -> Vector:
         assert isinstance(draws, Stream)

@@ -44,10 +44,8 @@ class ContinuousLaw(Law):
         if not self.fixed:
             return np.where(z > 0, self.upper_quantile(tail), self.quantile(tail))
         x, is_upper = np.empty(z.shape), z > 0
-        x[is_upper], x[~is_upper] = (
-            self.upper_quantile(tail[is_upper]),
-            self.quantile(tail[~is_upper]),
-        )
+        x[is_upper] = self.upper_quantile(tail[is_upper])
+        x[~is_upper] = self.quantile(tail[~is_upper])
         return x
 
     def truncated(self, low: float, high: float) -> "TruncatedLaw":
@@ -192,12 +190,11 @@ class TruncatedLaw(ContinuousLaw):
         self.low = float(low)
         self.high = float(high)
         self.python = base.python
+        self._ends = first, last = np.array([self.low]), np.array([self.high])
         with np.errstate(all="ignore"):
-            self._log_below = base.log_tail(np.array([self.low]), upper=False).item()
-            self._log_above = base.log_tail(np.array([self.high]), upper=True).item()
-            self.log_mass: float = base.log_chance(
-                np.array([self.low]), np.array([self.high])
-            ).item()
+            self._log_below = base.log_tail(first, upper=False).item()
+            self._log_above = base.log_tail(last, upper=True).item()
+            self.log_mass: float = base.log_chance(first, last).item()
 
     def __repr__(self) -> str:
         return f"{self.base!r} on ({self.low}, {self.high})"
@@ -209,9 +206,7 @@ class TruncatedLaw(ContinuousLaw):
         return self.base.kinks()
 
     def _share(self, a: Numbers, b: Numbers) -> Floats:
-        a, b = np.broadcast_arrays(
-            *(np.atleast_1d(np.clip(x, self.low, self.high)) for x in (a, b))
-        )
+        a, b = np.broadcast_arrays(np.clip(a, *self._ends), np.clip(b, *self._ends))
         logs = self.base.log_chance(a.ravel(), b.ravel()).reshape(a.shape)
         return np.minimum(np.exp(logs - self.log_mass), 1.0)
 
@@ -226,9 +221,7 @@ class TruncatedLaw(ContinuousLaw):
         return np.where(inside, self.base.log_density(x) - self.log_mass, -np.inf)
 
     def _point(self, below: Floats, above: Floats) -> Floats:
-        return self.base.point_between(
-            np.array([self.low]), np.array([self.high]), np.atleast_1d(below), np.atleast_1d(above)
-        )
+        return self.base.point_between(*self._ends, np.atleast_1d(below), np.atleast_1d(above))
 
     def quantile(self, q: Floats) -> Floats:
         return self._point(q, 1 - q)

@@ -28,9 +28,10 @@ _MOST_TERMS = 10_000
 _LARGEST = 2**63 - 1025
 
 
-def _least(is_enough: Callable[[Ints], Flags], low: Ints, high: Ints) -> Ints:
+def least_integer(is_enough: Callable[[Ints], Flags], low: Ints, high: Ints) -> Ints:
+    """The least from low to high that is enough, where all greater ones are too."""
     while np.any(low < high):
-        middle = low + (high - low) // 2
+        middle = (low >> 1) + (high >> 1) + (low & high & 1)  # high - low might overflow
         enough = is_enough(middle)
         low = np.where(enough, low, np.minimum(middle + 1, high))
         high = np.where(enough, middle, high)
@@ -79,11 +80,9 @@ class CountLaw(Law):
         return None if high == math.inf else range(int(low), int(high) + 1)
 
     def has_atom(self, value: Value) -> bool:
-        return (
-            super().has_atom(value)
-            if self.fixed
-            else isinstance(value, Real) and value % 1 == 0 <= float(value)
-        )
+        if self.fixed:
+            return super().has_atom(value)
+        return isinstance(value, Real) and value % 1 == 0 <= float(value)
 
     def value_count(self) -> float:
         low, high = self.support()
@@ -201,7 +200,7 @@ class CountLaw(Law):
 
     def _bisect(self, q: Floats, first: float, last: float) -> Ints:
         low, high, _ = np.broadcast_arrays(first, last, q)
-        return _least(lambda k: self.cdf(k) >= q, low, high)
+        return least_integer(lambda k: self.cdf(k) >= q, low, high)
 
     def quantile(self, q: Floats) -> Array:
         """The least k with cdf(k) >= q, by search on our own cdf."""
@@ -246,7 +245,7 @@ class CountLaw(Law):
             if not (is_high | is_low).any():
                 break
             low, high = low - stride * is_high, high + stride * is_low
-        return _least(is_enough, low, high)
+        return least_integer(is_enough, low, high)
 
     def _rough_quantile(self, z: Floats) -> Floats:
         mean, variance = self.mean_and_variance()

@@ -105,6 +105,29 @@ class LawFamily:
         return REAL.column(as_column(values), "observe", "each value")
 
 
+class Derived(LawFamily):
+    """Made from `base`, whose name and kind of values it keeps."""
+
+    def __init__(self, base: LawFamily) -> None:
+        self.base = base
+        self.continuous = base.continuous
+        self.python = base.python
+
+    @property
+    def name(self) -> str:
+        return self.base.name
+
+    @property
+    def has_density(self) -> bool:
+        return self.base.has_density
+
+    def denominator(self) -> int | None:
+        return self.base.denominator()
+
+    def data(self, values: Sequence[object]) -> Array:
+        return self.base.data(values)
+
+
 def common_denominator(families: Iterable[LawFamily]) -> int | None:
     denominators = [family.denominator() for family in families]
     known = [denominator for denominator in denominators if denominator is not None]
@@ -230,10 +253,8 @@ class Law(LawFamily):
         total: Numbers = 0.0
         if len(data) > _FEW_DATA and is_numeric(data) and (shape := self.grid_shape()) is not None:
             values, counts = np.unique(data, return_counts=True)
-            values, counts = (
-                values.reshape(-1, *[1] * len(shape)),
-                counts.reshape(-1, *[1] * len(shape)),
-            )
+            down = (-1,) + (1,) * len(shape)
+            values, counts = values.reshape(down), counts.reshape(down)
             step = max(1, _TILE // math.prod(shape))
             for start in range(0, len(values), step):
                 rows = slice(start, start + step)
@@ -251,9 +272,8 @@ class Law(LawFamily):
         """`log_density` at one value, which may be of any type."""
         if not is_real(value):
             return np.array([-np.inf])
-        return np.atleast_1d(
-            self.log_density(np.array([value if type(value) is int else float(value)]))
-        )
+        number = value if type(value) is int else float(value)
+        return np.atleast_1d(self.log_density(np.array([number])))
 
     def has_atom(self, value: Value) -> bool:
         """Whether this very value has a chance, for some parameters."""

@@ -92,35 +92,41 @@ def _log_sum(terms: Sequence[Numbers]) -> Floats:
     return np.asarray(top + np.log(np.exp(stacked - top).sum(0)))
 
 
-class MixtureLaw(Law):
-    """A draw of the component whose key `selector` gives."""
+class _Mixed(LawFamily):
+    """What a mixture takes from its components, whatever their parameters."""
 
-    def __init__(self, selector: Law, components: dict[Value, Law]) -> None:
-        self.selector = selector
-        self.components = components
-        self.continuous = all(law.continuous for law in components.values())
-        self.python = any(law.python for law in components.values())
+    name = "a mixture"
+
+    def __init__(self, components: Sequence[LawFamily]) -> None:
+        self._families = components
+        self.continuous = all(family.continuous for family in components)
+        self.python = any(family.python for family in components)
 
     def __repr__(self) -> str:
-        return f"a mixture of {len(self.components)} laws"
-
-    @property
-    def name(self) -> str:
-        return "a mixture"
+        return f"a mixture of {len(self._families)} laws"
 
     @property
     def has_density(self) -> bool:
-        return any(law.has_density for law in self.components.values())
+        return any(family.has_density for family in self._families)
+
+    def denominator(self) -> int | None:
+        return common_denominator(self._families)
+
+    def data(self, values: Sequence[object]) -> Array:
+        return as_column(values)
+
+
+class MixtureLaw(_Mixed, Law):
+    """A draw of the component whose key `selector` gives."""
+
+    def __init__(self, selector: Law, components: dict[Value, Law]) -> None:
+        super().__init__(list(components.values()))
+        self.selector = selector
+        self.components = components
 
     @property
     def fixed(self) -> bool:
         return all(law.fixed for law in (self.selector, *self.components.values()))
-
-    def denominator(self) -> int | None:
-        return common_denominator(self.components.values())
-
-    def data(self, values: Sequence[object]) -> Array:
-        return as_column(values)
 
     def at(self, rows: Ints) -> "MixtureLaw":
         components = {key: law.at(rows) for key, law in self.components.items()}
@@ -131,29 +137,27 @@ class MixtureLaw(Law):
         with np.errstate(divide="ignore"):
             return [self.selector.log_mass_at(key) for key in self.components]
 
-    def _choose(self, log_weights: Sequence[Floats], u: Floats) -> list[tuple[Ints, Floats]]:
-        """For each component, its rows, and a uniform for each from what is left of u."""
+    def _choose(self, log_weights: Sequence[Floats], u: Floats) -> list[tuple[Law, Ints, Floats]]:
+        """Each component, its rows, and a uniform for each from what is left of u."""
         total = _log_sum(log_weights)
         shares = np.array([np.broadcast_to(np.exp(w - total), u.shape) for w in log_weights])
         ends = shares.cumsum(0)
         level = u * ends[-1]
         chosen = (level > ends[:-1]).sum(0)
         parts = []
-        for place, share in enumerate(shares):
+        for place, law in enumerate(self.components.values()):
             rows = np.flatnonzero(chosen == place)
-            rest = 1 - (ends[place, rows] - level[rows]) / share[rows]
-            parts.append((rows, rest.clip(2.0**-53, 1 - 2.0**-53)))
+            rest = 1 - (ends[place, rows] - level[rows]) / shares[place, rows]
+            parts.append((law, rows, rest.clip(2.0**-53, 1 - 2.0**-53)))
         return parts
 
     def draw(self, draws: Draws) -> Column:
         if not isinstance(draws, Stream):
             self.unknown("sampler for this device")
-        chosen = zip(
-            self.components.values(), self._choose(self._log_weights, draws(UNIT)), strict=True
-        )
+        chosen = self._choose(self._log_weights, draws(UNIT))
         parts = [
             (rows, law.at(rows).draw(draws.inner(place, rows)))
-            for place, (law, (rows, _)) in enumerate(chosen)
+            for place, (law, rows, _) in enumerate(chosen)
             if len(rows)
         ]
         return assemble(parts, draws.lanes.size)
@@ -166,12 +170,9 @@ class MixtureLaw(Law):
         return _log_sum(self._log_chances(low, high))
 
     def point_within(self, low: Floats, high: Floats, u: Floats) -> Column:
-        chosen = zip(
-            self.components.values(), self._choose(self._log_chances(low, high), u), strict=True
-        )
         parts = [
             (rows, law.at(rows).point_within(low[rows], high[rows], rest))
-            for law, (rows, rest) in chosen
+            for law, rows, rest in self._choose(self._log_chances(low, high), u)
             if len(rows)
         ]
         return assemble(parts, len(u))
@@ -184,11 +185,9 @@ class MixtureLaw(Law):
             if chances.get(key):
                 table = law.masses(depth, dtype, limit)
                 total = table.weights.sum()
+                share = chances[key] / (as_fraction(total) if dtype is object else total)
                 values.append(table.values)
-                weights.append(
-                    table.weights
-                    * (chances[key] / (as_fraction(total) if dtype is object else total))
-                )
+                weights.append(table.weights * share)
                 cut |= table.cut
         return Masses(concatenate(values), np.concatenate(weights), cut)
 
@@ -212,16 +211,10 @@ class MixtureLaw(Law):
         return np.broadcast_shapes(*shapes, *map(np.shape, self._log_weights))
 
     def log_likelihood(self, data: Array) -> Numbers:
-        laws = [
-            law
-            for law in self.components.values()
-            if isinstance(law, Parametric) and law.is_gaussian
-        ]
-        if (
-            len(laws) < len(self.components)
-            or not is_numeric(data)
-            or len(shape := self.grid_shape() or ()) != 1
-        ):
+        components = self.components.values()
+        laws = [law for law in components if isinstance(law, Parametric) and law.is_gaussian]
+        is_gaussian = len(laws) == len(components) and is_numeric(data)
+        if not is_gaussian or len(shape := self.grid_shape() or ()) != 1:
             return super().log_likelihood(data)
         columns = [*zip(*(law.parameters for law in laws), strict=True), self._log_weights]
         grids = [
@@ -241,31 +234,15 @@ class MixtureLaw(Law):
         return _log_sum([weight + law.log_density(x) for weight, law in pairs])
 
 
-class MixtureFamily(LawFamily):
+class MixtureFamily(_Mixed):
     """`parts` are the selector and then the components, each with its number of parameters."""
-
-    name = "a mixture"
 
     def __init__(self, keys: Sequence[Value], parts: Sequence[tuple[LawFamily, int]]) -> None:
         self.keys = keys
         self.parts = parts
         self.components = [family for family, _ in parts[1:]]
-        self.continuous = all(family.continuous for family in self.components)
-        self.python = any(family.python for family in self.components)
+        super().__init__(self.components)
         self.moving_atoms = any(f.moving_atoms for f in self.components) and not self.has_density
-
-    def __repr__(self) -> str:
-        return f"a mixture of {len(self.keys)} laws"
-
-    @property
-    def has_density(self) -> bool:
-        return any(family.has_density for family in self.components)
-
-    def denominator(self) -> int | None:
-        return common_denominator(self.components)
-
-    def data(self, values: Sequence[object]) -> Array:
-        return as_column(values)
 
     def likelihood_cost(self, data: Array) -> int:
         return 8 * len(self.keys) * len(set(data.tolist()))

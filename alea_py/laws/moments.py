@@ -1,6 +1,8 @@
 """Algebra on raw moments, given as the list of E[X**k] for k = 0, 1, ..."""
 
 import math
+import operator
+from functools import reduce
 from typing import TypeAlias
 
 import numpy as np
@@ -13,10 +15,7 @@ RawMoments: TypeAlias = list[Number]
 
 
 def product(factors: list[Number]) -> Number:
-    result: Number = 1
-    for factor in factors:
-        result = result * factor
-    return result
+    return reduce(operator.mul, factors, 1)
 
 
 def rising(x: Number, k: int, step: int = 1) -> Number:

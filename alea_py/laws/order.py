@@ -1,13 +1,19 @@
 """The laws of order statistics of independent draws."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import scipy
 
-from alea_py.arrays import Floats
+from alea_py.arrays import Array, Flags, Floats, Ints
 from alea_py.laws.continuous import ContinuousLaw
+from alea_py.laws.counting import least_integer
 from alea_py.laws.special import beta_tail
+
+
+def _log_power(p: Floats, rest: Floats, n: float) -> Floats:
+    """n ln p, where rest = 1 - p."""
+    return np.where(p < 0.5, scipy.special.xlogy(n, p), scipy.special.xlog1py(n, -rest))
 
 
 class OrderLaw(ContinuousLaw):
@@ -27,14 +33,9 @@ class OrderLaw(ContinuousLaw):
         return self.base.kinks()
 
     def log_density(self, x: Floats) -> Floats:
-        special, lower, upper = scipy.special, self.base.cdf(x), self.base.sf(x)
-        below = np.where(
-            lower < 0.5, special.xlogy(self.a - 1, lower), special.xlog1py(self.a - 1, -upper)
-        )
-        above = np.where(
-            upper < 0.5, special.xlogy(self.b - 1, upper), special.xlog1py(self.b - 1, -lower)
-        )
-        return np.asarray(below + above - special.betaln(self.a, self.b) + self.base.log_density(x))
+        lower, upper = self.base.cdf(x), self.base.sf(x)
+        logs = _log_power(lower, upper, self.a - 1) + _log_power(upper, lower, self.b - 1)
+        return np.asarray(logs - scipy.special.betaln(self.a, self.b) + self.base.log_density(x))
 
     def _tail(self, x: Floats, upper: bool) -> Floats:
         lower = self.base.cdf(x)
@@ -51,33 +52,18 @@ class OrderLaw(ContinuousLaw):
         return np.where(lower < 0.5, self.base.quantile(lower), self.base.upper_quantile(upper))
 
     def quantile(self, q: Floats) -> Floats:
-        special = scipy.special
-        return self._point(
-            special.betaincinv(self.a, self.b, q), special.betainccinv(self.b, self.a, q)
-        )
+        lower = scipy.special.betaincinv(self.a, self.b, q)
+        return self._point(lower, scipy.special.betainccinv(self.b, self.a, q))
 
     def upper_quantile(self, s: Floats) -> Floats:
-        special = scipy.special
-        return self._point(
-            special.betainccinv(self.a, self.b, s), special.betaincinv(self.b, self.a, s)
-        )
+        lower = scipy.special.betainccinv(self.a, self.b, s)
+        return self._point(lower, scipy.special.betaincinv(self.b, self.a, s))
 
 
-def _in_order(x: Floats) -> np.ndarray:
+def _in_order(x: Array) -> Ints:
     """Between floats and integers that are in the same order. It is its own inverse."""
     bits = np.ascontiguousarray(x).view(np.int64)
     return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits)
-
-
-def least_where(holds: Callable[[Floats], np.ndarray], low: Floats, high: Floats) -> Floats:
-    """The least float from low to high at which something holds, that then goes on holding."""
-    first, last = _in_order(low), _in_order(high)
-    while np.any(first < last):
-        middle = (first >> 1) + (last >> 1) + (first & last & 1)
-        is_enough = holds(_in_order(middle).view(np.float64))
-        first = np.where(is_enough, first, np.minimum(middle + 1, last))
-        last = np.where(is_enough, middle, last)
-    return _in_order(last).view(np.float64).reshape(np.shape(low))
 
 
 class LargestLaw(ContinuousLaw):
@@ -120,8 +106,12 @@ class LargestLaw(ContinuousLaw):
             ]
             return np.asarray(np.max(ends, axis=0))
 
+        def is_enough(places: Ints) -> Flags:
+            return np.asarray(self._log_cdfs(_in_order(places).view(float)).sum(0) >= log_cdf)
+
         low, high = bound(log_cdf), bound(log_cdf / len(self.laws))
-        return least_where(lambda x: self._log_cdfs(x).sum(0) >= log_cdf, low, high)
+        least = least_integer(is_enough, _in_order(low), _in_order(high))
+        return _in_order(least).view(float).reshape(low.shape)
 
     def quantile(self, q: Floats) -> Floats:
         return self._point(np.log(q))

@@ -15,6 +15,8 @@ from alea_py.laws.numbers import Convert
 class Rescaled(ContinuousLaw):
     """loc + scale·X, where X has the `standard` law, and `scale` is not negative."""
 
+    loc: float  # parameters, unless `placement` works them out
+    scale: float
     rejection_floor = 0.01
 
     @property
@@ -22,8 +24,7 @@ class Rescaled(ContinuousLaw):
         raise NotImplementedError
 
     def placement(self) -> tuple[float, float]:
-        """loc and scale."""
-        raise NotImplementedError
+        return self.loc, self.scale
 
     def has_no_spread(self) -> Flags | bool:
         return self.placement()[1] == 0
@@ -65,9 +66,8 @@ class Rescaled(ContinuousLaw):
         return loc + scale * mean, scale * scale * variance
 
     def log_density(self, x: Floats) -> Floats:
-        return np.asarray(
-            self.standard.log_density(self._standardised(x)) - np.log(self.placement()[1])
-        )
+        _, scale = self.placement()
+        return np.asarray(self.standard.log_density(self._standardised(x)) - np.log(scale))
 
     def cdf(self, x: Floats) -> Floats:
         return self.standard.cdf(self._standardised(x))

@@ -1,19 +1,18 @@
 """What `truncate` makes: a law renormalised on a closed range, for each value of its parameters."""
 
 import math
-from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 
 from alea_py.arrays import Array, Flags, Floats, Ints, Numbers
-from alea_py.core.lanes import Recipe, Stream
+from alea_py.core.lanes import Stream
 from alea_py.core.uniform import UNIT
 from alea_py.errors import EvidenceError, LimitError, NotExactError, ParameterError
 from alea_py.laws.continuous import ContinuousLaw, TruncatedLaw
 from alea_py.laws.counting import CountLaw, CountWindow
 from alea_py.laws.finite import FiniteLaw
-from alea_py.laws.law import Draws, Law, LawFamily, Masses, at_rows
+from alea_py.laws.law import Derived, Draws, Law, Masses, at_rows
 from alea_py.laws.rules import Rule
 from alea_py.laws.truncated_moments import of_counts, of_density
 from alea_py.values.columns import Argument, Column, assemble, check_numbers, is_numeric, pick
@@ -39,17 +38,16 @@ def _no_mass(what: str) -> ParameterError:
     return ParameterError(f"truncate: {what} has no mass from low to high")
 
 
-class Truncation(Law):
+class Truncation(Derived, Law):
     """For any law. The bounds, like the law's parameters, may have one entry for each draw."""
 
+    base: Law
     tight_support = False
 
     def __init__(self, base: Law, low: Numbers, high: Numbers) -> None:
-        self.base = base
+        super().__init__(base)
         self.low = low
         self.high = high
-        self.continuous = base.continuous
-        self.python = base.python
 
     @property
     def name(self) -> str:
@@ -59,18 +57,8 @@ class Truncation(Law):
         return _text(self.base, self.low, self.high)
 
     @property
-    def has_density(self) -> bool:
-        return self.base.has_density
-
-    @property
     def fixed(self) -> bool:
         return self.base.fixed and not np.ndim(self.low) and not np.ndim(self.high)
-
-    def denominator(self) -> int | None:
-        return self.base.denominator()
-
-    def data(self, values: Sequence[object]) -> Array:
-        return self.base.data(values)
 
     def support(self) -> tuple[float, float]:
         first, last = self.base.support()
@@ -197,9 +185,6 @@ class _CountTruncation(CountWindow):
     def __repr__(self) -> str:
         return _text(self.base, self.low, self.high)
 
-    def recipe(self, few: bool = False) -> Recipe | None:
-        return self.tabulated
-
     def draw(self, draws: Draws) -> Array:
         if self.tabulated or self.mass < _WORTH_REJECTING:
             return super().draw(draws)
@@ -226,30 +211,11 @@ def _fixed_truncation(base: Law, low: float, high: float) -> Law:
     return law
 
 
-class TruncatedFamily(LawFamily):
+class TruncatedFamily(Derived):
     """Its parameters are the two bounds, then those of `base`."""
-
-    def __init__(self, base: LawFamily) -> None:
-        self.base = base
-        self.continuous = base.continuous
-        self.python = base.python
-
-    @property
-    def name(self) -> str:
-        return self.base.name
 
     def __repr__(self) -> str:
         return f"{self.base!r}.truncate(…)"
-
-    @property
-    def has_density(self) -> bool:
-        return self.base.has_density
-
-    def denominator(self) -> int | None:
-        return self.base.denominator()
-
-    def data(self, values: Sequence[object]) -> Array:
-        return self.base.data(values)
 
     def likelihood_cost(self, data: Array) -> int:
         return self.base.likelihood_cost(data) + 20

@@ -8,7 +8,7 @@ import numpy as np
 
 from alea_py.arrays import Array, Floats, Numbers
 from alea_py.errors import ParameterError, UsageError
-from alea_py.laws.law import Law, LawFamily
+from alea_py.laws.law import Derived, Law, LawFamily
 from alea_py.laws.rules import Rule
 from alea_py.values.columns import Argument, ConstantVector, Vector, is_column, settled
 
@@ -57,9 +57,8 @@ def by_element(
             check(slice(low, middle))
         except (ParameterError, UsageError) as error:
             if middle == low + 1:
-                raise type(error)(
-                    f"{error} {where_in(low, labels() if callable(labels) else labels)}"
-                ) from None
+                names = labels() if callable(labels) else labels
+                raise type(error)(f"{error} {where_in(low, names)}") from None
             high = middle
         else:
             low = middle
@@ -119,33 +118,18 @@ class SharesFamily(VectorFamily):
         )
 
 
-class VectorLaw(Law):
+class VectorLaw(Derived, Law):
     def __init__(self, family: VectorFamily, parameters: Sequence[Argument]) -> None:
+        super().__init__(family)
         self.family = family
         self.parameters = parameters
-        self.continuous = family.continuous
-        self.python = family.python
 
     def __repr__(self) -> str:
         return self.family.code([repr(p).removesuffix(".0") for p in self.parameters])
 
     @property
-    def name(self) -> str:
-        return self.family.name
-
-    @property
     def fixed(self) -> bool:
         return not any(map(is_column, self.parameters))
-
-    @property
-    def has_density(self) -> bool:
-        return self.family.has_density
-
-    def denominator(self) -> int | None:
-        return self.family.denominator()
-
-    def data(self, values: Sequence[object]) -> Array:
-        return self.family.data(values)
 
     def likelihood_cost(self, data: Array) -> int:
         return self.family.likelihood_cost(data)
