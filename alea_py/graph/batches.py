@@ -9,6 +9,7 @@ from alea_py.graph.forms import SCALAR, Form, VectorForm, labels_of, length
 from alea_py.graph.nodes import Const, Node, Source, draw_of
 from alea_py.laws.batch import BatchFamily, BatchLaw
 from alea_py.laws.law import LawFamily
+from alea_py.laws.parametric import Parametric
 from alea_py.laws.vector import VectorFamily, VectorLaw
 from alea_py.values.columns import ConstantVector
 
@@ -19,6 +20,12 @@ def is_vector_law(node: Node) -> TypeGuard[Source]:
 
 def is_batch(node: Node) -> TypeGuard[Source]:
     return type(node) is Source and isinstance(node.family, BatchFamily | BatchLaw)
+
+
+def base_family(family: LawFamily) -> LawFamily:
+    """That of a batch's members. Any other stays as it is."""
+    family = family.family if isinstance(family, BatchLaw) else family
+    return family.base if isinstance(family, BatchFamily) else family
 
 
 def broadcast(nodes: Sequence[Node], owner: str) -> tuple[list[Node], Form]:
@@ -66,6 +73,12 @@ def unbatched(node: Source) -> Source:
         ]
         return Source(tuple(nodes), family.family.base)
     return Source(node.inputs, family.base) if isinstance(family, BatchFamily) else node
+
+
+def parameters_of(node: Source) -> list[Node]:
+    """Those of a parametric source or a batch of them, as nodes even where they are fixed."""
+    law = unbatched(node)
+    return list(map(Const, law.law.parameters) if isinstance(law.law, Parametric) else law.inputs)
 
 
 def members(node: Source) -> list[Node]:

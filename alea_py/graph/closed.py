@@ -23,12 +23,11 @@ _MOST_DEPTH = 6
 _SQRT = ops.for_ufunc(np.sqrt)[0]
 
 
-def marginal_law(node: Node) -> Law | None:
-    """The law of an element of a vector law with fixed parameters."""
-    if not is_op(node, ops.INDEX) or not isinstance(law := fixed_law(node.inputs[0]), VectorLaw):
+def _of_element(vector: Node, place: int | None) -> Law | None:
+    """Of a vector law with fixed parameters."""
+    if place is None or not isinstance(law := fixed_law(vector), VectorLaw):
         return None
-    place = constant_of(node.inputs[1], int)
-    marginal = None if place is None else law.marginal(place)
+    marginal = law.marginal(place)
     return marginal if marginal and marginal.certain is None else None
 
 
@@ -89,13 +88,10 @@ def _of_product(root: Node, depth: int) -> Law | None:
     laws = _independent_laws(list(factors), depth)
     logs = [log for law in laws if (log := _image("log", law))]
     if logs and len(logs) == len(laws):
-        return _image(
-            "exp", _law_of_sum(list(zip(factors.values(), logs, strict=True)), log_constant)
-        )
-    is_square = list(powers.values()) == [1, 2] and root.height > 1 and not log_constant
-    return (
-        _image("square", laws[0]) if laws and is_square and list(factors.values()) == [2] else None
-    )
+        terms = list(zip(factors.values(), logs, strict=True))
+        return _image("exp", _law_of_sum(terms, log_constant))
+    is_square = list(powers.values()) == [1, 2] and list(factors.values()) == [2]
+    return _image("square", laws[0]) if laws and is_square and not log_constant else None
 
 
 def _negated(law: ContinuousLaw) -> ContinuousLaw:
@@ -154,11 +150,14 @@ def _of_operation(node: Op, depth: int) -> Law | None:
         return _of_total(first, depth)
     if operation in (ops.MIN, ops.MAX):
         return _of_rank(first, 0 if operation is ops.MIN else -1, depth)
-    if operation is ops.INDEX and is_op(first, ops.SORT):
-        return _of_rank(first.inputs[0], constant_of(node.inputs[1], int), depth)
+    if operation is ops.INDEX:
+        place = constant_of(node.inputs[1], int)
+        if is_op(first, ops.SORT):
+            return _of_rank(first.inputs[0], place, depth)
+        return _of_element(first, place)
     if operation.ufunc and any(name == operation.name for name, _ in IMAGES):
         return _image(operation.name, closed_law(first, depth + 1))
-    return marginal_law(node)
+    return None
 
 
 def closed_law(node: Node, depth: int = 0) -> Law | None:

@@ -11,12 +11,12 @@ from alea_py.core.maths import HALF_LOG_TAU
 from alea_py.errors import EvidenceError, NotExactError
 from alea_py.graph.algebra import real_constant
 from alea_py.graph.build import Expression, elementwise, node_of
-from alea_py.graph.likelihood import LogJacobian
+from alea_py.graph.likelihood import log_jacobian
 from alea_py.graph.nodes import Const, Node, Observation, Op
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.law import Law
 from alea_py.values.columns import Argument, Column
-from alea_py.values.operations import EQUAL, LIKELIHOOD
+from alea_py.values.operations import EQUAL
 
 
 @frozen(eq=False)
@@ -59,8 +59,6 @@ def on_scores(item: Node) -> list[Node]:
     score = node.detail.score_of(value)
     if not math.isfinite(score):
         raise EvidenceError(f"observe: {value} is impossible for {node.detail.law!r}")
-    slope = node.detail.law.density(np.array([value])).item() * math.exp(
-        score**2 / 2 + HALF_LOG_TAU
-    )
-    weight = Op((Const(slope),), LIKELIHOOD, detail=LogJacobian(1))
-    return [Observation((node.inputs[0], Const(score))), weight]
+    density = node.detail.law.density(np.array([value])).item()
+    slope = density * math.exp(score**2 / 2 + HALF_LOG_TAU)
+    return [Observation((node.inputs[0], Const(score))), log_jacobian(Const(slope))]

@@ -59,11 +59,17 @@ class Likelihood(NamedTuple):
         """For a batch with random parameters, a log weight for each member; else none."""
         if not isinstance(self.family, BatchFamily):
             return []
-        base, weights = self.family.base, []
+        weights: list[Node] = []
         for place in range(self.family.length or 0):
-            own = Likelihood(base, None if self.data is None else self.data[place])
+            own = Likelihood(self.family.base, None if self.data is None else self.data[place])
             weights.append(Op(tuple(build.elements_at(inputs, place)), LIKELIHOOD, detail=own))
-        return list(weights)
+        return weights
+
+
+def log_density(source: Node, value: Node, data: Array | None = None) -> Node:
+    """The log density of a source's law at the data, or else at the value."""
+    assert isinstance(source, Source)
+    return Op((value, *source.inputs), LIKELIHOOD, detail=Likelihood(source.family, data))
 
 
 class _LogRatio(NamedTuple):
@@ -74,10 +80,8 @@ class _LogRatio(NamedTuple):
     def __call__(self, *arguments: Argument) -> Floats:
         value, *parameters = arguments
         half = len(parameters) // 2
-        wanted, used = (
-            self.likelihood(value, *own) for own in (parameters[:half], parameters[half:])
-        )
-        return wanted - used
+        wanted, used = parameters[:half], parameters[half:]
+        return self.likelihood(value, *wanted) - self.likelihood(value, *used)
 
 
 def log_density_ratio(drawn: Source, wanted: Sequence[Node], used: Sequence[Node]) -> Node:
@@ -105,3 +109,7 @@ class LogJacobian(NamedTuple):
 
     def switches(self, inputs: Sequence[Node]) -> list[Node]:
         return list(inputs)
+
+
+def log_jacobian(slope: Node, elements: int = 1) -> Node:
+    return Op((slope,), LIKELIHOOD, detail=LogJacobian(elements))

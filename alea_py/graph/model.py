@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar, cast
 
 from alea_py.graph.nodes import Node, Observation, is_op
-from alea_py.graph.walks import oldest_first, substitute, walk
+from alea_py.graph.walks import fresh_copy, oldest_first, substitute, walk
 from alea_py.values.operations import LIKELIHOOD
 
 T = TypeVar("T")
@@ -76,6 +76,10 @@ class Model:
 
     def swapped(self, swaps: Mapping[Node, Node]) -> "Model":
         return self.with_nodes(substitute(self.nodes, swaps)) if swaps else self
+
+    def drawn_with(self, inputs: Sequence[Node]) -> list[Node]:
+        """A fresh copy of `nodes`, with these in place of the model's inputs."""
+        return fresh_copy(self.nodes, dict(zip(self.inputs, inputs, strict=True)))
 
     def prepared(self, prepare: Callable[["Model"], T]) -> T:
         """`prepare(self)`, worked out once."""

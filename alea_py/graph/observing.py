@@ -5,7 +5,7 @@ from typing import TypeGuard
 from alea_py.graph.batches import is_batch, is_vector_law
 from alea_py.graph.build import elementwise
 from alea_py.graph.inversion import is_invertible, route_to_noise
-from alea_py.graph.nodes import Input, Node, Observation, Source, is_op
+from alea_py.graph.nodes import Node, Observation, Source, is_op
 from alea_py.graph.scopes import Bind, Part, inside, is_choice, loop_part
 from alea_py.graph.walks import walk
 from alea_py.values.operation import Mark
@@ -46,18 +46,13 @@ def _has_noise(node: Node) -> bool:
     """Whether a continuous source may lie under it."""
     if route_to_noise(node):
         return True
-    order = walk([node], lambda inner: inner.random)
-    return any(
-        type(n) is Bind or (type(n) is not Input and n.random and _is_noisy(n)) for n in order
-    )
+    return any(type(n) is Bind or _is_noisy(n) for n in walk([node], lambda inner: inner.random))
 
 
 def _is_noisy(node: Node) -> bool:
-    return (
-        node.family.has_density
-        if type(node) is Source
-        else any(map(_is_noisy, filter(lambda n: n.random, inside(node))))
-    )
+    if type(node) is Source:
+        return node.family.has_density
+    return any(map(_is_noisy, inside(node)))
 
 
 def _has_choice(node: Node) -> bool:

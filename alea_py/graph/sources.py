@@ -49,14 +49,10 @@ def sources(node: Node, shared: Container[Node] = ()) -> list[Node]:
     return [n for n in order if n in apart and (n in mixtures or may_draw(n))]
 
 
-def _is_law(node: Node) -> bool:
-    return type(node) is Source and (node.form == SCALAR or is_batch(node))
-
-
 def law_parameters(node: Node) -> list[Node] | None:
     """The parameters that vary, or None unless the node is a scalar law or a batch."""
     parts = [n for n in walk([node], lambda n: type(n) is not Mixture) if type(n) is not Mixture]
-    if not all(_is_law(part) for part in parts):
+    if not all(type(n) is Source and (n.form == SCALAR or is_batch(n)) for n in parts):
         return None
     return [parameter for part in parts for parameter in part.inputs if parameter.varies]
 

@@ -158,10 +158,8 @@ def _of_operation(node: Op) -> Iterable[Node]:
         if node.detail.name == "quantile" and family.continuous:
             return [a, difference(a, 1)]
         if family.continuous:
-            return [
-                difference(a, x)
-                for x in (*corners(family, parameters), *centres(family, parameters))
-            ]
+            marks = [*corners(family, parameters), *centres(family, parameters)]
+            return [difference(a, mark) for mark in marks]
         if isinstance(a, Input):
             return []
     if switches_of := getattr(node.detail, "switches", None):
@@ -174,6 +172,5 @@ def _of_operation(node: Op) -> Iterable[Node]:
 def switches(roots: Iterable[Node], moving: set[Node]) -> list[Node]:
     """Those of the operations under the roots that are `moving`."""
     order = walk(roots, lambda node: node.random)
-    return [
-        s for node in order if isinstance(node, Op) and node in moving for s in _of_operation(node)
-    ]
+    operations = [node for node in order if isinstance(node, Op) and node in moving]
+    return [switch for node in operations for switch in _of_operation(node)]

@@ -7,16 +7,16 @@ import numpy as np
 
 from alea_py.errors import NotExactError
 from alea_py.graph.build import Expression, elementwise, node_of
-from alea_py.graph.likelihood import Likelihood, LogJacobian
+from alea_py.graph.likelihood import log_density, log_jacobian
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node, Op, Source, is_continuous, is_op
+from alea_py.graph.nodes import Const, Node, fixed_law, is_continuous, is_op
 from alea_py.graph.walks import walk
 from alea_py.integrals.floats import Values
 from alea_py.integrals.integral import Integral, Sums, added
 from alea_py.integrals.shapes import dependents
 from alea_py.integrals.solving import MOST_PIECES, Branch, Pieces
 from alea_py.laws.continuous import ContinuousLaw
-from alea_py.values.operations import GREATER_EQUAL, LESS_EQUAL, LIKELIHOOD, NOT, WHERE
+from alea_py.values.operations import GREATER_EQUAL, LESS_EQUAL, NOT, WHERE
 
 
 def _cases(model: Model) -> list[Model]:
@@ -25,9 +25,8 @@ def _cases(model: Model) -> list[Model]:
     while waiting:
         model = waiting.pop()
         moving = dependents(model.nodes, set(filter(is_continuous, model.order)))
-        choices = [
-            n for n in model.order if is_op(n, WHERE) and n in moving and n.inputs[0] not in moving
-        ]
+        choices = [n for n in model.order if is_op(n, WHERE) and n in moving]
+        choices = [n for n in choices if n.inputs[0] not in moving]
         if not choices:
             done.append(model)
             continue
@@ -52,6 +51,11 @@ class Expectation:
         """The most sources that one of them integrates numerically."""
         return max((len(integral.rules) for integral in self.integrals), default=0)
 
+    @property
+    def switches(self) -> list[Node]:
+        """Those that are left on open inputs."""
+        return [switch for integral in self.integrals for switch in integral.switches]
+
     @np.errstate(all="ignore")
     def __call__(self, inputs: Values, size: int, budget: float) -> Sums:
         parts = [integral(inputs, size, budget) for integral in self.integrals]
@@ -60,22 +64,19 @@ class Expectation:
 
 def branch_evidence(branch: Branch) -> list[Node]:
     """The guards of a branch, and the log weights that add up to its density."""
-    source = branch.operand
-    assert isinstance(source, Source)
-    value, law = branch.value.node, source.law
-    weights: list[Node] = [
-        Op((value, *source.inputs), LIKELIHOOD, detail=Likelihood(source.family, None))
-    ]
+    value, law = branch.value.node, fixed_law(branch.operand)
+    weights = [log_density(branch.operand, value)]
     guards = list(branch.guards)
     if isinstance(law, ContinuousLaw):
         low, high = map(float, law.support())
         # As events, the ends of the support rule out whole segments.
         for end, test in ((low, GREATER_EQUAL), (high, LESS_EQUAL)):
-            guards += [elementwise(test, value, Const(end))] if math.isfinite(end) else []
+            if math.isfinite(end):
+                guards.append(elementwise(test, value, Const(end)))
         if law.is_flat and low < high:
-            weights = [Op((Const(high - low),), LIKELIHOOD, detail=LogJacobian(-1))]
+            weights = [log_jacobian(Const(high - low), -1)]
     if isinstance(branch.slope, Expression) or branch.slope != 1:
-        weights.append(Op((node_of(branch.slope),), LIKELIHOOD, detail=LogJacobian(1)))
+        weights.append(log_jacobian(node_of(branch.slope)))
     return [*guards, *weights]
 
 

@@ -32,7 +32,7 @@ def as_floats(argument: Argument) -> Floats:
     return np.asarray(argument, float)
 
 
-def unchecked_law(family: LawFamily, parameters: Sequence[Floats]) -> tuple[Law, Floats]:
+def _unchecked_law(family: LawFamily, parameters: Sequence[Floats]) -> tuple[Law, Floats]:
     """The law, and 0 where its parameters are valid, else NaN. Only a parametric one broadcasts."""
     if not isinstance(family, ParametricFamily):
         values = [p.item() if p.ndim == 0 else p for p in parameters]
@@ -44,6 +44,14 @@ def unchecked_law(family: LawFamily, parameters: Sequence[Floats]) -> tuple[Law,
         is_valid = is_valid & (value % 1 == 0) if rule.whole else is_valid
     law = family.kind(*(_typed(value, rule.whole) for rule, value in pairs))
     return law, np.where(is_valid & (law.constrains_draws_only or law.holds()), 0.0, np.nan)
+
+
+def law_in_rows(source: Source, parameters: Sequence[Floats], size: int) -> tuple[Law, Floats]:
+    """As `_unchecked_law`, with an entry of any varying parameter for each of `size` rows."""
+    if source.law:
+        return source.law, np.zeros(())
+    columns = [np.broadcast_to(p, size) if p.ndim else p for p in parameters]
+    return _unchecked_law(source.family, columns)
 
 
 def _typed(value: Floats, whole: bool) -> float | Array:
@@ -72,7 +80,7 @@ def _log_weight(node: Op, value: Floats, *parameters: Floats) -> Floats:
         return on_flat_arrays(detail, [value, *parameters])
 
     def score(value: Floats, *parameters: Floats | float) -> Floats:
-        law, faults = unchecked_law(detail.family, list(map(np.asarray, parameters)))
+        law, faults = _unchecked_law(detail.family, list(map(np.asarray, parameters)))
         return np.asarray(detail.score(law, value) + faults)
 
     if isinstance(detail.family, ParametricFamily) or not parameters:
@@ -156,12 +164,8 @@ def spread_of_values(root: Node, count: int) -> Floats:
     sources = [node for node in walk([root]) if isinstance(node, Source)]
     for place, source in enumerate(sources):
         levels = (np.arange(size) * (1 + 26 * place) % size + 0.5) / size
-        parameters = [
-            np.broadcast_to(p, size) if p.ndim else p for p in Formula(source.inputs)(values)
-        ]
-        values[source] = as_floats(
-            unchecked_law(source.family, parameters)[0].from_uniforms(levels)
-        )
+        law, _ = law_in_rows(source, Formula(source.inputs)(values), size)
+        values[source] = as_floats(law.from_uniforms(levels))
     found = np.broadcast_to(Formula([root])(values)[0], size)
     found = np.sort(found[np.isfinite(found)])
     if not len(found):

@@ -18,7 +18,7 @@ from alea_py.errors import NotExactError
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Op
 from alea_py.integrals.breaks import has_waves
-from alea_py.integrals.floats import Formula, Values, all_hold, unchecked_law
+from alea_py.integrals.floats import Formula, Values, all_hold, law_in_rows
 from alea_py.integrals.levels import Level, Way, nested
 from alea_py.integrals.segments import Segments, at_rows
 from alea_py.laws.finite import FiniteLaw
@@ -89,9 +89,8 @@ class Sums(NamedTuple):
     def widened(self) -> "Sums":
         if len(self.layers) > 1:
             return self
-        return self._replace(
-            layers=np.concatenate([self.layers, np.abs(self.layers), 0 * self.layers])
-        )
+        layers = np.concatenate([self.layers, np.abs(self.layers), 0 * self.layers])
+        return Sums(self.log_scale, layers)
 
     def by_row(self, rows: Ints, size: int) -> "Sums":
         if len(rows) == size:
@@ -115,9 +114,8 @@ def added(parts: Sequence[Sums]) -> Sums:
 
 def _agree(first: Sums, second: Sums) -> bool:
     values = first.values if second.log_scale is None else first.in_scale(second.log_scale)[_VALUE]
-    return bool(
-        np.all(np.abs(values - second.values) <= 4 * TOLERANCE * second.sizes + second.errors)
-    )
+    allowed = 4 * TOLERANCE * second.sizes + second.errors
+    return bool(np.all(np.abs(values - second.values) <= allowed))
 
 
 def _hidden_peaks(logs: Floats) -> Floats:
@@ -171,14 +169,11 @@ class Integral:
         source, shape = self.levels[depth].source, (len(rows), points.shape[1])
         if depth + 1 == len(self.levels):
             return self._at_points(at_rows(values, rows[:, None]) | {source: points}, shape)
-        flat = at_rows(values, rows.repeat(shape[1])) | {
-            source: np.broadcast_to(points, shape).ravel()
-        }
+        flat = at_rows(values, rows.repeat(shape[1]))
+        flat[source] = np.broadcast_to(points, shape).ravel()
         log_scale, layers = self._in_blocks(depth + 1, flat, math.prod(shape))
-        return Sums(
-            None if log_scale is None else log_scale.reshape(shape),
-            layers.reshape(*layers.shape[:2], *shape),
-        )
+        layers = layers.reshape(*layers.shape[:2], *shape)
+        return Sums(None if log_scale is None else log_scale.reshape(shape), layers)
 
     def _in_blocks(self, depth: int, values: Values, size: int) -> Sums:
         rule, level = self.rules.get(depth), self.levels[depth]
@@ -191,9 +186,8 @@ class Integral:
         spans = [np.arange(start, min(start + block, size)) for start in range(0, size, block)]
         parts = [self._level(depth, at_rows(values, span), len(span)) for span in spans]
         scales = [part.log_scale for part in parts if part.log_scale is not None]
-        return Sums(
-            np.concatenate(scales) if scales else None, np.concatenate([p.layers for p in parts], 2)
-        )
+        layers = np.concatenate([part.layers for part in parts], 2)
+        return Sums(np.concatenate(scales) if scales else None, layers)
 
     def _level(self, depth: int, values: Values, size: int) -> Sums:
         level = self.levels[depth]
@@ -201,9 +195,8 @@ class Integral:
             return self._summed(depth, level, values, size)
         segments = Segments.of(level, values, size)
         if level.way is Way.BY_CHANCES:
-            log_scale, layers = self._inside(
-                depth, values, segments.rows, segments.middles()[:, None]
-            ).widened()
+            middles = segments.middles()[:, None]
+            log_scale, layers = self._inside(depth, values, segments.rows, middles).widened()
             found = Sums(None if log_scale is None else log_scale[:, 0], layers[..., 0])
         else:
             if depth + 1 == len(self.levels) and self._events.roots:
@@ -221,10 +214,7 @@ class Integral:
             points, chances = table.distinct[0].astype(float), table.probabilities[None]
         else:
             points = np.array(level.cuts({}))
-            parameters = [
-                np.broadcast_to(p, size) if p.ndim else p for p in level.parameters(values)
-            ]
-            law, faults = unchecked_law(level.source.family, parameters)
+            law, faults = law_in_rows(level.source, level.parameters(values), size)
             logs = [np.broadcast_to(law.log_mass_at(x) + faults, size) for x in points.tolist()]
             chances = np.exp(np.transpose(logs))
         log_scale, layers = self._inside(depth, values, np.arange(size), points[None]).widened()
@@ -260,9 +250,8 @@ class Integral:
             totals = np.concatenate([totals, [sizes @ grid.fine], 0 * totals])
         if not is_finite or self.rules[depth].reach == _FAR:
             # There may be a pole at an end, where the points have too few digits to follow it.
-            totals[_DOUBT] += (
-                2 * (sizes * segments.crowding(points, grid.shares, grid.rests)) @ grid.fine
-            )
+            crowding = segments.crowding(points, grid.shares, grid.rests)
+            totals[_DOUBT] += 2 * (sizes * crowding) @ grid.fine
         errors = [np.abs(terms[_VALUE] @ grid.change) + hidden, sizes @ grid.edge]
         return Sums(top, np.concatenate([totals, errors]))
 
@@ -294,11 +283,10 @@ class Integral:
         earlier = None
         while True:
             before, points = self._points_left, self._grid_size()
-            found = (
-                self._in_blocks(0, inputs, size)
-                if self.levels
-                else self._at_points(inputs, (size,)).widened()
-            )
+            if self.levels:
+                found = self._in_blocks(0, inputs, size)
+            else:
+                found = self._at_points(inputs, (size,)).widened()
             if not np.isfinite(found.layers).all():
                 raise NotExactError("the integrand is undefined or infinite in places")
             if not self._refined(found):

@@ -76,12 +76,13 @@ def values_of(source: Source) -> Sequence[float]:
     return values
 
 
-def _check_integrable(source: Node) -> None:
+def _integrable(source: Node) -> Source:
     if not isinstance(source, Source) or source.form != SCALAR or source.family.python:
         raise NotExactError("it has a vector, a scope or a distribution of your own")
     family = source.family
     if family.has_density and not isinstance(family, ContinuousLaw | ParametricFamily):
         raise NotExactError(f"a varying or mixed truncation of {family.name} is not integrated")
+    return source
 
 
 class _Nesting:
@@ -91,7 +92,6 @@ class _Nesting:
         self.continuous: set[Node] = {source for source in sources if source.family.continuous}
         if open_inputs:
             self.continuous |= {node for node in walk(nodes) if isinstance(node, Input)}
-        self.nodes = nodes
 
     def moving(self, nodes: Sequence[Node]) -> set[Node]:
         return dependents(nodes, self.continuous)
@@ -131,9 +131,7 @@ class _Nesting:
         parameters = Formula(source.inputs)
         rest = self.continuous & set(walk([*own, *source.inputs])) - {source}
         if not source.family.continuous:
-            values: list[Node] = (
-                [] if source.law and not rest else list(map(Const, values_of(source)))
-            )
+            values = list(map(Const, values_of(source))) if rest or not source.law else []
             outer += [swapped(switch, source, value) for switch in own if rest for value in values]
             outer += switches(source.inputs, self.moving(source.inputs))
             return Level(source, Way.SUMMED, parameters, Formula(values), []), _distinct(outer)
@@ -144,9 +142,7 @@ class _Nesting:
             outer += [case for case in cases if case not in reading]
         solved = {switch: roots(switch, Expression(Const(0.0)), source) for switch in own}
         unsolved = [switch for switch, found in solved.items() if found is None]
-        if not self.continuous.isdisjoint(set(walk(unsolved)) - {source}) or (
-            unsolved and rest & set(walk(source.inputs))
-        ):
+        if unsolved and not rest.isdisjoint(walk([*unsolved, *source.inputs])):
             raise NotExactError("a boundary in the model cannot be solved for any of its sources")
         way = Way.NUMERICALLY if source in smooth else Way.BY_CHANCES
         ends = corners(source.family, source.inputs)
@@ -171,17 +167,11 @@ def nested(
 
     With `open_inputs` it also gives the switches that the integral has, as a function of those.
     """
-    sources = []
-    for node in walk(nodes):
-        if node.random and not isinstance(node, Input):
-            _check_integrable(node)
-            assert isinstance(node, Source)
-            sources.append(node)
+    sources = [_integrable(n) for n in walk(nodes) if n.random and not isinstance(n, Input)]
     if len(sources) > _MOST_LEVELS:
         raise NotExactError("it has too many sources")
     if sum(source.family.continuous for source in sources) > MOST_SOURCES:
         raise NotExactError(f"it has more than {MOST_SOURCES} continuous sources")
     nesting = _Nesting(nodes, sources, open_inputs)
     breaks = _distinct(switches(nodes, nesting.moving(nodes)))
-    levels, left = nesting.levels(sources, breaks, smoothly_under(smooth))
-    return levels, left
+    return nesting.levels(sources, breaks, smoothly_under(smooth))

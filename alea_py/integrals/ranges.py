@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -41,12 +42,13 @@ def _hull(*values: Numbers) -> Range:
     return Range(reduce(np.fmin, values), reduce(np.fmax, values))
 
 
+def _without_nan(a: Range) -> Range:
+    """NaN bounds nothing."""
+    return Range(np.fmax(a.low, -np.inf), np.fmin(a.high, np.inf))
+
+
 def _either(*parts: Range) -> Range:
     return _hull(*(end for part in parts for end in part))
-
-
-def _sum(a: Range, b: Range) -> Range:
-    return Range(a.low + b.low, a.high + b.high)
 
 
 def _product(a: Range, b: Range) -> Range:
@@ -85,13 +87,12 @@ def _monotone(function: Callable[..., Numbers]) -> Callable[..., Range]:
 
 def _power(a: Range, b: Range) -> Range:
     low, high = _hull(*(np.power(np.maximum(x, 0.0), y) for x in a for y in b))
-    return Range(
-        np.where(np.less(a.low, 0), -np.inf, low), np.where(np.less(a.low, 0), np.inf, high)
-    )
+    is_signed = np.less(a.low, 0)
+    return Range(np.where(is_signed, -np.inf, low), np.where(is_signed, np.inf, high))
 
 
 _RULES: dict[Operation, Callable[..., Range]] = {
-    ops.ADD: _sum,
+    ops.ADD: _monotone(operator.add),
     ops.SUBTRACT: lambda a, b: Range(a.low - b.high, a.high - b.low),
     ops.NEGATIVE: lambda a: Range(-a.high, -a.low),
     ops.MULTIPLY: _product,
@@ -113,11 +114,9 @@ _RISING = ("floor", "ceil", "trunc", "rint", "sign", "logaddexp")
 
 
 def _of_values(values: np.ndarray) -> Range:
-    return (
-        Range(float(values.min()), float(values.max()))
-        if is_numeric(values) and values.size
-        else ANYTHING
-    )
+    if not is_numeric(values) or not values.size:
+        return ANYTHING
+    return Range(float(values.min()), float(values.max()))
 
 
 def _of_operation(node: Op, parts: list[Range]) -> Range:
@@ -128,10 +127,8 @@ def _of_operation(node: Op, parts: list[Range]) -> Range:
         curve, operand = found
 
         def function(x: Numbers) -> Numbers:
-            result: Numbers = ufunc(
-                *(x if n is operand else p.low for n, p in zip(node.inputs, parts, strict=True))
-            )
-            return result
+            pairs = zip(node.inputs, parts, strict=True)
+            return np.asarray(ufunc(*(x if n is operand else part.low for n, part in pairs)))
 
         return _along(function, curve, parts[node.inputs.index(operand)])
     if ufunc and ufunc.__name__ in _RISING:
@@ -162,12 +159,8 @@ def _of_family(family: LawFamily, parts: Sequence[Range]) -> Range:
     allowed = [
         [np.maximum(end, rule.low) for end in part] for part, rule in zip(parts, rules, strict=True)
     ]
-    found = _hull(
-        *(end for corner in itertools.product(*allowed) for end in family.kind(*corner).support())
-    )
-    return Range(
-        *(np.where(np.isnan(end), wide, end) for end, wide in zip(found, ANYTHING, strict=True))
-    )
+    supports = [family.kind(*corner).support() for corner in itertools.product(*allowed)]
+    return _without_nan(_hull(*itertools.chain(*supports)))
 
 
 def _of_source(node: Source, parts: list[Range]) -> Range:
@@ -188,10 +181,8 @@ def _of_node(node: Node, parts: list[Range]) -> Range:
     if isinstance(node, Const):
         if isinstance(node.value, ConstantVector):
             return _of_values(node.value.values)
-        value = real_constant(node)
-        return (
-            ANYTHING if value is None or abs(value) > 1e308 else Range(float(value), float(value))
-        )
+        if (value := real_constant(node)) is not None and abs(value) <= 1e308:
+            return Range(float(value), float(value))
     if isinstance(node, Mixture):
         known = dict(zip(node.inputs, parts, strict=True))
         return _either(*(known.get(option) or range_of(option) for option in node.options))
@@ -207,8 +198,7 @@ def range_of(root: Node, known: Mapping[Node, Range] | None = None) -> Range:
     found = dict(known or {})
     for node in walk([root], found.__contains__):
         if node not in found:
-            low, high = _of_node(node, [found[parent] for parent in node.inputs])
-            found[node] = Range(np.fmax(low, -np.inf), np.fmin(high, np.inf))  # NaN bounds nothing
+            found[node] = _without_nan(_of_node(node, [found[parent] for parent in node.inputs]))
     return found[root]
 
 

@@ -8,7 +8,7 @@ from alea_py.arrays import Flags, Floats, Ints
 from alea_py.errors import NotExactError
 from alea_py.graph.nodes import Node
 from alea_py.graph.walks import walk
-from alea_py.integrals.floats import Formula, Values, unchecked_law
+from alea_py.integrals.floats import Formula, Values, law_in_rows
 from alea_py.integrals.levels import Level
 from alea_py.integrals.ranges import Range, range_of
 from alea_py.laws.continuous import ContinuousLaw
@@ -44,31 +44,24 @@ def _zeros(switch: Node, source: Node, law: ContinuousLaw, values: Values, size:
     rows: Ints = np.arange(size)
     for _ in range(_ROUNDS):
         known = {node: Range(own, own) for node, own in at_rows(values, rows[:, None]).items()}
-        least, most = range_of(switch, known | {source: Range(edges[:, :-1], edges[:, 1:])})
-        may_hold = (
-            (least <= 0)
-            & (most >= 0)
-            & (
-                np.not_equal(least, most)
-                | (edges[:, 1:] - edges[:, :-1] < 1e-14 * np.abs(edges[:, 1:]))
-            )
-        )
-        kept, cell = np.nonzero(may_hold & (edges[:, :-1] < edges[:, 1:]))
+        left, right = edges[:, :-1], edges[:, 1:]
+        least, most = range_of(switch, known | {source: Range(left, right)})
+        is_narrow = right - left < 1e-14 * np.abs(right)
+        may_hold = (least <= 0) & (most >= 0) & (np.not_equal(least, most) | is_narrow)
+        kept, cell = np.nonzero(may_hold & (left < right))
         if len(kept) > max(_MOST_CELLS, 64 * size) or not len(kept):
             break
-        rows, starts, ends = rows[kept], edges[kept, cell], edges[kept, cell + 1]
+        rows, starts, ends = rows[kept], left[kept, cell], right[kept, cell]
         edges = np.linspace(starts, ends, _WAYS + 1, axis=1)
     if not len(kept):
         return np.empty((size, 0))
-    if len(kept) > 64 * size * _WAYS or np.any(
-        ends - starts > 1e-11 * np.maximum(np.abs(ends), 1e-3)
-    ):
+    is_wide = ends - starts > 1e-11 * np.maximum(np.abs(ends), 1e-3)
+    if len(kept) > 64 * size * _WAYS or is_wide.any():
         if _is_constant(switch, source, law, values):
             return np.empty((size, 0))
         raise NotExactError("a boundary in the model cannot be located")
-    is_new = np.append(
-        True, (rows[1:] != rows[:-1]) | (starts[1:] - ends[:-1] > 1e-13 * np.abs(starts[1:]))
-    )
+    is_apart = starts[1:] - ends[:-1] > 1e-13 * np.abs(starts[1:])
+    is_new = np.append(True, (rows[1:] != rows[:-1]) | is_apart)
     rows, points = rows[is_new], ends[is_new]
     places = np.arange(len(rows)) - rows.searchsorted(rows)
     found = np.full((size, places.max() + 1), np.nan)
@@ -89,12 +82,7 @@ class Segments(NamedTuple):
 
     @classmethod
     def of(cls, level: Level, values: Values, size: int) -> "Segments":
-        law, faults = level.source.law, np.zeros(())
-        if law is None:
-            parameters = [
-                np.broadcast_to(p, size) if p.ndim else p for p in level.parameters(values)
-            ]
-            law, faults = unchecked_law(level.source.family, parameters)
+        law, faults = law_in_rows(level.source, level.parameters(values), size)
         assert isinstance(law, ContinuousLaw)
         cuts = level.cuts(values)
         for switch in level.unsolved:

@@ -40,20 +40,16 @@ def is_step(node: Node) -> TypeGuard[Op]:
     return operation.boolean or operation.whole or operation in (ops.ROUND, ops.FLOOR_DIVIDE)
 
 
-def smooth_inputs(node: Node) -> tuple[Node, ...]:
-    """Those whose small changes may change it a little, and not just by a jump."""
-    if is_step(node) or not isinstance(node, Op):
-        return ()
-    return node.inputs[1:] if node.operation is ops.WHERE else node.inputs
-
-
 def smoothly_under(roots: Iterable[Node]) -> set[Node]:
+    """The nodes whose small changes may change a root a little, and not just by a jump."""
     found = set(roots)
     waiting = list(found)
     while waiting:
-        new = set(smooth_inputs(waiting.pop())) - found
-        found |= new
-        waiting += new
+        node = waiting.pop()
+        if isinstance(node, Op) and not is_step(node):
+            new = set(node.inputs[1:] if node.operation is ops.WHERE else node.inputs) - found
+            found |= new
+            waiting += new
     return found
 
 
@@ -72,9 +68,8 @@ def options(node: Node) -> list[tuple[Node, Node]]:
         event, a, b = node.inputs
     elif is_op(node, ops.MAXIMUM, ops.MINIMUM):
         a, b = node.inputs
-        event = elementwise(
-            ops.GREATER_EQUAL if node.operation is ops.MAXIMUM else ops.LESS_EQUAL, a, b
-        )
+        test = ops.GREATER_EQUAL if node.operation is ops.MAXIMUM else ops.LESS_EQUAL
+        event = elementwise(test, a, b)
     else:
         return []
     return [(a, event), (b, elementwise(ops.NOT, event))]

@@ -28,6 +28,7 @@ from alea_py.values import operations as ops
 from alea_py.values.curves import Curve
 
 MOST_PIECES = 128
+_CHOICES = (ops.WHERE, ops.MAXIMUM, ops.MINIMUM)
 
 
 class Branch(NamedTuple):
@@ -56,11 +57,8 @@ def _sides(curve: Curve, operand: Node, x: Expression) -> list[Expression]:
         return [side for side, is_met in ((x, high > 0), (-x, low < 0)) if is_met]
     firsts = [x] if curve.period == math.pi else [x, -x if curve.even else math.pi - x]
     turns = whole_numbers(low / curve.period, high / curve.period)
-    return [
-        first + turn * curve.period
-        for turn in range(turns[0] - 1, turns[-1] + 1)
-        for first in firsts
-    ]
+    shifts = [turn * curve.period for turn in range(turns[0] - 1, turns[-1] + 1)]
+    return [first + shift for shift in shifts for first in firsts]
 
 
 def _modulus(node: Node) -> float:
@@ -120,17 +118,13 @@ def _after_rewriting(
         return [None]
     if is_op(node, ops.MULTIPLY, ops.DIVIDE) and real_constant(target.node) == 0:
         return [roots(factor, target, source, depth + 1) for factor in node.inputs]
-    inner = [n for n in walk([node], lambda n: n.random) if n in moving]
-    if choice := next(
-        (n for n in reversed(inner) if is_op(n, ops.WHERE, ops.MAXIMUM, ops.MINIMUM)), None
-    ):
-        cases = [swapped(node, choice, option) for option, _ in options(choice)]
-        return [roots(case, target, source, depth + 1) for case in cases]
+    for choice in reversed(walk([node], lambda n: n.random)):
+        if choice in moving and is_op(choice, *_CHOICES):
+            cases = [swapped(node, choice, option) for option, _ in options(choice)]
+            return [roots(case, target, source, depth + 1) for case in cases]
     coefficients, _ = linear_form(node, float)
-    if (
-        node not in coefficients
-        and sum(term in moving for term, c in coefficients.items() if c) < 2
-    ):
+    moving_terms = [term for term, c in coefficients.items() if c and term in moving]
+    if node not in coefficients and len(moving_terms) < 2:
         return [roots(simplified(node), target, source, depth + 1)]
     return [None]
 
@@ -139,9 +133,8 @@ def _signs(node: Node) -> list[tuple[Node, Node]]:
     """An absolute value, as a choice between its operand and the negative of that."""
     if not is_op(node, ops.ABSOLUTE):
         return []
-    return options(
-        elementwise(ops.MAXIMUM, node.inputs[0], elementwise(ops.NEGATIVE, *node.inputs))
-    )
+    (x,) = node.inputs
+    return options(elementwise(ops.MAXIMUM, x, elementwise(ops.NEGATIVE, x)))
 
 
 def _may_be_zero(factor: Node) -> bool:
@@ -152,7 +145,7 @@ def _may_be_zero(factor: Node) -> bool:
     if not low <= 0 <= high:
         return False
     under = smoothly_under([factor])
-    has_choice = any(is_op(node, ops.WHERE, ops.MAXIMUM, ops.MINIMUM) for node in under)
+    has_choice = any(is_op(node, *_CHOICES) for node in under)
     return has_choice or any(node.varies and not may_have_density(node) for node in under)
 
 

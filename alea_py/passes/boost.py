@@ -9,7 +9,7 @@ from attrs import frozen
 
 from alea_py.arrays import Floats
 from alea_py.graph import build
-from alea_py.graph.batches import unbatched
+from alea_py.graph.batches import base_family, parameters_of
 from alea_py.graph.build import Expression, node_of
 from alea_py.graph.folding import folded
 from alea_py.graph.forms import SCALAR, VectorForm, element_count
@@ -20,7 +20,6 @@ from alea_py.graph.scopes import Loop, Repeat, inside, run_count
 from alea_py.graph.walks import rebuilt, walk
 from alea_py.laws.batch import BatchFamily, BatchLaw
 from alea_py.laws.finite import FiniteLaw
-from alea_py.laws.law import LawFamily
 from alea_py.laws.parametric import Parametric, ParametricFamily
 from alea_py.passes.chains import rare_chains
 from alea_py.passes.loops import with_loops_unrolled
@@ -38,16 +37,20 @@ def rarity(draws: float) -> float:
     return min(0.01, 100 / draws)
 
 
+def _chances(law: FiniteLaw) -> Floats:
+    return np.asarray(law.weights / law.weights.sum(), float)
+
+
 def _wanted_weights(law: FiniteLaw, rare: float) -> Floats | None:
     """How to share out the extra draws among the values, unless none needs any."""
     size = len(law.weights)
     if size <= _MOST_VALUES:
-        chances = np.asarray(law.weights / law.weights.sum(), float)
+        chances = _chances(law)
         is_rare = (chances > 0) & (chances < min(rare, _MOST_SHARE / size))
         return is_rare / is_rare.sum() if is_rare.any() else None
     if not is_numeric(law.values) or not np.isfinite(law.values).all() or law.is_run_of_integers:
         return None
-    chances = np.asarray(law.weights / law.weights.sum(), float)
+    chances = _chances(law)
     with np.errstate(all="ignore"):
         squares = np.square(law.values - chances @ law.values)
         shares = chances * squares / (chances @ squares)
@@ -56,15 +59,10 @@ def _wanted_weights(law: FiniteLaw, rare: float) -> Floats | None:
 
 def _as_count(node: Source) -> tuple[ParametricFamily, list[Node]] | None:
     """Its family and parameters, if its rare values can be made commoner."""
-    if isinstance(node.law, Parametric):
-        family: LawFamily = node.law.family
-    else:
-        family = node.family.family if isinstance(node.family, BatchLaw) else node.family
-        family = family.base if isinstance(family, BatchFamily) else family
+    family = node.law.family if isinstance(node.law, Parametric) else base_family(node.family)
     if not isinstance(family, ParametricFamily) or "with_spread_of" not in vars(family.kind):
         return None
-    fixed = node.law.parameters if isinstance(node.law, Parametric) else ()
-    return family, list(map(Const, fixed) if fixed else unbatched(node).inputs)
+    return family, parameters_of(node)
 
 
 def _variance(family: ParametricFamily, parameters: Sequence[Node]) -> Node:
@@ -78,13 +76,12 @@ def rare_chance(node: Node, rare: float, variances: Mapping[Node, Floats] | None
         return 0.0
     if isinstance(law := node.law, FiniteLaw):
         wanted = _wanted_weights(law, rare)
-        return 0.0 if wanted is None else float((law.weights[wanted > 0] / law.weights.sum()).min())
+        return 0.0 if wanted is None else float(_chances(law)[wanted > 0].min())
     if not _as_count(node):
         return 0.0
     if law:
-        chances = np.asarray(
-            (law.marginals() if isinstance(law, BatchLaw) else law).mean_and_variance()[1]
-        )
+        each = law.marginals() if isinstance(law, BatchLaw) else law
+        chances = np.asarray(each.mean_and_variance()[1])
     else:
         chances = (variances or {}).get(node, np.zeros(()))
     least = float(np.min(chances, where=chances > 0, initial=np.inf))
@@ -100,7 +97,7 @@ class _AtRows:
 
 
 def _of_table(node: Source, law: FiniteLaw, rare: float, share: float) -> tuple[Node, Node]:
-    chances, wanted = np.asarray(law.weights / law.weights.sum(), float), _wanted_weights(law, rare)
+    chances, wanted = _chances(law), _wanted_weights(law, rare)
     assert wanted is not None
     boosted = (1 - share) * chances + share * wanted
     rows = np.flatnonzero(chances)
@@ -127,23 +124,14 @@ def _widened(node: Source, variance: float, is_tilted: Node) -> tuple[Source, li
     return Source(tuple(changed), whole, node.form), parameters
 
 
-def _of_count(node: Source, share: float) -> tuple[Node, Node]:
-    value, parameters = _widened(node, share, Const(True))
-    return value, log_density_ratio(value, parameters, value.inputs)
-
-
 def _unusual_chance(node: Node, variances: Mapping[Node, Floats]) -> float:
     """That of a small source's least likely values, if those are well under an even share."""
     if not isinstance(node, Source) or node.form != SCALAR:
         return 0.0
     if isinstance(law := node.law, FiniteLaw):
-        chances = (
-            np.asarray(law.weights / law.weights.sum(), float)
-            if len(law.weights) <= 16
-            else np.ones(1)
-        )
-        least = float(chances.min())
-        return least if least < 0.6 / len(chances) else 0.0
+        size = len(law.weights)
+        least = float(_chances(law).min()) if size <= 16 else 1.0
+        return least if least < 0.6 / size else 0.0
     if node in variances and not variances[node].any():
         return 1e-3  # the pilot did not show the parameters at which it varies
     return rare_chance(node, 0.2, variances)
@@ -153,10 +141,9 @@ def _evened(node: Source, is_tilted: Node) -> tuple[Node, Node]:
     """A draw whose values are about as likely where the event holds; and ln(own chance / that)."""
     if not isinstance(law := node.law, FiniteLaw):
         value, parameters = _widened(node, 0.5, is_tilted)
-        return value, log_density_ratio(
-            value, parameters, _widened(node, 0.5, Const(True))[0].inputs
-        )
-    chances, rows = np.asarray(law.weights / law.weights.sum(), float), np.arange(len(law.weights))
+        tilted, _ = _widened(node, 0.5, Const(True))
+        return value, log_density_ratio(value, parameters, tilted.inputs)
+    chances, rows = _chances(law), np.arange(len(law.weights))
     row = build.elementwise(
         ops.WHERE, is_tilted, draw_of(FiniteLaw(rows)), draw_of(FiniteLaw(rows, chances))
     )
@@ -207,19 +194,14 @@ def boosted(model: Model, rare: float, means: Means, of_roots: bool = True) -> M
             model, lambda n, inputs: rebuilt(n, inputs) if n in kept else None, batches=False
         )
     order = counted(model)
-    counts = {
-        n: law for n in order if isinstance(n, Source) and not n.law and (law := _as_count(n))
-    }
+    drawn = [node for node in order if isinstance(node, Source)]
+    counts = {node: law for node in drawn if not node.law and (law := _as_count(node))}
     found = means([_variance(*law) for law in counts.values()]) if counts else []
     variances: dict[Node, Floats] = dict(zip(counts, found, strict=True))
     unusual = {node: chance for node in order if (chance := _unusual_chance(node, variances))}
     chains = rare_chains(order, unusual, rare)
     linked = {node for chain in chains for node in chain}
-    sources = [
-        n
-        for n in order
-        if isinstance(n, Source) and n not in linked and rare_chance(n, rare, variances)
-    ]
+    sources = [n for n in drawn if n not in linked and rare_chance(n, rare, variances)]
     if not sources and not chains:
         return model
     count = len(chains) + sum(element_count(node.form) for node in sources)
@@ -234,6 +216,7 @@ def boosted(model: Model, rare: float, means: Means, of_roots: bool = True) -> M
         if isinstance(node.law, FiniteLaw):
             swaps[node], weight = _of_table(node, node.law, rare, share)
         else:
-            swaps[node], weight = _of_count(node, share)
+            value, parameters = _widened(node, share, Const(True))
+            swaps[node], weight = value, log_density_ratio(value, parameters, value.inputs)
         weights.append(weight)
     return model.with_evidence([*model.evidence, *weights]).swapped(swaps)

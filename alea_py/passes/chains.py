@@ -36,11 +36,8 @@ def rare_chains(
     for node in order if len(unusual) > 1 else ():
         chain = _joined(node, [chains[parent] for parent in node.inputs]) if node.inputs else {}
         chains[node] = chain = {**chain, node: unusual[node]} if node in unusual else chain
-        if (
-            len(chain) > 1
-            and _chance(chain) < rare
-            and not any(chain is chains[n] for n in node.inputs)
-        ):
+        is_rare = len(chain) > 1 and _chance(chain) < rare
+        if is_rare and not any(chain is chains[parent] for parent in node.inputs):
             found.append(chain)
     groups: dict[Node, frozenset[Node]] = {}
     for chain in found:  # those that overlap are one group

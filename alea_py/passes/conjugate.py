@@ -7,10 +7,10 @@ import numpy as np
 
 from alea_py.arrays import Array
 from alea_py.graph.algebra import real_constant
+from alea_py.graph.batches import base_family
 from alea_py.graph.likelihood import Likelihood
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, draw_of, fixed_law, is_op
-from alea_py.laws.batch import BatchFamily
 from alea_py.laws.law import Law, LawFamily
 from alea_py.laws.parametric import ParametricFamily
 from alea_py.laws.relations import CONJUGATES, Sighting, widened
@@ -45,10 +45,9 @@ def _as_multiple(node: Node) -> tuple[Node, Array | float]:
 
 def _whole_vector(parameters: Sequence[Node]) -> Node | None:
     """The vector whose elements they are, in order."""
-    if not all(
-        is_op(p, ops.INDEX) and constant_of(p.inputs[1], int) == j for j, p in enumerate(parameters)
-    ):
-        return None
+    for place, parameter in enumerate(parameters):
+        if not is_op(parameter, ops.INDEX) or constant_of(parameter.inputs[1], int) != place:
+            return None
     vector, *others = {parameter.inputs[0] for parameter in parameters}
     return None if others or getattr(vector.form, "length", 0) != len(parameters) else vector
 
@@ -56,15 +55,12 @@ def _whole_vector(parameters: Sequence[Node]) -> Node | None:
 def _sighting(
     family: LawFamily, data: Array, parameters: Sequence[Node]
 ) -> tuple[Node, type, Sighting] | None:
-    family = family.base if isinstance(family, BatchFamily) else family
+    family = base_family(family)
     if not isinstance(family, ParametricFamily | SharesFamily):
-        vector = _whole_vector(parameters) if parameters else None
-        values = getattr(family, "values", None)
-        return (
-            None
-            if vector is None or values is None
-            else (vector, type(family), Sighting(data, "", 1.0, {"values": values}))
-        )
+        vector, values = _whole_vector(parameters), getattr(family, "values", None)
+        if vector is None or values is None:
+            return None
+        return vector, type(family), Sighting(data, "", 1.0, {"values": values})
     given = dict(zip(family.rules, parameters, strict=True))
     others = {name: number for name, node in given.items() if (number := _plain(node)) is not None}
     if len(others) != len(given) - 1 or not is_numeric(data):
@@ -78,7 +74,9 @@ def _sighting(
 def _as_data(item: Node, reads: dict[Node, int]) -> tuple[LawFamily, Array, Sequence[Node]] | None:
     """A log weight, or the condition that a count which nothing else reads has some value."""
     if isinstance(item, Op) and isinstance(detail := item.detail, Likelihood):
-        return None if detail.data is None else (detail.family, detail.data, item.inputs[1:])
+        parameters = item.inputs[1:]
+        if parameters and detail.data is not None:
+            return detail.family, detail.data, parameters
     if is_op(item, ops.EQUAL) and isinstance(count := item.inputs[0], Source) and count.inputs:
         value = real_constant(item.inputs[1])
         if reads[count] == 1 and value is not None and value >= 0 and value % 1 == 0:

@@ -80,9 +80,9 @@ def _is_binary(grid: Grid) -> bool:
 def _of_value(value: Value) -> Grid | None:
     if type(value) is ConstantVector:
         return _of_array(value.values)
-    if type(value) is not float:
-        return WHOLE if type(value) in (int, bool) else None
-    return _of_float(value)
+    if type(value) is float:
+        return _of_float(value)
+    return WHOLE if type(value) in (int, bool) else None
 
 
 def _of_array(values: Array) -> Grid | None:
@@ -134,9 +134,9 @@ def _isin(node: Op, grids: list[Spacing]) -> Marked:
         return node, WHOLE
     meant = [meant_by(x) for x in members if type(x) is float and grid.refined]
     meant += [float(x) for x in members if type(x) is Fraction]
-    return Op(
-        node.inputs, node.operation, node.form, tuple(dict.fromkeys([*members, *meant]))
-    ) if meant else node, WHOLE
+    if meant:
+        node = Op(node.inputs, node.operation, node.form, tuple(dict.fromkeys([*members, *meant])))
+    return node, WHOLE
 
 
 def _arithmetic(node: Op, grids: list[Spacing]) -> Marked:
@@ -213,7 +213,7 @@ def _index(node: Op, grids: list[Spacing]) -> Marked:
     is_field = node.operation is ops.INDEX_EACH or not isinstance(node.inputs[0].form, VectorForm)
     if is_field and isinstance(grids[0], Fields) and key is not None and key < len(grids[0].grids):
         return node, grids[0].grids[key]
-    return (node, grids[0]) if not is_field else _one_of_its_elements(node, grids)
+    return node, _of_elements(grids[0]) if is_field else grids[0]
 
 
 def _lookup(node: Op, grids: list[Spacing]) -> Marked:
@@ -240,7 +240,7 @@ def _of_users_code(node: Node, grids: Sequence[Spacing]) -> Marked:
 
 def _has_noise(node: Node) -> bool:
     """Whether it may be continuous, as a constant or a choice among strings is not."""
-    return node.varies and not (isinstance(node, Source) and not node.family.has_density)
+    return node.family.has_density if isinstance(node, Source) else node.varies
 
 
 def _one_of_its_operands(node: Op, grids: list[Spacing]) -> Marked:
@@ -258,13 +258,12 @@ _RULES: dict[Operation, Rule] = {
     **dict.fromkeys([ops.AT_PLACES, ops.NO_VECTOR, ops.UNPACK], _one_of_its_elements),
     **dict.fromkeys([ops.LOOKUP, ops.LOOKUP_ROW], _lookup),
     **dict.fromkeys([ops.PROD, ops.CUMPROD], _product),
-    ops.CONCATENATE: _one_of_its_operands,
-    ops.INDEX_EACH: _index,
+    **dict.fromkeys([ops.INDEX, ops.INDEX_EACH], _index),
     **dict.fromkeys([ops.NEGATIVE, ops.POSITIVE, ops.ABSOLUTE], _one_of_its_operands),
-    **dict.fromkeys([ops.MINIMUM, ops.MAXIMUM, ops.WHERE, ops.STACK], _one_of_its_operands),
+    **dict.fromkeys([ops.MINIMUM, ops.MAXIMUM, ops.WHERE], _one_of_its_operands),
+    **dict.fromkeys([ops.STACK, ops.CONCATENATE], _one_of_its_operands),
     ops.JOINT: lambda node, grids: (node, Fields(tuple(grids))),
     ops.ISIN: _isin,
-    ops.INDEX: _index,
     ops.ROUND: _round,
     ops.MAP: _of_users_code,
 }

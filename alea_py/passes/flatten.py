@@ -16,7 +16,7 @@ from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, draw_of, fixed_law, is_op
 from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat, inside, run_count
 from alea_py.graph.sources import few_values_of
-from alea_py.graph.walks import fresh_copy, rewrite, walk
+from alea_py.graph.walks import rewrite, walk
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import LawFamily
@@ -62,19 +62,15 @@ def _one_of(selector: Node, cases: Sequence[tuple[Value, Node]]) -> Node:
     return result
 
 
-def _inlined(bind: Bind, inputs: list[Node]) -> Node | None:
-    values = _values(inputs[0])
-    if not 0 < len(values) <= _MOST_BRANCHES:
+def _inlined(bind: Node, inputs: list[Node]) -> Node | None:
+    if type(bind) is not Bind or not 0 < len(values := _values(inputs[0])) <= _MOST_BRANCHES:
         return None
     with suppress(Exception):  # the function may fail at a value that cannot occur
         bodies = bind.branches.bodies(values)
-        has_density = any(continuous_draws(body.order) for body in bodies) or continuous_draws(
-            walk(inputs)
-        )
-        if has_density and all(body.root.form == SCALAR and not body.evidence for body in bodies):
-            roots = [
-                fresh_copy(b.roots, dict(zip(b.inputs, inputs[1:], strict=True)))[0] for b in bodies
-            ]
+        orders = [walk(inputs), *(body.order for body in bodies)]
+        are_plain = all(body.root.form == SCALAR and not body.evidence for body in bodies)
+        if are_plain and any(map(continuous_draws, orders)):
+            roots = [body.drawn_with(inputs[1:])[0] for body in bodies]
             return _one_of(inputs[0], list(zip(values, roots, strict=True)))
     return None
 
@@ -83,16 +79,12 @@ def with_binds_inlined(model: Model) -> Model:
     """One that picks among a few continuous models becomes a choice between them."""
     if Bind not in map(type, model.order):
         return model
-    return model.with_nodes(
-        rewrite(model.nodes, lambda n, inputs: _inlined(n, inputs) if type(n) is Bind else None)
-    )
+    return model.with_nodes(rewrite(model.nodes, _inlined))
 
 
 def _on_scalars(node: Node, inputs: list[Node]) -> Node | None:
     if isinstance(node, Mixture) and node.form == SCALAR and len(node.options) <= _MOST_BRANCHES:
         return _one_of(inputs[0], list(enumerate(node.with_inputs(inputs).options)))
-    if type(node) is Bind:
-        return _inlined(node, inputs)
     if is_op(node, ops.ONE_VALUE, ops.NO_VECTOR) and inputs[0].form == SCALAR:
         return inputs[0]
     if is_op(node, ops.INDEX) and is_op(inputs[0], ops.SORT):
@@ -101,10 +93,9 @@ def _on_scalars(node: Node, inputs: list[Node]) -> Node | None:
             subsets = combinations(vector.inputs, rank % len(vector.inputs) + 1)
             return build.fold(ops.MINIMUM, [build.fold(ops.MAXIMUM, own) for own in subsets])
     if isinstance(node, Op) and node.operation.elementwise and node.form != SCALAR:
-        return build.elementwise(
-            node.operation, *inputs, detail=node.detail
-        )  # its form may be known now
-    return None
+        # Its form may be known now.
+        return build.elementwise(node.operation, *inputs, detail=node.detail)
+    return _inlined(node, inputs)
 
 
 def flattened(model: Model) -> Model:
@@ -179,11 +170,9 @@ def _as_shift(node: Node, inputs: list[Node]) -> Node | None:
     if not node.family.kind.is_gaussian or len(others) < len(inputs) - 1:
         return None
     noise = node.family.law(0.0, *others)
-    return (
-        inputs[0]
-        if noise.certain is not None
-        else build.elementwise(ops.ADD, inputs[0], draw_of(noise))
-    )
+    if noise.certain is not None:
+        return inputs[0]
+    return build.elementwise(ops.ADD, inputs[0], draw_of(noise))
 
 
 def with_noise_added(model: Model) -> Model:

@@ -11,13 +11,9 @@ from alea_py.graph.walks import rewrite, users_of
 from alea_py.values.operations import SUM
 
 
-def _is_single(node: Node) -> bool:
-    return type(node) is Const and node.form == SCALAR
-
-
 def lone_operand(node: Op) -> int | None:
     """The place of an operation's one input that is not a single constant."""
-    places = [place for place, parent in enumerate(node.inputs) if not _is_single(parent)]
+    places = [i for i, n in enumerate(node.inputs) if type(n) is not Const or n.form != SCALAR]
     return places[0] if len(places) == 1 else None
 
 

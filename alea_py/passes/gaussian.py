@@ -5,21 +5,21 @@ scores as in least squares, which gives their joint posterior.
 """
 
 import math
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from alea_py.arrays import Floats
 from alea_py.graph import build
-from alea_py.graph.batches import unbatched
-from alea_py.graph.forms import SCALAR, VectorForm, length
+from alea_py.graph.batches import base_family, parameters_of
+from alea_py.graph.forms import SCALAR, VectorForm, labels_of, length
 from alea_py.graph.likelihood import Likelihood
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op, Source, constant_of, draw_of
 from alea_py.graph.scopes import Repeat
 from alea_py.graph.walks import walk
-from alea_py.laws.batch import BatchFamily
-from alea_py.laws.law import Law, LawFamily
+from alea_py.laws.law import LawFamily
 from alea_py.laws.parametric import Parametric, ParametricFamily
 from alea_py.values import operations as ops
 from alea_py.values.columns import ConstantVector, is_number_or_numeric
@@ -35,9 +35,8 @@ class Affine(NamedTuple):
     matrices: dict[Node, Floats]
 
     def times(self, factor: Floats) -> "Affine":
-        return Affine(
-            self.constant * factor, {s: m * factor[:, None] for s, m in self.matrices.items()}
-        )
+        matrices = {source: m * factor[:, None] for source, m in self.matrices.items()}
+        return Affine(self.constant * factor, matrices)
 
     def plus(self, other: "Affine") -> "Affine":
         matrices = self.matrices | other.matrices
@@ -58,48 +57,38 @@ class Affine(NamedTuple):
 
 
 def _gaussian_kind(family: LawFamily) -> type[Parametric] | None:
-    family = family.base if isinstance(family, BatchFamily) else family
+    family = base_family(family)
     kind = family.kind if isinstance(family, ParametricFamily) else type(family)
     return kind if issubclass(kind, Parametric) and kind.is_gaussian else None
 
 
 def _parameters(node: Node) -> list[Node] | None:
     """The mean and the deviation of a Gaussian source, batch or repeat."""
-    is_repeat = isinstance(node, Repeat) and length(node.form) and len(node.inputs) == 1
-    if (
-        isinstance(node, Repeat)
-        and is_repeat
-        and not node.body.evidence
-        and node.body.root.form == SCALAR
-    ):
-        node = node.body.root
-        if node.inputs:
+    if isinstance(node, Repeat) and length(node.form) and len(node.inputs) == 1:
+        if node.body.evidence or node.body.root.inputs or node.body.root.form != SCALAR:
             return None
-    if not isinstance(node, Source) or not _gaussian_kind((node := unbatched(node)).family):
-        return None
-    return (
-        list(map(Const, node.law.parameters))
-        if isinstance(node.law, Parametric)
-        else list(node.inputs)
-    )
+        node = node.body.root
+    return parameters_of(node) if isinstance(node, Source) and _gaussian_kind(node.family) else None
+
+
+def plain_numbers(node: Node) -> Floats | None:
+    """The value of a constant that is a number, or a flat vector of them."""
+    value = node.value if isinstance(node, Const) else None
+    value = value.values if isinstance(value, ConstantVector) else value
+    return np.asarray(value, float) if is_number_or_numeric(value) and np.ndim(value) < 2 else None
 
 
 def _constant(node: Node) -> Affine | None:
-    value = getattr(node, "value", None)
-    value = value.values if isinstance(value, ConstantVector) else value
-    is_plain = isinstance(node, Const) and is_number_or_numeric(value) and np.ndim(value) < 2
-    return Affine(np.atleast_1d(np.asarray(value, float)), {}) if is_plain else None
+    value = plain_numbers(node)
+    return None if value is None else Affine(np.atleast_1d(value), {})
 
 
 def _of_operation(node: Op, parts: list[Affine]) -> Affine | None:
     operation, a, b = node.operation, parts[0], parts[-1]
     size = length(node.inputs[0].form) or 1
     if operation.signs:
-        first, *rest = (
-            part if sign > 0 else part.times(-np.ones(1))
-            for part, sign in zip(parts, operation.signs, strict=True)
-        )
-        return first.plus(*rest) if rest else first
+        signs = np.array(operation.signs, float)[:, None]
+        return reduce(Affine.plus, map(Affine.times, parts, signs))
     if operation is ops.MULTIPLY and not (a.matrices and b.matrices):
         return a.times(b.constant) if a.matrices else b.times(a.constant)
     if operation is ops.DIVIDE and not b.matrices and b.constant.all():
@@ -111,10 +100,7 @@ def _of_operation(node: Op, parts: list[Affine]) -> Affine | None:
     if operation is ops.SUM:
         return a.rows(size, np.ones((1, size)))
     if operation is ops.STACK and len(parts) <= _MOST_SCORES:
-        total = Affine(np.zeros(1), {})
-        for part, unit in zip(parts, np.eye(len(parts)), strict=True):
-            total = total.plus(part.times(unit))
-        return total
+        return reduce(Affine.plus, map(Affine.times, parts, np.eye(len(parts))))
     return None
 
 
@@ -135,9 +121,8 @@ def _affine_forms(roots: list[Node]) -> dict[Node, Affine | None]:
         elif (parameters := _parameters(node)) and scores + size <= _MOST_SCORES:
             mean, spread = (found.get(p) or _constant(p) for p in parameters)
             if mean and spread and not spread.matrices:
-                found[node] = mean.plus(
-                    Affine(np.zeros(1), {node: np.eye(size)}).times(spread.constant)
-                )
+                own = Affine(np.zeros(1), {node: np.eye(size)})
+                found[node] = mean.plus(own.times(spread.constant))
                 scores += size
     return found
 
@@ -151,12 +136,9 @@ class _Residuals(NamedTuple):
 
 
 def _residuals(item: Op, detail: Likelihood, forms: dict[Node, Affine | None]) -> _Residuals | None:
-    law = detail.family
-    source = Source(item.inputs[1:], law, item.inputs[0].form)
-    value, (mean, spread) = (
-        forms[item.inputs[0]],
-        (forms.get(p) or _constant(p) for p in _parameters(source) or ()),
-    )
+    value = forms[item.inputs[0]]
+    parameters = parameters_of(Source(item.inputs[1:], detail.family))
+    mean, spread = (forms.get(p) or _constant(p) for p in parameters)
     if not value or not mean or not spread or spread.matrices or not (spread.constant > 0).all():
         return None
     copies, scatter = 1, 0.0
@@ -186,11 +168,9 @@ def _node_of(
         Op((scores,), ops.TRANSFORM, form, np.ascontiguousarray(matrix)),
         build.constant_vector(ConstantVector(mean.copy())),
     )
-    return (
-        build.index(moved, 0)
-        if source.form == SCALAR
-        else build.relabelled(moved, getattr(source.form, "labels", None))
-    )
+    if source.form == SCALAR:
+        return build.index(moved, 0)
+    return build.relabelled(moved, labels_of(source.form))
 
 
 def gaussian_update(model: Model) -> GaussianUpdate:
@@ -199,7 +179,7 @@ def gaussian_update(model: Model) -> GaussianUpdate:
         for item in model.evidence
         if isinstance(item, Op)
         and isinstance(item.detail, Likelihood)
-        and (kind := _kind_of(item.detail.family))
+        and (kind := _gaussian_kind(item.detail.family))
     ]
     forms = _affine_forms([parent for item, _, _ in items for parent in item.inputs])
     rows = {item: found for item, detail, _ in items if (found := _residuals(item, detail, forms))}
@@ -224,12 +204,7 @@ def gaussian_update(model: Model) -> GaussianUpdate:
         own, size = forms[source], length(source.form) or 1
         assert own is not None
         design = own.dense(sources, size)
-        swaps[source] = _node_of(
-            source, own.constant + design @ centre, design @ root, scores, kind
-        )
+        mean = own.constant + design @ centre
+        swaps[source] = _node_of(source, mean, design @ root, scores, kind)
     rest = model.with_evidence([item for item in model.evidence if item not in rows])
     return GaussianUpdate(rest.swapped(swaps), float(log_evidence))
-
-
-def _kind_of(family: LawFamily) -> type[Parametric] | None:
-    return _gaussian_kind(getattr(family, "family", family) if isinstance(family, Law) else family)

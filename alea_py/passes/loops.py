@@ -10,7 +10,7 @@ from alea_py.graph.intervals import region
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op, constant_of, is_op
 from alea_py.graph.scopes import DEFAULT_LOOP_LIMIT, Loop, Part, loop_part
-from alea_py.graph.walks import fresh_copy, rewrite, walk
+from alea_py.graph.walks import rewrite
 from alea_py.passes.unroll import MAX_UNROLLED
 from alea_py.values.columns import ConstantVector, from_values, is_numeric
 from alea_py.values.operations import AND, INDEX, ISIN, MAXIMUM, MINIMUM, WHERE
@@ -100,12 +100,11 @@ def _passes(loop: Loop, inputs: Sequence[Node], events: list[Node]) -> Node | No
     count, step = constant_of(most, int), loop.step
     if count is None or loop.until or (loop.limit is not None and loop.limit < count):
         return None
-    if count * len(walk(step.nodes)) > MAX_UNROLLED:
+    if count * len(step.order) > MAX_UNROLLED:
         return None
     states = [state]
     for done in range(count):
-        given = dict(zip(step.inputs, [states[-1], Const(done), *shared], strict=True))
-        state, *conditions = fresh_copy(step.nodes, given)
+        state, *conditions = step.drawn_with([state, Const(done), *shared])
         states.append(state)
         events += conditions
     return build.joint([state, most, build.stack(states)])

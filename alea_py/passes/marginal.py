@@ -28,13 +28,10 @@ def _mixed(selector: Source, components: Mapping[Value, Source]) -> Source:
     parts = [selector, *components.values()]
     family = MixtureFamily(list(components), [(part.family, len(part.inputs)) for part in parts])
     # A value that is an atom in some draws only could not be told from one of the density.
-    if family.has_density and any(map(_has_moving_atom, components.values())):
+    moving = [law for law in components.values() if law.family.moving_atoms]
+    if family.has_density and any(parameter.varies for law in moving for parameter in law.inputs):
         raise _NoLawError
     return Source(tuple(parameter for part in parts for parameter in part.inputs), family)
-
-
-def _has_moving_atom(law: Source) -> bool:
-    return law.family.moving_atoms and any(parameter.varies for parameter in law.inputs)
 
 
 def _options(node: Node) -> dict[Value, Node]:
@@ -95,11 +92,7 @@ def as_law(node: Node, shared: Container[Node]) -> Source | None:
 
     For a vector it is the law of each element, and its parameters may be vectors.
     """
-    if (
-        node.form != SCALAR
-        and node.form != UNKNOWN
-        and not all(map(is_batch, own_draws([node], shared)))
-    ):
+    if node.form not in (SCALAR, UNKNOWN) and not all(map(is_batch, own_draws([node], shared))):
         return None
     try:
         return _Search(shared).law(node, 1, 0)

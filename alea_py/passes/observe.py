@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from alea_py.arrays import Array
 from alea_py.errors import EvidenceError
 from alea_py.graph.build import elementwise
 from alea_py.graph.copula import on_scores
 from alea_py.graph.forms import SCALAR, UNKNOWN, VectorForm, length
 from alea_py.graph.inversion import route_to_noise, solve
-from alea_py.graph.likelihood import Likelihood, LogJacobian
+from alea_py.graph.likelihood import LogJacobian, log_density, log_jacobian
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import (
     Const,
@@ -29,29 +28,22 @@ from alea_py.passes.flatten import flattened
 from alea_py.passes.marginal import with_mixture_laws
 from alea_py.passes.piecewise import scored_in_pieces
 from alea_py.passes.unroll import unrolled
-from alea_py.values.operations import ALL, EQUAL, INDEX, LIKELIHOOD
-
-
-def _log_weight(source: Node, value: Node, data: Array | None = None) -> Op:
-    assert isinstance(source, Source)
-    return Op((value, *source.inputs), LIKELIHOOD, detail=Likelihood(source.family, data))
+from alea_py.values.operations import ALL, EQUAL, INDEX
 
 
 def _is_solvable(node: Node) -> bool:
     """What a function of the user's or a scope gives can only be conditioned on."""
     order = walk([node], lambda inner: inner.random)
     is_open = not any(isinstance(n, Op) and n.python for n in order)
-    opaque = [
-        n
-        for n in smoothly_under([node])
-        if n.form != SCALAR or (n.random and not isinstance(n, Source))
-    ]
-    return is_open and any(map(is_continuous, order)) and not opaque
+    for inner in smoothly_under([node]):
+        if inner.form != SCALAR or (inner.random and not isinstance(inner, Source)):
+            return False
+    return is_open and any(map(is_continuous, order))
 
 
 def _is_plain(node: Node) -> bool:
     """Whether it is a law, or has one branch and no atom."""
-    if has_likelihood(node) or (node.form != SCALAR and node.form != UNKNOWN):
+    if has_likelihood(node) or node.form not in (SCALAR, UNKNOWN):
         return True
     route = route_to_noise(node)
     return route is not None and not any(vanishing_factors(route))
@@ -63,7 +55,7 @@ def _lowered(item: Observation, reads: Counter[Node], pins: dict[Node, Node]) ->
     `pins` gains the nodes whose values it fixes.
     """
     if item.data is not None:
-        return [_log_weight(item.inputs[0], Const(0), item.data)]
+        return [log_density(item.inputs[0], Const(0), item.data)]
     node, value = item.inputs
     if not _is_plain(node) and _is_solvable(node):
         return None if node in pins else scored_in_pieces(node, value, reads, pins)
@@ -76,10 +68,10 @@ def _lowered(item: Observation, reads: Counter[Node], pins: dict[Node, Node]) ->
     solved, slope = solve(route, value)
     pins |= {node: value, route[-1]: solved}
     if isinstance(solved, Const) and has_likelihood(node):
-        return [_log_weight(node, solved, node.family.data([solved.value]))]
-    weights: list[Node] = [_log_weight(route[-1], solved)]
+        return [log_density(node, solved, node.family.data([solved.value]))]
+    weights = [log_density(route[-1], solved)]
     if constant_of(slope, float) not in (1.0, -1.0):
-        weights.append(Op((slope,), LIKELIHOOD, detail=LogJacobian(length(node.form) or 1)))
+        weights.append(log_jacobian(slope, length(node.form) or 1))
     return weights
 
 

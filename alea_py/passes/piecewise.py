@@ -73,8 +73,7 @@ class _Marginal:
             return np.asarray(np.log(found.values[0]) + found.log_scale)
 
     def switches(self, inputs: Sequence[Node]) -> list[Node]:
-        own = [switch for integral in self.expectation.integrals for switch in integral.switches]
-        return substitute(own, dict(zip(self.inputs, inputs, strict=True)))
+        return substitute(self.expectation.switches, dict(zip(self.inputs, inputs, strict=True)))
 
 
 def _summed_out(node: Node, value: Node, is_atom: bool, shared: set[Node]) -> Node | None:
@@ -90,25 +89,22 @@ def _summed_out(node: Node, value: Node, is_atom: bool, shared: set[Node]) -> No
     own = {n for n in walk([node], is_given) if n.random and not is_given(n)}
     if not own or not own.isdisjoint(walk(given)):
         return None
-    inputs = [Input(()) for _ in given]
-    (inner,) = substitute([node], dict(zip(given, inputs, strict=True)))
+    swaps: dict[Node, Node] = {real: Input(()) for real in given}
+    (inner,) = substitute([node], swaps)
     one = Model([Const(1.0)])
     if is_atom:
         models = [one.with_evidence([build.elementwise(ops.EQUAL, inner, value)])]
     else:
         pieces = Pieces(inner, value)
-        stand_ins = {
-            stand_in for stand_in, real in zip(inputs, given, strict=True) if may_have_density(real)
-        }
+        stand_ins = {swaps[real] for real in given if may_have_density(real)}
         if not stand_ins.isdisjoint(walk(atom.value for atom in pieces.atoms)):
             return None  # what is shared has a density there
         models = on_branches(one, inner, pieces, value)
     expectation = Expectation(models, open_inputs=True)
     if expectation.dimensions:
         return None
-    if not given:
-        given, inputs = [Const(0.0)], [Input(())]
-    return Op(tuple(given), ops.LIKELIHOOD, detail=_Marginal(expectation, inputs))
+    swaps = swaps or {Const(0.0): Input(())}
+    return Op(tuple(swaps), ops.LIKELIHOOD, detail=_Marginal(expectation, list(swaps.values())))
 
 
 @frozen(eq=False)
@@ -152,18 +148,17 @@ def _pinned(pieces: Pieces, pins: dict[Node, Node]) -> list[Node]:
     count = len(pieces.branches)
     choice = draw_of(FiniteLaw(np.arange(count)))
     unpinned = {b.operand: b.operand.with_inputs(b.operand.inputs) for b in pieces.branches}
-    values, weight = dict(unpinned), Const(-np.inf)
-    total: Node = weight
+    values = dict(unpinned)
+    total: Node = Const(-np.inf)
     for place, branch in enumerate(pieces.branches):
         value, own = _on_branch(branch, unpinned)
         is_chosen = build.elementwise(ops.EQUAL, choice, Const(place))
         is_possible = build.elementwise(ops.GREATER, own, Const(-np.inf))
         is_pinned = build.elementwise(ops.AND, is_chosen, is_possible)
-        values[branch.operand] = build.elementwise(
-            ops.WHERE, is_pinned, value, values[branch.operand]
-        )
+        source = branch.operand
+        values[source] = build.elementwise(ops.WHERE, is_pinned, value, values[source])
         total = build.elementwise(ops.WHERE, is_chosen, own, total)
-    if len({branch.operand for branch in pieces.branches}) == 1 and not pieces.atoms:
+    if len(unpinned) == 1 and not pieces.atoms:
         values = {s: substitute([v], {unpinned[s]: _stand_in(s)})[0] for s, v in values.items()}
     pins |= values
     return [Op((total, Const(float(np.log(count)))), ops.LIKELIHOOD, detail=np.add)]
@@ -172,16 +167,14 @@ def _pinned(pieces: Pieces, pins: dict[Node, Node]) -> list[Node]:
 def _stand_in(source: Node) -> Node:
     """A valid value for draws that have no weight, so that no continuous source is left."""
     assert isinstance(source, Source)
-    return Op(
-        (Const(0.5), *source.inputs), ops.OF_LAW, detail=LawFunction(source.family, "quantile")
-    )
+    quantile = LawFunction(source.family, "quantile")
+    return Op((Const(0.5), *source.inputs), ops.OF_LAW, detail=quantile)
 
 
 def scored_in_pieces(
     node: Node, value: Node, reads: Counter[Node], pins: dict[Node, Node]
 ) -> list[Node]:
     """The evidence that the node took the value. `pins` gains the nodes whose values that fixes."""
-    is_equal = build.elementwise(ops.EQUAL, node, value)
     try:
         pieces = Pieces(node, value, pins)
     except NotExactError as reason:
@@ -195,7 +188,7 @@ def scored_in_pieces(
             pins[node] = value
             return [weight]
     if is_atom:
-        return [is_equal]
+        return [build.elementwise(ops.EQUAL, node, value)]
     evidence = _pinned(pieces, pins)
     pins[node] = value
     return evidence

@@ -1,5 +1,7 @@
 """Scoring regressions quickly: a linear one by its sufficient statistics, a logistic by logits."""
 
+from typing import TypeAlias
+
 import numpy as np
 from attrs import frozen
 
@@ -10,36 +12,29 @@ from alea_py.graph.algebra import real_constant
 from alea_py.graph.forms import SCALAR, length
 from alea_py.graph.likelihood import Likelihood
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node, Op, constant_of, is_op
+from alea_py.graph.nodes import Node, Op, constant_of, is_op
 from alea_py.graph.walks import walk
 from alea_py.laws.batch import BatchFamily
 from alea_py.laws.law import LawFamily, sum_down
 from alea_py.laws.parametric import ParametricFamily
 from alea_py.laws.vector import as_grid
+from alea_py.passes.gaussian import plain_numbers
 from alea_py.values import operations as ops
-from alea_py.values.columns import (
-    Argument,
-    ConstantVector,
-    filled,
-    is_number_or_numeric,
-    row_count,
-    to_floats,
-)
+from alea_py.values.columns import Argument, ConstantVector, filled, row_count, to_floats
 from alea_py.values.operation import Operation
 from alea_py.values.vectors import matrix_product
 
 _LEAST_GAIN = 4  # data for each coefficient
+Columns: TypeAlias = dict[Node | None, Floats]
 
 
-def _columns(mean: Node) -> dict[Node | None, Floats] | None:
+def _columns(mean: Node) -> Columns | None:
     """The constant vectors that some scalars multiply in a vector. None stands for 1."""
-    found: dict[Node, dict[Node | None, Floats] | None] = {}
+    found: dict[Node, Columns | None] = {}
     for node in walk([mean], lambda n: n.form == SCALAR or is_op(n, ops.TRANSFORM)):
         parts = [part for parent in node.inputs if (part := found.get(parent))]
-        value = getattr(node, "value", None)
-        value = value.values if isinstance(value, ConstantVector) else value
-        if isinstance(node, Const) and is_number_or_numeric(value) and np.ndim(value) < 2:
-            found[node] = {None: np.asarray(value, float)}
+        if (value := plain_numbers(node)) is not None:
+            found[node] = {None: value}
         elif node.form == SCALAR:
             found[node] = {node: np.ones(())}
         elif is_op(node, ops.TRANSFORM) and isinstance(node.detail, np.ndarray):
@@ -49,14 +44,10 @@ def _columns(mean: Node) -> dict[Node | None, Floats] | None:
     return found.get(mean)
 
 
-def _of_operation(
-    operation: Operation, a: dict[Node | None, Floats], b: dict[Node | None, Floats]
-) -> dict[Node | None, Floats] | None:
+def _of_operation(operation: Operation, a: Columns, b: Columns) -> Columns | None:
     if len(signs := operation.signs) == 2:
-        return {
-            term: signs[0] * a.get(term, np.zeros(())) + signs[1] * b.get(term, np.zeros(()))
-            for term in a | b
-        }
+        zero = np.zeros(())
+        return {term: signs[0] * a.get(term, zero) + signs[1] * b.get(term, zero) for term in a | b}
     if operation is ops.MULTIPLY and [None] in (list(a), list(b)):
         factor, other = (a[None], b) if list(a) == [None] else (b[None], a)
         return {term: factor * column for term, column in other.items()}
@@ -83,10 +74,8 @@ class _Squares:
     @np.errstate(all="ignore")
     def __call__(self, *arguments: Argument) -> Floats:
         size = row_count(arguments)
-        grid = np.array(
-            [*(to_floats(filled(term, size), "a mean") for term in arguments[1:]), np.ones(size)]
-        )
-        residuals = matrix_product(self.triangle, grid)
+        terms = [to_floats(filled(term, size), "a mean") for term in arguments[1:]]
+        residuals = matrix_product(self.triangle, np.array([*terms, np.ones(size)]))
         # Data that each lay this far from their means would have the same density.
         typical = np.sqrt(sum_down(residuals * residuals) / self.count)
         at_zero = Likelihood(self.family, None)
@@ -121,12 +110,9 @@ class _Logistic:
 
 def _as_logistic(item: Node, data: Array) -> Node:
     found = _logits(item.inputs[1])
-    if (
-        not found
-        or not length(found[0].form)
-        or data.shape[1] > 1
-        or not (data * data == data).all()
-    ):
+    if not found or not length(found[0].form):
+        return item
+    if data.shape[1] > 1 or not (data * data == data).all():
         return item
     logits, sign = found
     outcomes = data.flatten() * 1.0

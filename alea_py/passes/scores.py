@@ -7,13 +7,13 @@ import numpy as np
 from attrs import frozen
 
 from alea_py.errors import NoQuantileError, NotExactError
-from alea_py.graph.batches import is_vector_law
+from alea_py.graph.batches import base_family, is_vector_law
 from alea_py.graph.forms import SCALAR, length
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node, Op, Source
 from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat
 from alea_py.graph.walks import walk
-from alea_py.laws.batch import BatchFamily, BatchLaw
+from alea_py.laws.batch import BatchFamily
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.counting import CountLaw
 from alea_py.laws.finite import FiniteLaw
@@ -42,17 +42,15 @@ class Quantile:
     @property
     def is_coarse(self) -> bool:
         """Whether its scores go through uniforms, which do not reach far into the upper tail."""
-        family = self.family.family if isinstance(self.family, BatchLaw) else self.family
-        family = family.base if isinstance(family, BatchFamily) else family
+        family = base_family(self.family)
         return not isinstance(family, ParametricFamily | ContinuousLaw | CountLaw | FiniteLaw)
 
     def __call__(self, u: Argument, *parameters: Argument) -> Column:
         law = self.family.law(*parameters)
+        function = law.from_scores if self.of_scores else law.from_uniforms
         try:
             with np.errstate(all="ignore"):
-                return (law.from_scores if self.of_scores else law.from_uniforms)(
-                    np.asarray(as_grid(u))
-                )
+                return function(np.asarray(as_grid(u)))
         except NotExactError:
             raise NoQuantileError(f"{law.name} has no quantile function") from None
 
@@ -63,11 +61,9 @@ def as_batch(node: Node, inputs: list[Node]) -> Node | None:
         return None
     law = node.body.root
     shared = dict(zip(node.body.inputs, inputs[1:], strict=True))
-    if (
-        type(law) is not Source
-        or law.form != SCALAR
-        or not all(p in shared or not p.varies for p in law.inputs)
-    ):
+    if type(law) is not Source or law.form != SCALAR:
+        return None
+    if any(parameter.varies and parameter not in shared for parameter in law.inputs):
         return None
     parameters = [shared.get(parameter, parameter) for parameter in law.inputs]
     if any(parameter.form != SCALAR for parameter in parameters):

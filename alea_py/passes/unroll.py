@@ -14,7 +14,7 @@ from alea_py.graph.model import Model, is_log_weight
 from alea_py.graph.nodes import Const, Evidence, Node, Observation, Op, constant_of, is_op
 from alea_py.graph.observing import observation
 from alea_py.graph.scopes import Mixture, Repeat
-from alea_py.graph.walks import fresh_copy, rewrite, walk
+from alea_py.graph.walks import rewrite, walk
 from alea_py.values import operations as ops
 
 MAX_UNROLLED = 20_000
@@ -23,10 +23,9 @@ MAX_UNROLLED = 20_000
 def _copies(repeat: Repeat, inputs: list[Node]) -> list[list[Node]]:
     """Each element with its events. There are none if they would be too many."""
     count, body = constant_of(inputs[0], int) or 0, repeat.body
-    if count * len(walk(body.nodes)) > MAX_UNROLLED:
+    if count * len(body.order) > MAX_UNROLLED:
         return []
-    shared = dict(zip(body.inputs, inputs[1:], strict=True))
-    return [fresh_copy(body.nodes, shared) for _ in range(count)]
+    return [body.drawn_with(inputs[1:]) for _ in range(count)]
 
 
 def _has_few_members(repeat: Repeat) -> bool:
@@ -109,12 +108,10 @@ def last_element(vector: Node) -> Node | None:
     return found[vector]
 
 
-def _nothing(node: Node, inputs: list[Node]) -> None:
-    return None
-
-
 def unrolled(
-    model: Model, whole: Callable[[Node, list[Node]], Node | None] = _nothing, batches: bool = True
+    model: Model,
+    whole: Callable[[Node, list[Node]], Node | None] | None = None,
+    batches: bool = True,
 ) -> Model:
     """Vectors are taken apart, unless `whole` has a better form. Their events join the evidence.
 
@@ -124,7 +121,7 @@ def unrolled(
     read_apart = set(walk(model.nodes, is_log_weight)) if batches else set()
 
     def rule(node: Node, inputs: list[Node]) -> Node | None:
-        if better := whole(node, inputs):
+        if whole and (better := whole(node, inputs)):
             return better
         if type(node) is Repeat and (copies := _copies(node, inputs)):
             elements = [copy[0] for copy in copies]

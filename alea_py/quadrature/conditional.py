@@ -24,17 +24,13 @@ def _with_means_for_draws(subject: Node, others: Sequence[Node]) -> Node:
     coefficients, constant = linear_form(subject, float)
     read = set(walk([*others, *(parent for term in coefficients for parent in term.inputs)]))
 
-    def mean(term: Node) -> Expression:
+    total: Expression | float = float(constant)
+    for term, coefficient in coefficients.items():
         family = term.family if isinstance(term, Source) and term not in read else None
         if isinstance(family, ParametricFamily) and not family.continuous:
-            return Expression(
-                node_of(family.kind(*map(Expression, term.inputs)).mean_and_variance()[0])
-            )
-        return Expression(term)
-
-    return node_of(
-        sum((mean(term) * float(c) for term, c in coefficients.items()), float(constant))
-    )
+            term = node_of(family.kind(*map(Expression, term.inputs)).mean_and_variance()[0])
+        total = total + Expression(term) * float(coefficient)
+    return node_of(total)
 
 
 class ConditionalMean:
@@ -68,5 +64,4 @@ class ConditionalMean:
         return np.atleast_1d(np.where(density > 0, moment / density, 0.0)[places])
 
     def switches(self, inputs: Sequence[Node]) -> list[Node]:
-        breaks = [switch for own in self.expectation.integrals for switch in own.switches]
-        return substitute(breaks, {self.integrator.point: inputs[0]})
+        return substitute(self.expectation.switches, {self.integrator.point: inputs[0]})

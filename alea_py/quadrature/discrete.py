@@ -30,10 +30,8 @@ def _as_one_source(nodes: list[Node], evidence: list[Node], budget: Budget) -> d
         return {nodes[0]: draw_of(FiniteLaw(columns[0], weights))}
     row = draw_of(FiniteLaw(np.arange(len(weights)), weights))
     lookups = [Lookup(column, (Axis(len(column)),), 1) for column in columns]
-    return {
-        node: build.elementwise(LOOKUP, row, detail=own)
-        for node, own in zip(nodes, lookups, strict=True)
-    }
+    values_at_row = [build.elementwise(LOOKUP, row, detail=lookup) for lookup in lookups]
+    return dict(zip(nodes, values_at_row, strict=True))
 
 
 def with_discrete_parts_tabulated(model: Model, budget: Budget) -> Model:
@@ -43,15 +41,11 @@ def with_discrete_parts_tabulated(model: Model, budget: Budget) -> Model:
         raise NotExactError("it has no continuous source")
     moving = dependents(model.nodes, continuous)
     evidence = [item for item in model.evidence if item in moving]
-    settled = {item for item in model.evidence if item not in moving}
+    settled = {item: None for item in model.evidence if item not in moving}
     read = walk([*model.roots, *evidence], lambda node: node not in moving)
     frontier = {node: None for node in read if node not in moving and node.varies}
     swaps: dict[Node, Node] = {}
-    for group in (
-        components(list(dict.fromkeys([*frontier, *(e for e in model.evidence if e in settled)])))
-        if frontier or settled
-        else ()
-    ):
+    for group in components(list(frontier | settled)):
         nodes = [node for node in group if node in frontier]
         swaps |= _as_one_source(nodes, [node for node in group if node in settled], budget)
     return model.with_evidence(evidence).swapped(swaps)

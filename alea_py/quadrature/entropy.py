@@ -62,14 +62,11 @@ def differential_entropy(integrator: Integrator, node: Node) -> tuple[float, flo
     density = Expectation(integrator.models(node, "pdf"), open_inputs=True)
     if density.dimensions > 1:
         raise NotExactError("the entropy of three continuous sources takes too many points")
-    breaks = [switch for integral in density.integrals for switch in integral.switches]
     _, low, middle, high, _ = spread_of_values(node, 5).tolist()
     spread = AffineLaw(_Logistic(), high - low or 1.0, middle)
     x = draw_of(spread)
-    terms = [
-        Op((x,), QUANTILE, detail=_Term(integrator, node, spread, breaks, own))
-        for own in (True, False)
-    ]
+    details = [_Term(integrator, node, spread, density.switches, own) for own in (True, False)]
+    terms = [Op((x,), QUANTILE, detail=detail) for detail in details]
     found = Expectation([Model(terms)])({}, 1, 4000)
     mass, entropy = found.values[:, 0].tolist()
     if abs(mass - 1) > _DENSITY_ERROR:

@@ -17,7 +17,7 @@ from alea_py.graph.law_functions import LawFunction
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Input, Node, Op, Source, fixed_law
 from alea_py.graph.scopes import Bind
-from alea_py.graph.walks import components, walk
+from alea_py.graph.walks import components, random_nodes, walk
 from alea_py.integrals.expectation import Expectation, on_branches
 from alea_py.integrals.floats import Values, spread_of_values
 from alea_py.integrals.integral import Sums
@@ -110,10 +110,10 @@ class Integrator:
 
     @cached_property
     def parts_of_evidence(self) -> list[tuple[Node, ...]]:
-        return list(map(tuple, components(self.model.evidence))) if self.model.evidence else []
+        return list(map(tuple, components(self.model.evidence)))
 
     def evidence_about(self, nodes: Sequence[Node]) -> list[tuple[Node, ...]]:
-        sources = {node for node in walk(nodes) if node.random}
+        sources = random_nodes(nodes)
         return [part for part in self.parts_of_evidence if not sources.isdisjoint(walk(part))]
 
     def _given_evidence(self, nodes: Sequence[Node], roots: Sequence[Node]) -> Model:
@@ -145,9 +145,8 @@ class Integrator:
         return Bounded(values, errors)
 
     def means(self, integrands: Sequence[Node]) -> Bounded:
-        found = self.ratio(
-            Expectation([self._given_evidence(integrands, integrands)]), integrands, {}, 1
-        )
+        expectation = Expectation([self._given_evidence(integrands, integrands)])
+        found = self.ratio(expectation, integrands, {}, 1)
         return Bounded(found.values[:, 0], found.errors[:, 0])
 
     def _chance(self, node: Node, name: str) -> Node:
@@ -181,23 +180,21 @@ class Integrator:
         if abs(chances.sum() - 1) > 1e-9:
             raise NotExactError("its values are not all whole numbers")
         is_event, kept = isinstance(node, Op) and node.operation.boolean, chances > 0
-        return keys[kept].astype(bool if is_event else np.int64), Bounded(
-            chances[kept], errors[kept]
-        )
+        keys = keys.astype(bool if is_event else np.int64)
+        return keys[kept], Bounded(chances[kept], errors[kept])
 
     def function(self, node: Node, name: str, points: Floats, strict: bool = True) -> Bounded:
-        if (
-            name != "pdf"
-            or not (singular := self._pieces(node).is_singular(self.point, points)).any()
-        ):
+        if name != "pdf":
             return self._at(node, name, points, strict)
+        singular = self._pieces(node).is_singular(self.point, points)
         values, errors = np.empty((2, len(points)))
         values[~singular], errors[~singular] = self._at(node, name, points[~singular], strict)
-        values[singular], errors[singular] = self._limit_of_density(node, points[singular], strict)
+        if singular.any():
+            values[singular], errors[singular] = self._limit(node, points[singular], strict)
         return Bounded(values, errors)
 
-    def _limit_of_density(self, node: Node, points: Floats, strict: bool) -> Bounded:
-        """From the side on which it is greater."""
+    def _limit(self, node: Node, points: Floats, strict: bool) -> Bounded:
+        """That of the density, from the side on which it is greater."""
         spread = np.ptp(spread_of_values(node, 5)[1:-1]) or 1.0
 
         def beside(shares: list[float], strict: bool) -> Bounded:
@@ -229,8 +226,7 @@ class Integrator:
             self._functions[node, name] = Expectation(self.models(node, name))
         if not len(points):
             return Bounded(points, points)
-        found = self.ratio(
-            self._functions[node, name], [node], {self.point: points}, len(points), strict
-        )
+        expectation = self._functions[node, name]
+        found = self.ratio(expectation, [node], {self.point: points}, len(points), strict)
         values = found.values[0] if name == "pdf" else found.values[0].clip(0, 1)
         return Bounded(values, found.errors[0])

@@ -36,9 +36,9 @@ class IntegratedMoments(MomentSolver):
         self._integrals: dict[object, Bounded] = {}
         self._moved: tuple[object, int] | None = None  # the integral that is put off by its error
 
-    def _integral(self, key: object, integrands: Callable[[], list[Node]]) -> list[Number]:
+    def _integral(self, key: object, integrands: list[Node]) -> list[Number]:
         if key not in self._integrals:
-            self._integrals[key] = self.integrator.means(integrands())
+            self._integrals[key] = self.integrator.means(integrands)
         values, errors = self._integrals[key]
         found = list(map(Decimal, values.tolist()))
         if self._moved and self._moved[0] == key:
@@ -56,20 +56,16 @@ class IntegratedMoments(MomentSolver):
 
     def _without_formulas(self, node: Node, order: int) -> RawMoments:
         if order == 1:
-            return [Decimal(1), *self._integral((node, 1), lambda: [node])]
+            return [Decimal(1), *self._integral((node, 1), [node])]
         x, centre = self._centred(node)
-
-        def powers() -> list[Node]:
-            return list(accumulate([x, *[_twin(x)] * (order - 1)], partial(elementwise, MULTIPLY)))
-
-        return moments_of_affine(
-            [Decimal(1), *self._integral((node, order), powers)], Decimal(1), centre
-        )
+        powers = accumulate([x, *[_twin(x)] * (order - 1)], partial(elementwise, MULTIPLY))
+        about_centre = [Decimal(1), *self._integral((node, order), list(powers))]
+        return moments_of_affine(about_centre, Decimal(1), centre)
 
     def _covariances_without_formulas(self, first: Node, second: Node) -> Covariances:
         x, y = (Expression(self._centred(node)[0]) for node in (first, second))
         integrands = [x, y, x * Expression(_twin(x.node)), x * y, y * Expression(_twin(y.node))]
-        a, b, xx, xy, yy = self._integral((first, second), lambda: [own.node for own in integrands])
+        a, b, xx, xy, yy = self._integral((first, second), [own.node for own in integrands])
         return Covariances(xx - a * a, xy - a * b, yy - b * b)
 
     def bounded(self, answer: Callable[[MomentSolver], float]) -> tuple[float, float]:

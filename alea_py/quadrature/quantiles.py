@@ -52,17 +52,13 @@ class _Search:
                 places = (gaps >= 0).argmax(1) + np.array([[-1], [0]])
                 return trials[places], gaps[np.arange(count), places]
             if reach:
-                trials = np.concatenate(
-                    [[trials[0] - reach * width], trials, [trials[-1] + reach * width]]
-                )
+                trials = np.r_[trials[0] - reach * width, trials, trials[-1] + reach * width]
         raise NotExactError("the quantile lies too far out")
 
 
 def _trials(node: Node) -> Floats:
     """Points across the law, and on each side of the ends of its range and of its plain atoms."""
-    atoms = [
-        float(c) for inner in smoothly_under([node]) if (c := real_constant(inner)) is not None
-    ]
+    atoms = [c for c in map(real_constant, smoothly_under([node])) if c is not None]
     ends = np.array([*range_of(node), *(atoms if len(atoms) < 5 else [])], float)
     points = np.concatenate([spread_of_values(node, 7), ends, np.nextafter(ends, -np.inf)])
     return np.unique(points[np.abs(points) < 1e300])
@@ -72,10 +68,10 @@ def _trials(node: Node) -> Floats:
 def quantiles(integrator: Integrator, node: Node, levels: Floats) -> Bounded:
     if np.isin(levels, (0, 1)).any():
         raise NotExactError("the least and greatest values are not integrated; see X.support()")
-    search, every = _Search(integrator, node, levels), np.arange(len(levels))
+    search = _Search(integrator, node, levels)
     ends, gaps = search.brackets(_trials(node))
     x, widths = ends[1].copy(), ends[1] - ends[0]
-    rows, last_side = every, np.full(len(levels), -1)
+    rows, last_side = np.arange(len(levels)), np.full(len(levels), -1)
     for step in range(_MOST_STEPS):
         rows = rows[np.nextafter(ends[0, rows], np.inf) < ends[1, rows]]
         if not len(rows):
@@ -84,9 +80,8 @@ def quantiles(integrator: Integrator, node: Node, levels: Floats) -> Bounded:
         (low, high), (below, above) = ends[:, rows], gaps[:, rows]
         is_blind = (np.maximum(-below, above) >= 40) | (step >= 12)
         share = np.where(is_blind, 0.5, below / (below - above))
-        x[rows] = np.clip(
-            low + share * (high - low), np.nextafter(low, np.inf), np.nextafter(high, -np.inf)
-        )
+        guess = low + share * (high - low)
+        x[rows] = np.clip(guess, np.nextafter(low, np.inf), np.nextafter(high, -np.inf))
         found = search.excess(x[rows], rows).values
         side = (found >= 0).astype(int)
         gaps[1 - side, rows] *= np.where(side == last_side[rows], 0.5, 1)
@@ -97,9 +92,8 @@ def quantiles(integrator: Integrator, node: Node, levels: Floats) -> Bounded:
     is_jump = np.nextafter(ends[0], np.inf) >= ends[1]
     x = np.where(is_jump, ends[1], x)
     # The error of a tail moves the point by more where the cdf is flatter, on either side.
-    reach = np.maximum(
-        1e-5 * np.minimum(widths, np.where(x == 0, np.inf, np.abs(x))), 4 * np.spacing(np.abs(x))
-    )
+    scale = np.minimum(widths, np.where(x == 0, np.inf, np.abs(x)))
+    reach = np.maximum(1e-5 * scale, 4 * np.spacing(np.abs(x)))
     shares = search.doubt(x, reach)
     bounds = 2 * reach * shares
     if not np.all(shares < 0.5):  # so near 0, the cdf cannot change by much

@@ -82,9 +82,8 @@ class OfEach(Question[Any]):
         return _stacked([self.question.exact(own, [part]) for own, part in pairs][::-1])
 
     def integrated(self, integrator: Integrator, nodes: Sequence[Node]) -> Result:
-        return _stacked(
-            [self.question.integrated(integrator, [part]) for part in build.parts(nodes[0])]
-        )
+        parts = build.parts(nodes[0])
+        return _stacked([self.question.integrated(integrator, [part]) for part in parts])
 
     def summariser(self) -> Summariser[Summary]:
         inner = self.question.summariser()

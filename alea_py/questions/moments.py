@@ -168,20 +168,18 @@ class Statistic(Question[Moments]):
         if not is_flat.any():
             return result
         flat = self._without_spread(centre, n)
-        value, stderr = (
-            np.where(is_flat, np.asarray(flat.value), value),
-            np.where(is_flat, flat.stderr, stderr),
-        )
+        value = np.where(is_flat, np.asarray(flat.value), value)
+        stderr = np.where(is_flat, flat.stderr, stderr)
         return flat._replace(value=value, stderr=stderr, trusted=result.trusted & ~is_flat)
 
     def _without_spread(self, centre: Floats, n: float) -> Result:
         ones = np.ones_like(centre)[()]
         if self.probability:
             return Result(centre, ones / n, probability=True, trusted=False)
-        value = ones * (0.0 if self.degrees[0] else math.nan)
-        return Result(
-            centre if self.order == 1 else value, ones * math.inf, False, ALL_ALIKE, False
-        )
+        value = centre
+        if self.order > 1:
+            value = ones * (0.0 if self.degrees[0] else math.nan)
+        return Result(value, ones * math.inf, caveat=ALL_ALIKE, trusted=False)
 
     def _delta_variance(self, m: Floats, sums: Floats) -> Floats:
         """The variance of the formula's linear part, whose gradient comes from complex steps."""

@@ -44,10 +44,7 @@ def _of_table(law: FiniteLaw, levels: Array) -> Array:
 @frozen(eq=False)
 class Shortfall(Question[Cells]):
     levels: Floats
-
-    @property
-    def tail_order(self) -> int:
-        return 1
+    tail_order = 1
 
     @property
     def tail_levels(self) -> Sequence[float]:
@@ -64,10 +61,8 @@ class Shortfall(Question[Cells]):
     def integrated(self, integrator: Integrator, nodes: Sequence[Node]) -> Result:
         points, bounds = Quantiles(self.levels).integrated(integrator, nodes)[:2]
         x = Expression(nodes[0])
-        found = [
-            integrator.means([node_of(np.maximum(x - q, 0.0))])
-            for q in np.asarray(points, float).tolist()
-        ]
+        excesses = [node_of(np.maximum(x - q, 0.0)) for q in np.asarray(points, float).tolist()]
+        found = [integrator.means([excess]) for excess in excesses]
         excess, errors = np.concatenate(found, axis=1) / (1 - self.levels)
         return Result(points + excess, errors + bounds)
 
@@ -90,11 +85,8 @@ class Shortfall(Question[Cells]):
         variance = terms.sum(1)
         carriers = variance**2 / (terms * terms * squares / (weights * weights)).sum(1)
         carriers = np.where(variance > 0, carriers, 0)
-        return (
-            points[:, 0] + mean / (1 - self.levels),
-            np.sqrt(variance) / below[-1] / (1 - self.levels),
-            carriers,
-        )
+        value = points[:, 0] + mean / (1 - self.levels)
+        return value, np.sqrt(variance) / below[-1] / (1 - self.levels), carriers
 
     def estimate(self, summary: Cells, independent: bool) -> Result:
         value, stderr, carriers = self._sums(summary)
