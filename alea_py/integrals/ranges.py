@@ -55,10 +55,19 @@ def _product(a: Range, b: Range) -> Range:
     return _hull(*(np.where(np.equal(x, 0) | np.equal(y, 0), 0.0, x * y) for x in a for y in b))
 
 
-def _reciprocal(a: Range) -> Range:
-    spans_zero = np.less(a.low, 0) & np.greater(a.high, 0)
-    low = np.where(spans_zero | np.equal(a.high, 0), -np.inf, np.divide(1, a.high))
-    return Range(low, np.where(spans_zero | np.equal(a.low, 0), np.inf, np.divide(1, a.low)))
+def _quotient(a: Range, b: Range) -> Range:
+    """Not a product with the reciprocal, as 49 * (1 / 49) falls short of 1."""
+    spans_zero = np.less(b.low, 0) & np.greater(b.high, 0)
+    # The sign of a zero says from which side it is neared.
+    low = np.where(spans_zero | np.equal(b.low, 0), 0.0, b.low)
+    high = np.where(spans_zero | np.equal(b.high, 0), -0.0, b.high)
+    corners = itertools.product(a, (low, high))
+    return _hull(*(np.where(np.equal(x, 0) | np.isinf(y), 0.0, x / y) for x, y in corners))
+
+
+def _floor_as_written(x: Numbers) -> Numbers:
+    """0.3 / 0.1 is just under 3 in floats."""
+    return np.where(np.isclose(x, np.rint(x), 1e-15, 0), np.rint(x), np.floor(x))
 
 
 def _passes(a: Range, point: float, period: float) -> Floats:
@@ -97,8 +106,8 @@ _RULES: dict[Operation, Callable[..., Range]] = {
     ops.NEGATIVE: lambda a: Range(-a.high, -a.low),
     ops.MULTIPLY: _product,
     ops.SCALE: _product,
-    ops.DIVIDE: lambda a, b: _product(a, _reciprocal(b)),
-    ops.FLOOR_DIVIDE: lambda a, b: _monotone(np.floor)(_product(a, _reciprocal(b))),
+    ops.DIVIDE: _quotient,
+    ops.FLOOR_DIVIDE: lambda a, b: _monotone(_floor_as_written)(_quotient(a, b)),
     ops.REMAINDER: lambda a, b: _hull(0.0, *b),
     ops.POWER: _power,
     ops.WHERE: lambda event, a, b: _either(a, b),
