@@ -19,9 +19,9 @@ def current_axes() -> "Axes":
     return plt.gca()
 
 
-def literally(value: object) -> str:
+def literally(value: object, most: int = 60) -> str:
     text = f"{value:.6g}" if isinstance(value, float) else str(value)
-    return shorten(text, 60).replace("$", r"\$")
+    return shorten(text, most).replace("$", r"\$")
 
 
 def styled(ax: "Axes", given: Style, **defaults: object) -> Style:

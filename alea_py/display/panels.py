@@ -23,6 +23,7 @@ def scatter(ax: "Axes", x: Array, y: Array, given: Style) -> Style:
     sides = [side[:MAX_POINTS] for side in (x, y)]
     across, up = (side if is_numeric(side) else list(map(literally, side)) for side in sides)
     style = styled(ax, given, s=6, alpha=0.35, linewidth=0)
+    style["linewidth"] = style.pop("linewidths", style["linewidth"])
     ax.scatter(across, up, **style)
     return style
 
@@ -34,6 +35,7 @@ def heat_map(ax: "Axes", table: TwoWay, given: Style) -> None:
         "cmap": "Blues",
         "edgecolors": "white" if max(table.chances.shape) <= 20 else "none",
     }
+    given = {"color" if name == "c" else name: value for name, value in given.items()}
     if "color" in given:
         from matplotlib.colors import LinearSegmentedColormap
 

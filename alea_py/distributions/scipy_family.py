@@ -1,18 +1,20 @@
 """A SciPy family whose parameters are variables or arrays."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from alea_py.arrays import Array, Floats, Ints, Numbers
+from alea_py.core.lanes import Stream
 from alea_py.core.uniform import UNIT
+from alea_py.distributions.scipy_samplers import Standard, standard_form
 from alea_py.errors import ParameterError
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.law import Draws, Law, LawFamily, at_rows
 from alea_py.laws.rules import Rule
 from alea_py.values.calls import without_nan
-from alea_py.values.columns import Argument, Column, is_column
+from alea_py.values.columns import Argument, Column, assemble, is_column, pick
 
 ANY_NUMBER = Rule("a number", -np.inf, np.inf)
 
@@ -37,11 +39,17 @@ class OfScipy(Law):
     def log_density(self, x: Floats) -> Floats:
         return np.asarray(self.dist.logpdf(x) if self.continuous else self.dist.logpmf(x))
 
-    def cdf(self, x: Floats) -> Floats:
-        return self._call("cdf", "cdf", x)
+    def _on_a_step(self, x: Floats) -> Floats:
+        """Some of SciPy's discrete laws interpolate between their values."""
+        return x if self.continuous else np.where(self.support()[0] % 1 == 0, np.floor(x), x)
 
+    @np.errstate(invalid="ignore")
+    def cdf(self, x: Floats) -> Floats:
+        return self._call("cdf", "cdf", self._on_a_step(x))
+
+    @np.errstate(invalid="ignore")
     def sf(self, x: Floats) -> Floats:
-        return self._call("sf", "ccdf", x)
+        return self._call("sf", "ccdf", self._on_a_step(x))
 
     def quantile(self, q: Floats) -> Array:
         x = self._call("ppf", "icdf", q)
@@ -109,7 +117,17 @@ class _Varying(OfScipy):
         return low, high
 
     def draw(self, draws: Draws) -> Column:
-        return without_nan(self.quantile(draws(UNIT)), self.name)
+        """Each row's own parameters say which sampler it gets, so that no draw rests on a block."""
+        if not (standard := standard_form(self.dist)) or not isinstance(draws, Stream):
+            return without_nan(self.quantile(draws(UNIT)), self.name)
+        if (is_ours := standard.is_in_range()).all():
+            return standard.draw(draws.inner(0))
+        values = without_nan(self.quantile(draws(UNIT)), self.name)
+        if not is_ours.any():
+            return values
+        ours, others = np.flatnonzero(is_ours), np.flatnonzero(~is_ours)
+        drawn = cast(Standard, standard_form(self.at(ours).dist)).draw(draws.inner(0, ours))
+        return assemble([(ours, drawn), (others, pick(values, others))], len(values))
 
     def mean_and_variance(self) -> tuple[Numbers, Numbers]:
         # SciPy's formulas and integrals give a number even where there is none.

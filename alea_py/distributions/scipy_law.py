@@ -1,11 +1,13 @@
-"""Any univariate SciPy law, drawn by its quantile function from our stream."""
+"""Any univariate SciPy law, drawn from our stream."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
+import scipy
 
 from alea_py.arrays import Array, Floats
 from alea_py.core.uniform import UNIT
@@ -27,6 +29,7 @@ from alea_py.variable.parameters import family_source
 from alea_py.variable.random_var import Variable, as_variable
 
 _MOST_SUMMED = 2**23
+_LONG_TABLE = 4096  # whose far tails the exact engine could not afford
 
 
 class _Adapter(OfScipy):
@@ -39,15 +42,13 @@ class _Adapter(OfScipy):
 
     @cached_property
     def _standard(self) -> Standard | None:
-        return standard_form(self.dist)
+        standard = standard_form(self.dist)
+        return standard if standard and standard.is_in_range() else None
 
     def draw(self, draws: Draws) -> Column:
-        if not self._standard:
-            return without_nan(self.quantile(draws(UNIT)), repr(self))
-        law, loc, scale = self._standard
-        values = cast(Array, law.draw(draws))
-        values = values if scale == 1 else values * scale
-        return values + loc if loc else values
+        if self._standard:
+            return self._standard.draw(draws)
+        return without_nan(self.quantile(draws(UNIT)), repr(self))
 
     def moments(self, order: int, number: Convert) -> RawMoments:
         if order > 4 or number is not as_decimal:
@@ -68,7 +69,7 @@ class _Adapter(OfScipy):
                 ]
         mean, variance, skewness, kurtosis = map(as_decimal, [*shape, 0, 0, 0][:4])
         third, fourth = skewness * variance * variance.sqrt(), (kurtosis + 3) * variance**2
-        central = [1, 0, variance, third, fourth]
+        central = [1, 0, variance, third, fourth] if variance else [1, 0, 0, 0, 0]
         return moments_of_affine([number(m) for m in central[: order + 1]], number(1), mean)
 
     def entropy(self) -> float:
@@ -115,16 +116,28 @@ class _Discrete(_Adapter):
 
     @cached_property
     def has_formulas(self) -> bool:  # type: ignore[override]
-        return self._is_whole and self._table is None
+        return self._is_whole and (not self._table or len(self._table.weights) > _LONG_TABLE)
 
     def denominator(self) -> int | None:
         return 1 if self._is_whole else super().denominator()
 
+    def entropy(self) -> float:
+        """SciPy's own sum stops after a thousand terms."""
+        if self._standard:
+            return self._standard.law.entropy()
+        return (self._table or self.unknown("entropy")).entropy()
+
+    @cached_property
+    def _deep_table(self) -> FiniteLaw:
+        with suppress(NotExactError):
+            return FiniteLaw(*self.masses(690, np.float64, 2**20)[:2])
+        return self._table or self.unknown("truncation")
+
     def log_chance(self, low: Floats, high: Floats) -> Floats:
-        return (self._table or self.unknown("truncation")).log_chance(low, high)
+        return self._deep_table.log_chance(low, high)
 
     def point_within(self, low: Floats, high: Floats, u: Floats) -> Column:
-        return (self._table or self.unknown("truncation")).point_within(low, high, u)
+        return self._deep_table.point_within(low, high, u)
 
     @cached_property
     def _table(self) -> FiniteLaw | None:
@@ -238,12 +251,20 @@ def from_scipy(dist: Any, /, *args: Parameter, **named: Parameter) -> Variable:
             "from_scipy needs a univariate SciPy law with its parameters, such as stats.gamma(2), "
             f"or a family and its parameters, as in from_scipy(stats.gamma, k); got {dist!r:.60}"
         )
+    if getattr(getattr(dist, "dist", dist), "name", "") == "vonmises":
+        # SciPy's has a cdf that rises for ever, as its density goes round and round.
+        line = scipy.stats.vonmises_line
+        dist = line if is_family else line(*dist.args, **dist.kwds)
     if args or named:
         return _of_family(dist, args, named)
     dist = dist.freeze() if is_family else dist
-    if hasattr(dist, "kwds") and any(
-        isinstance(value, Handle) or is_collection(value)
-        for value in (*dist.args, *dist.kwds.values())
+    if (
+        hasattr(dist, "kwds")
+        and dist.dist.name != "poisson_binom"
+        and any(
+            isinstance(value, Handle) or is_collection(value)
+            for value in (*dist.args, *dist.kwds.values())
+        )
     ):
         return _of_family(dist.dist, dist.args, dist.kwds)
     ends = np.array(dist.support(), float)

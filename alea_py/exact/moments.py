@@ -101,6 +101,8 @@ class MomentSolver:
                 raise
             expansion = self._expansion()
             own = expansion.polynomial(node)
+            if isinstance(node, Op) and list(own.terms) == [frozenset({(node, 1)})]:
+                raise  # it is no polynomial
             return [expansion.mean(own**k) for k in range(order + 1)]
 
     def _expansion(self) -> Expansion:

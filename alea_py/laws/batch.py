@@ -40,7 +40,7 @@ from alea_py.values.columns import (
 from alea_py.values.grouping import group, split
 from alea_py.values.operation import for_each_element
 
-_FEW = 16  # members that are each worth a sampler, and a table, of their own
+FEW_MEMBERS = 16  # members that are each worth a sampler, and a table, of their own
 _MOST_LISTED = 10_000  # values of one member, in fractions
 _BLOCK = 1024  # members at a time, as each may be an integral
 
@@ -139,7 +139,7 @@ class BatchLaw(VectorLaw):
         law = self._law
         if not self.fixed:
             return []
-        if self.length <= _FEW:
+        if self.length <= FEW_MEMBERS:
             found = [recipe for member in self._members if (recipe := member.recipe())]
             is_alike = len({recipe.sampler.dtype for recipe in found}) == 1
             return found if is_alike and len(found) == self.length else []
@@ -152,7 +152,7 @@ class BatchLaw(VectorLaw):
         return [recipe] if recipe else []
 
     def follow_recipes(self, draws: Stream, out: Array | None = None) -> Array:
-        if self.length > _FEW:
+        if self.length > FEW_MEMBERS:
             return BatchStream(draws.lanes, draws.slot, self.length).draw(self.recipes[0], out=out)
         shape = self.length, draws.lanes.size
         grid: Array = np.empty(shape, self.recipes[0].sampler.dtype) if out is None else out
@@ -167,7 +167,7 @@ class BatchLaw(VectorLaw):
         lanes.check_room(self.length * lanes.size)
         if self.recipes:
             return as_vector(self.follow_recipes(draws))
-        if self.length <= _FEW and self.fixed:
+        if self.length <= FEW_MEMBERS and self.fixed:
             flat = concatenate([law.draw(draws.inner(j)) for j, law in enumerate(self._members)])
         elif self._broadcasts:
             flat = np.ravel(np.asarray(self._law.draw(BatchStream(lanes, draws.slot, self.length))))

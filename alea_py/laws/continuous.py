@@ -221,7 +221,8 @@ class TruncatedLaw(ContinuousLaw):
         return np.where(inside, self.base.log_density(x) - self.log_mass, -np.inf)
 
     def _point(self, below: Floats, above: Floats) -> Floats:
-        return self.base.point_between(*self._ends, np.atleast_1d(below), np.atleast_1d(above))
+        points = self.base.point_between(*self._ends, np.ravel(below), np.ravel(above))
+        return points.reshape(np.shape(below) or 1)
 
     def quantile(self, q: Floats) -> Floats:
         return self._point(q, 1 - q)

@@ -15,7 +15,7 @@ _DEPTHS = np.array([math.log(2), 3, 12, 45, 200])
 _NODES = 20  # of Gauss's rule on a panel
 _MOST_HALVINGS, _MOST_PANELS = 30, 64  # at once, for each law
 _TOLERANCE = 1e-11
-_MOST_TERMS, _TERMS_AT_ONCE = 2**18, 2**20  # of one count; of all
+_MOST_TERMS = 2**20  # at once
 
 
 def _bounds(base: Law, low: Numbers, high: Numbers) -> tuple[Floats, Floats]:
@@ -103,7 +103,7 @@ def _summed(base: CountLaw, first: Floats, last: Floats, reach: float) -> Floats
     if not np.max(stop - start) < _MOST_TERMS:
         base.unknown("sum that is short enough for a whole batch")
     widths = (stop - start + 1).astype(np.int64)
-    if widths.sum() > _TERMS_AT_ONCE:
+    if widths.sum() > _MOST_TERMS:
         parts = np.array_split(np.arange(len(first)), 2)
         return np.hstack([_summed(base.at(own), first[own], last[own], reach) for own in parts])
     laws, ends = np.arange(len(widths)).repeat(widths), widths.cumsum()

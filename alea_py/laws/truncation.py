@@ -13,6 +13,8 @@ from alea_py.laws.continuous import ContinuousLaw, TruncatedLaw
 from alea_py.laws.counting import CountLaw, CountWindow
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Derived, Draws, Law, Masses, at_rows
+from alea_py.laws.moments import RawMoments
+from alea_py.laws.numbers import Convert, as_decimal
 from alea_py.laws.rules import Rule
 from alea_py.laws.truncated_moments import of_counts, of_density
 from alea_py.values.columns import Argument, Column, assemble, check_numbers, is_numeric, pick
@@ -174,6 +176,16 @@ def _overwritten(values: Column, rows: Ints, new: Column) -> Column:
 class _ContinuousTruncation(TruncatedLaw):
     def __repr__(self) -> str:
         return _text(self.base, self.low, self.high)
+
+    def moments(self, order: int, number: Convert) -> RawMoments:
+        try:
+            return super().moments(order, number)
+        except NotExactError:  # as where a moment nearly diverges
+            if order > 2 or number is not as_decimal:
+                raise
+        mean, variance = (number(own.item()) for own in of_density(self.base, self.low, self.high))
+        moments: RawMoments = [number(1), mean, variance + mean * mean]
+        return moments[: order + 1]
 
     def draw(self, draws: Draws) -> Array:
         if math.exp(self.log_mass) < _WORTH_REJECTING:

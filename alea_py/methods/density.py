@@ -23,7 +23,7 @@ from alea_py.laws.vector import as_vector
 from alea_py.methods.adaptive.method import Adaptive
 from alea_py.methods.adaptive.need import needs_a_search
 from alea_py.methods.method import Answer, Declined, Method, Options
-from alea_py.passes.common import for_any_method
+from alea_py.passes.common import for_formulas
 from alea_py.passes.flatten import flattened
 from alea_py.questions.each import OfEach
 from alea_py.questions.law import Density
@@ -135,7 +135,7 @@ class WithDensities:
         question = asks[0].question
         if not isinstance(question, Density):
             return self.method.answer(model, asks, options)
-        given, model = model, flattened(model.prepared(for_any_method))
+        given, model = model, flattened(model.prepared(for_formulas))
         if model.root.form != SCALAR or not may_have_density(model.root):
             raise UsageError(
                 "no density is known for this variable. If it is discrete, use X.pmf(x)"

@@ -15,7 +15,7 @@ from alea_py.graph.forms import VectorForm
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Node
 from alea_py.methods.method import Answer, Declined, Options
-from alea_py.passes.common import for_any_method
+from alea_py.passes.common import for_formulas
 from alea_py.passes.unroll import last_element
 from alea_py.questions.each import OfEach
 from alea_py.questions.moments import Statistic
@@ -47,7 +47,7 @@ class Exact:
         most_calls = math.inf
         if options and options.capped and self.heeds_samples and not model.evidence:
             most_calls = max(options.samples, _HANDFUL)
-        return Solver(model.prepared(for_any_method), self.budget, self.rational, most_calls)
+        return Solver(model.prepared(for_formulas), self.budget, self.rational, most_calls)
 
     def _declines_one_element(self, model: Model, ask: Ask, options: Options) -> Declined | None:
         """To take a long vector apart only to decline would cost more than to sample it."""

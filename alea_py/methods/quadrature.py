@@ -9,7 +9,7 @@ from alea_py.exact.computation import QUICK_BUDGET, Budget
 from alea_py.graph.forms import element_count
 from alea_py.graph.model import Model
 from alea_py.methods.method import Answer, Declined, Options
-from alea_py.passes.common import for_any_method
+from alea_py.passes.common import for_formulas
 from alea_py.quadrature.integrator import Integrator, prepared
 from alea_py.questions.question import Ask
 from alea_py.results.estimate import Quality
@@ -20,7 +20,7 @@ _MOST_ELEMENTS = 16  # each is an integral of its own, whereas all share the sam
 
 def _for_quadrature(model: Model) -> Model | NotExactError:
     try:
-        return prepared(model.prepared(for_any_method), Budget(_DISCRETE_BUDGET))
+        return prepared(model.prepared(for_formulas), Budget(_DISCRETE_BUDGET))
     except NotExactError as reason:
         return reason
 

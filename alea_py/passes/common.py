@@ -2,6 +2,7 @@
 
 from alea_py.graph.model import Model
 from alea_py.graph.scopes import Loop, with_unread_parts_dropped
+from alea_py.passes.components import with_components_merged
 from alea_py.passes.conjugate import with_conjugates_updated
 from alea_py.passes.decimals import as_written
 from alea_py.passes.gaussian import gaussian_update
@@ -20,3 +21,8 @@ def for_any_method(model: Model) -> Model:
     if model.evidence:
         model = with_effects_integrated(gaussian_update(with_conjugates_updated(model)).model)
     return as_written(model)
+
+
+def for_formulas(model: Model) -> Model:
+    """For the methods whose answers do not rest on the model's own draws."""
+    return with_components_merged(model.prepared(for_any_method))

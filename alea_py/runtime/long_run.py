@@ -37,8 +37,9 @@ def _law(node: Loop, case: Case) -> FiniteLaw:
                 values, weights = NodeLaw(computation, solve_body).outcomes(node, case)
         except NotExactError as reason:
             raise LimitError(
-                "stationary needs a chain with finitely many states, and discrete draws. Bound the "
-                "state, as in np.minimum(s, 100), write Bernoulli(p) for Uniform(0, 1) < p, or use "
+                "stationary needs a chain with finitely many states, and discrete draws. For a "
+                'large one, ask with method="exact". Else bound the state, as in '
+                "np.minimum(s, 100), write Bernoulli(p) for Uniform(0, 1) < p, or use "
                 f"loop(start, step, steps=n). ({reason})"
             ) from None
         known[key] = FiniteLaw(values, weights.astype(float))

@@ -200,8 +200,22 @@ def scaled(column: Column, denominator: float) -> Column:
     return np.rint(to_floats(column, "sum") * denominator)
 
 
+@np.errstate(all="ignore")
+def _to_digits(column: Array, digits: int) -> Array:
+    """As Python's `round`, which need only be asked where scaling may have made or hidden a tie."""
+    scaled = column * 10.0**digits
+    whole = np.rint(scaled)
+    near = np.flatnonzero(~(0.5 - np.abs(scaled - whole) > 1e-15 * np.abs(scaled)))
+    whole /= 10.0**digits
+    whole[near] = [round(x, digits) for x in column[near].tolist()]
+    return np.asarray(whole)
+
+
 def rounded(column: Argument, *digits: Argument) -> Column:
     to_whole = not digits and is_float(column)
     if to_whole and is_numeric(column) and np.abs(column).max(initial=0) < 2.0**62:
         return np.asarray(np.rint(column), np.int64)
+    count = digits[0] if digits else None
+    if is_numeric(column) and is_float(column) and type(count) is int and 0 <= count <= 15:
+        return _to_digits(column, count)
     return per_value(round, (column, *digits), "round")

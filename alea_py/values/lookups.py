@@ -44,8 +44,13 @@ class Lookup:
         return from_array(self.values.reshape(math.prod(shape[: self.depth]), *shape[self.depth :]))
 
     @cached_property
-    def _labelled(self) -> list[dict[Hashable, int]]:
-        return [{label: i for i, label in enumerate(axis.labels or ())} for axis in self.axes]
+    def _labelled(self) -> list[dict[Hashable, int | None]]:
+        """For each axis, the place of each label, or None if it has several."""
+        found: list[dict[Hashable, int | None]] = [{} for _ in self.axes]
+        for places, axis in zip(found, self.axes, strict=True):
+            for place, label in enumerate(axis.labels or ()):
+                places[label] = None if label in places else place
+        return found
 
     def place(self, number: int, key: Value) -> int:
         """Where a key lies along an axis."""
@@ -53,7 +58,9 @@ class Lookup:
         if axis.keyed or (axis.labels and not is_real(key)):
             if key not in self._labelled[number]:
                 raise KeyError(f"the table has no label {key!r}; it has {axis.labels!r:.200}")
-            return self._labelled[number][key]
+            if (place := self._labelled[number][key]) is None:
+                raise KeyError(f"the table has the label {key!r} more than once")
+            return place
         if not is_real(key) or key % 1 or not -axis.length <= key < axis.length:
             raise IndexError(f"index {key!r} is not one of the table's {axis.length} positions")
         return int(key) % axis.length

@@ -38,16 +38,22 @@ def _is_row(value: Value) -> bool:
     return (is_sequence(value) or isinstance(value, Mapping)) and len(value) > 0
 
 
-def _table(value: Value) -> tuple[Node, tuple[Axis, ...]]:
-    """Nested lists and dicts as an array. Rows that differ in their keys stay whole."""
+def _table(value: Value, like: Sequence[Axis] = ()) -> tuple[Node, tuple[Axis, ...]]:
+    """Nested lists and dicts as an array. Rows that differ in their keys stay whole.
+
+    Keys are put in the order that they have in the first row, whose axes `like` holds.
+    """
     if hasattr(value, "__array__"):
         node = operand(value).node
         return node, _axes(node.form)
     is_dict = isinstance(value, Mapping)
+    if is_dict and like and set(like[0].labels or ()) == set(value):
+        value = {key: value[key] for key in like[0].labels or ()}
     items, keys = (list(value.values()), tuple(value)) if is_dict else (value, None)
     axis = Axis(len(items), keys, is_dict)
     if all(map(_is_row, items)):
-        rows, axes = zip(*map(_table, items), strict=True)
+        first = _table(items[0], like[1:])
+        rows, axes = zip(first, *(_table(item, first[1]) for item in items[1:]), strict=True)
         layouts = {tuple((a.length, frozenset(a.labels or ())) for a in own) for own in axes}
         if len(layouts) == 1:
             return stacked(map(Operand, rows), keys).node, (axis, *axes[0])
@@ -147,6 +153,12 @@ def _of_each_element(node: Node, key: object) -> Node:
     return Op((node, element.inputs[1]), INDEX_EACH, node.form._replace(element=element.form))
 
 
+def _picks_several(key: object) -> bool:
+    if isinstance(key, Handle):
+        return isinstance(key._node.form, VectorForm)
+    return isinstance(key, slice) or is_sequence(key)
+
+
 def indexed(subject: Operand, key: object) -> Operand:
     node, form = subject.node, subject.node.form
     keys = key if type(key) is tuple else (key,)
@@ -159,9 +171,14 @@ def indexed(subject: Operand, key: object) -> Operand:
     if is_nested and len(keys) > 1 and (varies or key not in (labels_of(form) or ())):
         first, *rest = keys
         inner = tuple(rest) if len(rest) > 1 else rest[0]
-        if isinstance(first, slice) and isinstance(inner, Handle):
+        if _picks_several(inner) and _picks_several(first) and not isinstance(inner, slice):
+            raise UsageError(
+                "after several rows, a table takes one position, one label or a slice. "
+                "For other elements write np.stack([T[i, j] for i, j in pairs])"
+            )
+        if _picks_several(first) and isinstance(inner, Handle):
             return combine(_of_each_element, [indexed(subject, first), inner])
-        if isinstance(first, slice):
+        if _picks_several(first):
             return combine(partial(_of_each_element, key=plain(inner)), [indexed(subject, first)])
         return indexed(indexed(subject, first), inner)
     if is_nested and type(key) is str and not labels_of(form):

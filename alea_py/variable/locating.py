@@ -14,7 +14,7 @@ from alea_py.integrals.ranges import range_of
 from alea_py.integrals.shapes import may_have_density
 from alea_py.laws.law import Law
 from alea_py.methods import exact
-from alea_py.passes.common import for_any_method
+from alea_py.passes.common import for_any_method, for_formulas
 from alea_py.passes.flatten import continuous_draws, flattened
 from alea_py.passes.truncate import truncated
 from alea_py.results.estimate import Estimate, Estimates, Quality
@@ -70,7 +70,7 @@ def _simplest(low: float, high: float) -> float:
 
 
 def is_discrete(model: Model) -> bool:
-    model = flattened(model.prepared(for_any_method))
+    model = flattened(model.prepared(for_formulas))
     if model.root.form != SCALAR or not continuous_draws(model.order):
         return True
     return not may_have_density(model.root)

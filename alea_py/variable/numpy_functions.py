@@ -12,12 +12,12 @@ from alea_py.errors import ParameterError, UsageError
 from alea_py.graph import build
 from alea_py.graph.evidence import Operand
 from alea_py.graph.forms import SCALAR, UNKNOWN, Atom, Form, VectorForm, labels_of, length
-from alea_py.graph.labels import labels
+from alea_py.graph.labels import in_order, labels
 from alea_py.graph.nodes import Node, Op
 from alea_py.laws.numbers import as_fraction
 from alea_py.laws.rules import PROBABILITY, REAL, Rule
 from alea_py.values import operations as ops
-from alea_py.values.columns import Value, from_values
+from alea_py.values.columns import Value, from_values, plain
 from alea_py.values.operation import Operation
 from alea_py.variable.handle import (
     Handle,
@@ -27,6 +27,7 @@ from alea_py.variable.handle import (
     listed,
     operand,
     stacked,
+    vector,
 )
 from alea_py.variable.indexing import indexed
 from alea_py.variable.operators import along, as_a_vector, elementwise, holds_events, matrix_product
@@ -230,6 +231,14 @@ def rounded(a: object, decimals: int | None = None) -> Operand:
     return elementwise(ops.ROUND, a, *([] if decimals is None else [decimals]))
 
 
+def numpy_rounded(a: object, decimals: int | None = None) -> Operand:
+    """NumPy scales first, so its ties are those of decimals, and Python's those of floats."""
+    if type(decimals := plain(decimals)) is not int or not 0 < decimals <= 15:
+        return rounded(a, decimals)
+    scaled = elementwise(ops.MULTIPLY, a, 10.0**decimals)
+    return elementwise(ops.DIVIDE, elementwise(ops.for_ufunc(np.rint)[0], scaled), 10.0**decimals)
+
+
 def _select(condlist: object, choicelist: object, default: object = 0) -> Operand:
     events = listed(condlist, "np.select", "condlist")
     choices = listed(choicelist, "np.select", "choicelist")
@@ -252,8 +261,10 @@ def _interp(x: object, xp: object, fp: Value, left: object = None, right: object
     if isinstance(fp, Handle) or holds_variable(fp):
         place = elementwise(ops.INTERP, x, detail=(knots, np.arange(len(knots), dtype=float)))
         heights = as_a_vector(fp, "np.interp")
-        result = _at_place(Operand(build.relabelled(heights.node, None), heights.evidence), place)
+        _, in_step = build.aligned([vector(xp, "xp").node, heights.node], "np.interp")
+        result = _at_place(Operand(build.relabelled(in_step, None), heights.evidence), place)
     else:
+        fp = in_order(fp, names, "np.interp") if (names := labels(xp)) and labels(fp) else fp
         result = elementwise(ops.INTERP, x, detail=(knots, _numbers(fp, "fp")))
     for outside, knot, value in ((ops.LESS, knots[0], left), (ops.GREATER, knots[-1], right)):
         if value is not None:
@@ -266,7 +277,7 @@ _OTHERS: dict[str, Callable[..., Operand]] = {
     "concatenate": _concatenate,
     "where": lambda condition, x, y: elementwise(ops.WHERE, condition, x, y),
     "clip": _clip,
-    "round": rounded,
+    "round": numpy_rounded,
     "select": _select,
     "interp": _interp,
     "dot": matrix_product,

@@ -109,6 +109,11 @@ def _takes_joints(operation: Operation, nodes: Sequence[Node]) -> bool:
 
 def _along_rows(node: Node, table: VectorForm) -> Node:
     """A vector beside a table goes with each row, as in NumPy, if it has the rows' length."""
+    if is_flat_vector(node.form) and length(table.element) == 1 != node.form.length:
+        raise UsageError(
+            "a table's rows of one element are not stretched to the length of a vector. Write "
+            "np.stack([v + x for x in values]) for a row for each, or .ravel() to pair them"
+        )
     if not is_flat_vector(node.form) or node.form.length != length(table.element):
         return node
     own, rows, columns = (set(labels_of(form) or ()) for form in (node.form, table, table.element))

@@ -126,10 +126,11 @@ class _Plot(NamedTuple):
             )
         names, sides = component_labels(node), _sides(self._draws(_SCATTERED_FROM_EXACT))
         style = styled(self.ax, self.style | {"label": None})
+        sizes = {"s": style.pop("s", 2)}  # of the points alone
         axes = panels.lower_triangle(self.ax, count, may_grow)
         for (row, column), ax in axes.items():
             if row > column:
-                panels.scatter(ax, sides[column], sides[row], style | {"s": 2, "alpha": 0.2})
+                panels.scatter(ax, sides[column], sides[row], {"alpha": 0.2} | style | sizes)
             elif has_few_values(sides[row]):
                 charts.bars(ax, *counted(sides[row].tolist()), style)
             else:
@@ -154,6 +155,7 @@ class _Plot(NamedTuple):
         are_words = [isinstance(name, str | tuple) for name in names]
         if any(are_words) and len(names) <= _MOST_NAMED:
             return panels.intervals(self.ax, names, quantiles, self.style)
+        names = [getattr(name, "start_time", getattr(name, "mid", name)) for name in names]
         is_ordered = bool(names) and not are_words[0] and list(names) == sorted(names)
         places = names if is_ordered else range(grid.shape[1])
         panels.fan(self.ax, places, quantiles, list(runs[:_FAN_RUNS]), self.style)
@@ -204,7 +206,8 @@ def plot(
             f"plot: kind must be one of {kinds}, got {kind!r}. For a histogram, give bins="
         )
     options = {name: keywords.pop(name) for name in Keywords.__annotations__ if name in keywords}
-    texts = {name: literally(keywords.pop(name)) for name in _TEXTS if name in keywords}
+    named = {name: keywords.pop(name, None) for name in _TEXTS}
+    texts = {name: literally(text, 1000) for name, text in named.items() if text is not None}
     method, checked = checked_options(rng, **options)
     form, edges = variable._with_parts().form, _checked_bins(bins)
     is_for_one = kind in ("cdf", "convergence")

@@ -11,6 +11,7 @@ from alea_py.errors import UsageError
 from alea_py.graph import build
 from alea_py.graph.evidence import Operand
 from alea_py.graph.forms import UNKNOWN, Form, RecordForm, VectorForm
+from alea_py.graph.labels import places as label_places
 from alea_py.graph.nodes import Node, Op
 from alea_py.laws.vector import Labels
 from alea_py.values.arithmetic import is_float
@@ -144,10 +145,14 @@ class _Vectorized(PureFunction):
         raise self._refusal
 
 
-def _in_order(value: Value, names: Labels) -> Value:
-    """A Series beside a labelled vector, in the order of its columns."""
-    if names and hasattr(value, "iloc") and value.ndim == 1 and set(value.index) == set(names):
-        return value.loc[list(names)]
+def _in_order(value: Value, names: Labels, owner: str) -> Value:
+    """A Series or a DataFrame beside a labelled vector, in the order of its columns."""
+    if not names or not hasattr(value, "iloc"):
+        return value
+    for axis, index in enumerate(value.axes):
+        is_meant = value.ndim == 1 and len(index) == len(names) and not hasattr(index, "step")
+        if is_meant or set(index) == set(names):
+            value = value.take(label_places(list(index), names, owner), axis=axis)
     return value
 
 
@@ -167,7 +172,9 @@ def on_arrays(function: Function, values: Sequence[object], owner: str) -> Opera
     forms = [operand(values[place]).node.form for place in places]
     vectors = [form for form in forms if isinstance(form, VectorForm)]
     names = next((form.labels for form in vectors if form.labels), None)
-    constants = [None if i in places else _in_order(value, names) for i, value in enumerate(values)]
+    constants = [
+        None if i in places else _in_order(value, names, owner) for i, value in enumerate(values)
+    ]
     whole = partial(_with_constants, function, constants, places)
     call = _Vectorized(whole, owner, name_of(function))
 

@@ -28,8 +28,7 @@ from alea_py.graph.batches import is_batch, unbatched
 from alea_py.graph.forms import VectorForm, element_count, length
 from alea_py.graph.nodes import Const, Node, Op, Source
 from alea_py.graph.scopes import Rejection
-from alea_py.laws.batch import _FEW as FEW_MEMBERS
-from alea_py.laws.batch import BatchLaw
+from alea_py.laws.batch import FEW_MEMBERS, BatchLaw
 from alea_py.laws.law import Draws, Law, LawFamily
 from alea_py.laws.parametric import ParametricFamily
 from alea_py.laws.rules import Rule
