@@ -2,10 +2,11 @@
 
 import math
 from functools import partial
+from typing import TypeGuard
 
 import numpy as np
 
-from alea_py.arrays import Floats
+from alea_py.arrays import Array, Floats
 from alea_py.core.jit import kernel
 from alea_py.core.maths import HALF_LOG_TAU, exp, log
 
@@ -94,3 +95,10 @@ def gaussian_mixture_logs(
                 total[i] += log(product[i])
                 product[i] = 1.0
     return total
+
+
+def is_whole_grid(parameter: object, x: Array) -> TypeGuard[Floats]:
+    """Whether x is a long column of data, and the parameter has a row of draws for each."""
+    if not isinstance(parameter, np.ndarray) or parameter.ndim != 2 or not parameter.flags.carray:
+        return False
+    return x.shape == (len(parameter), 1) and len(x) > 16

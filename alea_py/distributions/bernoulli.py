@@ -10,11 +10,11 @@ from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
-from alea_py.core.likelihoods import bernoulli_logs
+from alea_py.core.likelihoods import bernoulli_logs, is_whole_grid
 from alea_py.core.maths import unit
 from alea_py.core.philox import Word
 from alea_py.laws.counting import CountLaw
-from alea_py.laws.law import Masses, is_whole_grid
+from alea_py.laws.law import Masses
 from alea_py.laws.numbers import Number, as_fraction
 from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import PROBABILITY

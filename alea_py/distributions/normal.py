@@ -10,12 +10,11 @@ import scipy
 
 from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.core.lanes import Recipe
-from alea_py.core.likelihoods import squared_residuals
+from alea_py.core.likelihoods import is_whole_grid, squared_residuals
 from alea_py.core.maths import HALF_LOG_TAU
 from alea_py.core.normal import normal
 from alea_py.errors import ParameterError
 from alea_py.laws.continuous import ContinuousLaw
-from alea_py.laws.law import is_whole_grid
 from alea_py.laws.numbers import Number, as_fraction
 from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import LEVEL, REAL, SPREAD, Rule

@@ -15,11 +15,10 @@ from alea_py.core.driver import UNSURE, Sampler
 from alea_py.core.hat import QUICK_TERMS, Hat, is_squeezed, log_height, propose
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
-from alea_py.core.likelihoods import poisson_deviations
+from alea_py.core.likelihoods import is_whole_grid, poisson_deviations
 from alea_py.core.maths import HALF_LOG_TAU, exp, floor, log, log1p, stirling_correction, unit
 from alea_py.core.philox import Word
 from alea_py.laws.counting import CountLaw
-from alea_py.laws.law import is_whole_grid
 from alea_py.laws.numbers import Number
 from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import Rule

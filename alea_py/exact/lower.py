@@ -10,10 +10,11 @@ from attrs import evolve, field, frozen
 from alea_py.exact.loops import with_paths_in_states
 from alea_py.graph import build
 from alea_py.graph.closed import closed_law
+from alea_py.graph.enclosing import Rewritten
 from alea_py.graph.forms import SCALAR, Form, VectorForm, length
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node, Op, constant_of, draw_of, fixed_law, is_op
-from alea_py.graph.scopes import Bind, Branches, Loop, Mixture, Part, Repeat
+from alea_py.graph.scopes import Bind, Loop, Mixture, Part, Repeat
 from alea_py.graph.walks import rebuilt, substitute, users_of
 from alea_py.laws.deck import DeckLaw
 from alea_py.laws.order import OrderLaw
@@ -22,7 +23,6 @@ from alea_py.passes.fuse import absorb, fused, lone_operand, on_each
 from alea_py.passes.loops import with_horizons, with_loops_unrolled
 from alea_py.passes.truncate import truncated
 from alea_py.passes.unroll import unrolled
-from alea_py.values.columns import Value
 from alea_py.values.operations import INDEX, MAX, MIN, SORT, SUM
 
 _SHORT_REPEAT = 2000
@@ -152,28 +152,16 @@ class _Lowering:
             return None
         shared = [n for place, n in enumerate(inputs[1:]) if place not in private]
         kind = Bind if isinstance(node, Mixture) else type(node)  # its options are out of sight
-        branches = _WithPrivate(node.branches, tuple(private.items()))
+        branches = Rewritten(node.branches, _WithPrivate(tuple(private.items())))
         return kind((inputs[0], *shared), branches, node.form)
 
 
 @frozen(cache_hash=True)
 class _WithPrivate:
-    """Equal ones share their bodies, as a bind's states may recur."""
+    """A pass that puts nodes in place of some inputs of a body."""
 
-    branches: Branches
     private: tuple[tuple[int, Node], ...]  # each with its place among a body's inputs
     _parted: dict[int, tuple[dict[Node, Node], tuple[Node, ...]]] = field(factory=dict, eq=False)
-
-    @property
-    def name(self) -> str:
-        return self.branches.name
-
-    @property
-    def seems_discrete(self) -> bool:
-        return self.branches.seems_discrete
-
-    def bodies(self, values: Sequence[Value]) -> list[Model]:
-        return [body.prepared(self) for body in self.branches.bodies(values)]
 
     def __call__(self, body: Model) -> Model:
         key = body.inputs[0].serial  # all of a mixture's bodies have the same inputs

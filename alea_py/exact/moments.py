@@ -272,8 +272,10 @@ class MomentSolver:
 
     def covariances(self, x: Node, y: Node) -> Covariances:
         if not self.solver.model.evidence:
-            a = linear_form(x, self.number).coefficients
-            b = linear_form(y, self.number).coefficients
+            known = self.solver.coefficients
+            for node in {x, y} - known.keys():
+                known[node] = linear_form(node, self.number).coefficients
+            a, b = known[x], known[y]
             if self._independent(list(a | b)):
                 return self._covariances_of_sums(a, b)
         return self._covariances_without_formulas(x, y)
@@ -287,8 +289,8 @@ class MomentSolver:
         return tables.checked(self._covariances_in_table, lambda found: [found.xx, found.yy])
 
     def _covariances_of_sums(self, a: dict[Node, Number], b: dict[Node, Number]) -> Covariances:
-        variances = {}
-        for term in a | b:
+        variances = self.solver.variances
+        for term in [term for term in a | b if term not in variances]:
             _, mean, square = self.moments(term, 2)
             variances[term] = square - mean * mean
 

@@ -15,7 +15,7 @@ from alea_py.graph.scopes import Loop
 from alea_py.graph.walks import components
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Law
-from alea_py.laws.numbers import Convert, as_decimal, as_fraction
+from alea_py.laws.numbers import Convert, Number, as_decimal, as_fraction
 
 
 def allowance(order: Sequence[Node]) -> float:
@@ -56,6 +56,9 @@ class Solver:
         self.budget = Budget(units + self._prepared.allowance, most_calls)
         self.rational = rational
         self.number: Convert = as_fraction if rational else as_decimal
+        # Without evidence. The entries of a covariance matrix share them.
+        self.coefficients: dict[Node, dict[Node, Number]] = {}
+        self.variances: dict[Node, Number] = {}
 
     def of_body(self, body: Model) -> "Solver":
         """A solver that spends from the same budget."""

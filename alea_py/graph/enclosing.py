@@ -1,13 +1,16 @@
 """Cutting the body of a scope out of the graph around it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+from attrs import frozen
 
 from alea_py.errors import EvidenceError, UsageError
 from alea_py.graph.evidence import Operand, items
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node, Observation
-from alea_py.graph.scopes import with_unread_parts_dropped
+from alea_py.graph.scopes import Branches, with_unread_parts_dropped
 from alea_py.graph.walks import substitute, walk
+from alea_py.values.columns import Value
 
 
 def own_evidence(result: Operand, outer: Node | None) -> list[Node]:
@@ -41,3 +44,22 @@ def enclose(
     swaps: dict[Node, Node] = {node: Input((), node.form) for node in shared}
     body = Model(substitute([result.node], swaps), events, [*own, *swaps.values()])
     return with_unread_parts_dropped(body)
+
+
+@frozen
+class Rewritten:
+    """A bind's branches after a pass. Equal passes share their bodies, as states may recur."""
+
+    branches: Branches
+    rewrite: Callable[[Model], Model]
+
+    @property
+    def name(self) -> str:
+        return self.branches.name
+
+    @property
+    def seems_discrete(self) -> bool:
+        return self.branches.seems_discrete
+
+    def bodies(self, values: Sequence[Value]) -> list[Model]:
+        return [body.prepared(self.rewrite) for body in self.branches.bodies(values)]

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, NoReturn, Self, TypeAlias, TypeGuard, TypeVar, cast
+from typing import NamedTuple, NoReturn, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 import scipy
@@ -39,13 +39,6 @@ _GAUSS_WEIGHTS = (0.1739274225687269, 0.3260725774312731)
 def sum_down(grid: Floats) -> Floats:
     """Over the elements, in the same order for any number of draws."""
     return np.asarray(grid.ravel().cumsum()[-1:] if grid.shape[1] == 1 else grid.sum(0))
-
-
-def is_whole_grid(parameter: object, x: Array) -> TypeGuard[Floats]:
-    """Whether x is a column of data, and the parameter has a row of draws for each datum."""
-    if not isinstance(parameter, np.ndarray) or parameter.ndim != 2 or not parameter.flags.carray:
-        return False
-    return x.shape == (len(parameter), 1) and len(x) > _FEW_DATA
 
 
 def at_rows(parameter: T, rows: Ints) -> T:

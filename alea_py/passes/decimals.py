@@ -16,10 +16,11 @@ from attrs import frozen
 from alea_py.arrays import Array
 from alea_py.graph import build
 from alea_py.graph.algebra import real_constant
+from alea_py.graph.enclosing import Rewritten
 from alea_py.graph.forms import VectorForm, length
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Input, Node, Observation, Op, Source, constant_of, is_op
-from alea_py.graph.scopes import Bind, Branches, Loop, Mixture, Repeat
+from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat
 from alea_py.graph.walks import rebuilt
 from alea_py.values import operations as ops
 from alea_py.values.columns import EXACT_IN_FLOAT, ConstantVector, Value, is_numeric
@@ -316,27 +317,15 @@ def _loop(node: Loop, grids: list[Spacing]) -> Marked:
 
 
 @frozen
-class _MarkedBranches:
-    branches: Branches
+class _Marking:
     shared: tuple[Spacing, ...]
-
-    @property
-    def name(self) -> str:
-        return self.branches.name
-
-    @property
-    def seems_discrete(self) -> bool:
-        return self.branches.seems_discrete
 
     def __call__(self, body: Model) -> Model:
         return _marked(body, self.shared)[0]
 
-    def bodies(self, values: Sequence[Value]) -> list[Model]:
-        return [body.prepared(self) for body in self.branches.bodies(values)]
-
 
 def _bind(node: Bind, grids: list[Spacing]) -> Marked:
-    marked = Bind(node.inputs, _MarkedBranches(node.branches, tuple(grids[1:])))
+    marked = Bind(node.inputs, Rewritten(node.branches, _Marking(tuple(grids[1:]))))
     is_discrete = node.branches.seems_discrete and _of_users_code(node, grids)[1] == UNREAD
     return marked, _REFINED if is_discrete else PERHAPS_DECIMAL._replace(refined=True)
 

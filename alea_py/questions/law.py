@@ -134,7 +134,9 @@ class Chances(Question[Tally]):
         _, weights, squares = summary.sums
         opposite = {"cdf": "sf", "sf": "cdf"}.get(self.name)
         misses = over(opposite, squares) if opposite and weights is not squares else None
-        p, stderr = _proportion(over(self.name, weights), over(self.name, squares), summary, misses)
+        hits = over(self.name, weights)
+        hit_squares = hits if weights is squares else over(self.name, squares)
+        p, stderr = _proportion(hits, hit_squares, summary, misses)
         return Result(p, stderr, probability=True, trusted=np.minimum(p, 1 - p) >= 3.1 * stderr)
 
     def events(self, node: Node) -> list[Node]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,16 +13,8 @@ from alea_py.graph.forms import SCALAR
 from alea_py.graph.nodes import Const, Input, Node, Op
 from alea_py.graph.scopes import Mixture
 from alea_py.graph.walks import walk
-from alea_py.runtime.running import Runnable
-from alea_py.values.columns import (
-    Argument,
-    Column,
-    Value,
-    Vector,
-    assemble,
-    filled,
-    pick,
-)
+from alea_py.runtime.running import Action, Runnable
+from alea_py.values.columns import Argument, Column, Value, Vector, assemble, filled, pick
 from alea_py.values.grouping import split
 from alea_py.values.operation import for_each_element
 
@@ -35,7 +28,7 @@ class Component(NamedTuple):
     own: list[Node]
 
 
-def components_of(node: Mixture, reads: Counter[Node]) -> list[Component]:
+def _components(node: Mixture, reads: Counter[Node]) -> list[Component]:
     """`reads` has the number of readers of each node of the model."""
     is_worth_it = len(node.inputs) > _FEW_OPTIONS and node.inputs[0].form == SCALAR
 
@@ -48,21 +41,17 @@ def components_of(node: Mixture, reads: Counter[Node]) -> list[Component]:
     ]
 
 
-def shared_inputs(node: Mixture, components: Sequence[Component]) -> list[Node]:
-    """What is worked out for every row, starting with the selector."""
-    own = {part for component in components for part in component.own}
-    read = [*node.inputs, *(n for component in components for p in component.own for n in p.inputs)]
-    return [part for part in dict.fromkeys(read) if part not in own]
-
-
-def draw_mixture(
+def _draw(
     plan: Runnable | None,
     components: Sequence[Component],
     shared: Sequence[Node],
     inputs: list[Argument],
     lanes: Lanes,
 ) -> Column:
-    """A component's own nodes are drawn only in the rows that choose it, with the same values."""
+    """A component's own nodes are drawn only in the rows that choose it, with the same values.
+
+    The selector is the first of the `shared` nodes, which have a value in every row.
+    """
     columns = dict(zip(shared, inputs, strict=True))
     selector = inputs[0]
 
@@ -88,10 +77,25 @@ def draw_mixture(
     return Vector(chosen, selector.lengths, lanes.size) if isinstance(selector, Vector) else chosen
 
 
+def mixture_steps(plan: Runnable, pending: set[Node]) -> dict[Node, tuple[Action, Sequence[Node]]]:
+    """Each mixture's action, and what it reads. What it draws itself is no longer `pending`."""
+    found: dict[Node, tuple[Action, Sequence[Node]]] = {}
+    reads = plan.model.read_counts()
+    for node in reversed(plan.order):
+        if type(node) is Mixture and node in pending:
+            components = _components(node, reads)
+            own = {part for component in components for part in component.own}
+            pending -= own
+            read = [*node.inputs, *(n for _, parts in components for p in parts for n in p.inputs)]
+            shared = [part for part in dict.fromkeys(read) if part not in own]
+            found[node] = partial(_draw, plan, components, shared), shared
+    return found
+
+
 def draw_from_options(node: Mixture, inputs: list[Argument], lanes: Lanes) -> Column:
     """Where all its inputs are at hand."""
     components = [Component(option, []) for option in node.options]
-    return draw_mixture(None, components, node.inputs, inputs, lanes)
+    return _draw(None, components, node.inputs, inputs, lanes)
 
 
 def _value(node: Node, size: int) -> Value:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,19 +21,12 @@ from alea_py.passes.loops import with_horizons
 from alea_py.runtime.binds import draw_bind
 from alea_py.runtime.conditions import resolved
 from alea_py.runtime.loops import draw_loop
-from alea_py.runtime.mixtures import (
-    components_of,
-    draw_from_options,
-    draw_mixture,
-    shared_inputs,
-)
+from alea_py.runtime.mixtures import draw_from_options, mixture_steps
 from alea_py.runtime.rejection import draw_accepted
 from alea_py.runtime.repeats import draw_repeat
-from alea_py.runtime.running import Load
+from alea_py.runtime.running import Action, Load
 from alea_py.values.columns import Argument, Column, filled, pick, settled, types_kept
 from alea_py.values.logic import truth
-
-Action: TypeAlias = Callable[[list[Argument], Lanes], Column]
 
 _PYTHON_COST = 100  # of a call of the user's code
 _VECTORIZED_COST = 20
@@ -83,41 +76,27 @@ class Plan:
         unread = len(self.order)
         self._inputs = [self._places.get(node, unread) for node in inputs]
 
-    def _mixtures(self, pending: set[Node]) -> dict[Node, tuple[Action, Sequence[Node]]]:
-        """The action of each, and what it reads. What it draws by itself is no longer `pending`."""
-        found: dict[Node, tuple[Action, Sequence[Node]]] = {}
-        reads = self.model.read_counts()
-        for node in reversed(self.order):
-            if type(node) is Mixture and node in pending:
-                components = components_of(node, reads)
-                pending.difference_update(part for _, own in components for part in own)
-                shared = shared_inputs(node, components)
-                action = partial(draw_mixture, self, components, shared)
-                found[node] = self._with_types(node, action), shared
-        return found
-
     def _schedule(self, pending: set[Node]) -> list[_Step]:
         places = self._places
         steps = []
         events = list(self.model.evidence[::-1])
         wanted = set(self.model.nodes)
-        mixtures = self._mixtures(pending) if Mixture in map(type, self.order) else {}
+        mixtures = mixture_steps(self, pending) if Mixture in map(type, self.order) else {}
         for node in self.order:
             # A plain source is drawn only when it is first read, so that few columns are live.
             if node in pending and (node.inputs or node in wanted):
                 for due in (*(mixtures[node][1] if node in mixtures else node.inputs), node):
                     if due in pending:
                         pending.remove(due)
-                        action, reads = mixtures.get(due) or (self._action(due), due.inputs)
+                        action, reads = mixtures.get(due) or (None, due.inputs)
+                        action = self._action(due, action)
                         steps.append(_Step(action, [places[n] for n in reads], places[due], []))
             while events and events[-1] not in pending:
                 steps.append(_Step(None, [places[events.pop()]], -1, []))
         return steps
 
-    def _action(self, node: Node) -> Action:
-        return self._with_types(node, _HANDLERS[type(node)].action(node, self.slots.get(node)))
-
-    def _with_types(self, node: Node, action: Action) -> Action:
+    def _action(self, node: Node, own: Action | None = None) -> Action:
+        action = own or _HANDLERS[type(node)].action(node, self.slots.get(node))
         return partial(_keeping_types, action) if node in self.typed else action
 
     def _free_after_last_reads(self) -> int:

@@ -44,6 +44,7 @@ class Runnable(Protocol):
     ) -> tuple[Ints | None, list[Column]]: ...
 
 
+Action: TypeAlias = Callable[[list[Argument], Lanes], Column]
 Plans: TypeAlias = Callable[[Model], Runnable]
 
 

@@ -52,7 +52,8 @@ class WeightSums(NamedTuple):
 
     @property
     def effective(self) -> float:
-        return effective_size(*(np.atleast_2d(sums)[0].sum() for sums in self[1:]))
+        row = 0 if self.weights.ndim > 1 else slice(None)
+        return effective_size(self.weights[row].sum(), self.squares[row].sum())
 
 
 class Tally(NamedTuple):
