@@ -32,19 +32,23 @@ def coverage():
         row(setting, *(f"{s:.1%}" + ("" if low <= s <= high else ", missed") for s in shares))
 
 
-def adaptive(names, seeds=200):
-    """A true 95% falls under 92% of 200 seeds once in 40 times, and under 90% once in 900."""
+def adaptive_row(name, seeds):
+    runs = [searched.estimates(name, seed, method="adaptive") for seed in range(seeds)]
+    pairs = [pair for run in runs for pair in zip(run, searched.truths(name), strict=True)]
+    share = np.mean([own.interval()[0] <= truth <= own.interval()[1] for own, truth in pairs])
+    worst = max(abs(own - truth) / own.stderr for own, truth in pairs)
+    declined = sum(run[0].method != "adaptive" or run[0].stderr == np.inf for run in runs)
+    note = ", missed" * bool(share < 0.92) + f"; {declined} declined" * bool(declined)
+    row(name, f"{seeds:,}", f"{share:.1%}{note}", f"{worst:.1f}")
+    return share
+
+
+def adaptive(names):
+    """A true 95% falls under 92% of 200 seeds once in 40 times, so a miss gets a longer look."""
     header("Problem", "Seeds", "Covered", "Worst, in standard errors")
     for name in searched.PROBLEMS:
-        if names and not any(part in name for part in names):
-            continue
-        runs = [searched.estimates(name, seed, method="adaptive") for seed in range(seeds)]
-        pairs = [pair for run in runs for pair in zip(run, searched.truths(name), strict=True)]
-        share = np.mean([own.interval()[0] <= truth <= own.interval()[1] for own, truth in pairs])
-        worst = max(abs(own - truth) / own.stderr for own, truth in pairs)
-        declined = sum(run[0].method != "adaptive" or run[0].stderr == np.inf for run in runs)
-        note = ", missed" * bool(share < 0.92) + f"; {declined} declined" * bool(declined)
-        row(name, str(seeds), f"{share:.1%}{note}", f"{worst:.1f}")
+        if (not names or any(part in name for part in names)) and adaptive_row(name, 200) < 0.92:
+            adaptive_row(name, 2000)
 
 
 def covered(estimates, truth):
