@@ -78,7 +78,7 @@ def _by_value(job: object) -> bytes | None:
 class Remote(Workers):
     """Each task runs on one thread, so workers use no more cores than they were given."""
 
-    task_cost = 2**28
+    task_cost = 2**30
 
     def __init__(self, executor: Any) -> None:
         self.executor = executor

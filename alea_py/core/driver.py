@@ -106,19 +106,21 @@ _EACH_BYTE, _BYTES_TO_BITS = uint64(0x0101010101010101), uint64(0x01020408102040
 
 
 @part_of_kernel(forceinline=True)
-def _list_pending(eights: Array, size: int, fours: Array) -> int:
+def _list_pending(eights: Array, size: int, fours: Array, sparse: bool) -> int:
     """List the draws that are not done. `eights` has their flags, and `fours` takes the list.
 
     Each word of `fours` holds the entry at its place, and the next three.
     """
-    count = first = _ZERO
+    count = _ZERO
     for group in range((size + 7) >> 3):
         flags = eights[group]
+        if sparse and flags == _EACH_BYTE:
+            continue
         pattern = (flags * _BYTES_TO_BITS >> uint64(56)) << uint64(1)
+        first = uint64(group) * uint64(0x0008000800080008)
         fours[count] = first + _CLEAR[pattern]
         fours[count + uint64(4)] = first + _CLEAR[pattern + uint64(1)]
         count += uint64(8) - (flags * _EACH_BYTE >> uint64(56))
-        first += uint64(0x0008000800080008)
     return int(np.int64(count))
 
 
@@ -187,7 +189,7 @@ def _driver(sampler: Sampler, varying: bool, by_member: bool = False) -> Callabl
                 batch[j], done[j] = first(uint64(words[j]), highs[j] if wide else _ZERO, c, table)
             for j in range(size, size + 8):
                 done[j] = 1
-            count = _list_pending(eights, size, fours)
+            count = _list_pending(eights, size, fours, bits == 16)
             attempt, stage = 0, 1
             while count:
                 if stage == stages:

@@ -60,8 +60,12 @@ def _product(potentials: Sequence[Potential], kept: tuple[int, ...]) -> Potentia
 
 def _summed(potentials: list[Potential], kept: tuple[int, ...]) -> Potential:
     """Their product, summed over the variables that are not kept."""
-    while len(potentials) > _AT_ONCE:
-        some = [potentials.pop() for _ in range(_AT_ONCE)]
+    at_once = _AT_ONCE
+    if len(potentials) > 2 and len(kept) > 3:  # `einsum` is far quicker on two large tables
+        at_once = 2
+        potentials.sort(key=lambda potential: -potential.entries.size)
+    while len(potentials) > at_once:
+        some = [potentials.pop() for _ in range(at_once)]
         scope = dict.fromkeys(variable for potential in some for variable in potential.scope)
         potentials.append(_product(some, tuple(scope)))
     return _product(potentials, kept)

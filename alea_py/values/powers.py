@@ -1,34 +1,34 @@
 """Small whole powers of floats, by products. `pow` is many times slower, and no more accurate."""
 
 import numpy as np
+from numba.extending import intrinsic
 
 from alea_py.arrays import Array, Floats
-from alea_py.core.jit import kernel, part_of_kernel
+from alea_py.core.jit import kernel
 
 _EXPONENTS = range(3, 9)
 _TILE = 512
 
 
-@part_of_kernel()
-def _halves(x: float) -> tuple[float, float]:
-    """Each has at most 26 bits, so that products of them are exact (Dekker, 1971)."""
-    scaled = x * (2.0**27 + 1)
-    high = scaled - (scaled - x)
-    return high, x - high
+@intrinsic
+def _fused(context, a, b, c):  # type: ignore[no-untyped-def]
+    """a·b + c, rounded once. Python has it only from 3.13."""
+    return a(a, b, c), lambda context, builder, signature, operands: builder.fma(*operands)
 
 
 @kernel
 def _by_products(bases: Floats, exponent: int) -> Floats:
     """Each product's rounding error is carried along, and put back at the end."""
-    powers, errors = bases.copy(), np.empty(_TILE)
+    powers, errors = np.empty_like(bases), np.empty(_TILE)
     for start in range(0, len(bases), _TILE):
         x, y = bases[start : start + _TILE], powers[start : start + _TILE]
-        errors[:] = 0.0
+        for i in range(len(x)):
+            y[i], errors[i] = x[i], 0.0
         for _ in range(exponent - 1):
             for i in range(len(x)):
-                (a, b), (c, d) = _halves(x[i]), _halves(y[i])
-                y[i] *= x[i]
-                errors[i] = errors[i] * x[i] + (((a * c - y[i]) + a * d + b * c) + b * d)
+                product = x[i] * y[i]
+                errors[i] = errors[i] * x[i] + _fused(x[i], y[i], -product)
+                y[i] = product
         for i in range(len(x)):
             y[i] = y[i] + errors[i] if 1e-290 < abs(y[i]) < 1e290 else y[i]
     return powers

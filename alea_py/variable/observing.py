@@ -249,7 +249,8 @@ def check_condition(event: Node) -> None:
     for item in items(event):
         if not is_op(item, EQUAL) or item.height >= _MAX_HEIGHT:
             continue
-        if route_to_noise(build.elementwise(SUBTRACT, *item.inputs), _is_sum):
+        has_noise = any(map(is_continuous, walk(item.inputs, lambda node: not _is_sum(node))))
+        if has_noise and route_to_noise(build.elementwise(SUBTRACT, *item.inputs), _is_sum):
             raise EvidenceError(
                 "a continuous value is equal to another with probability 0. Use "
                 "X.observe(Y, value), or a band such as abs(Y - value) < 0.01"
