@@ -10,7 +10,7 @@ from alea_py.graph.evidence import Operand, items, signatures
 from alea_py.graph.forms import Atom, is_flat_vector, labels_of, length
 from alea_py.graph.inversion import route_to_noise
 from alea_py.graph.labels import in_order, labels
-from alea_py.graph.nodes import Const, Evidence, Node, Observation, Op, Source, is_op
+from alea_py.graph.nodes import Const, Evidence, Node, Observation, Op, Source, is_continuous, is_op
 from alea_py.graph.observing import has_likelihood, is_of_batches, observation, observed_node
 from alea_py.graph.sources import is_surely_continuous, law_parameters, own_draws, sources
 from alea_py.graph.walks import walk
