@@ -192,6 +192,9 @@ def of_count_hierarchy():
     )
 
 
+MIXED_MODELS = ("covariate", "slopes", "crossed", "nested", "conditioned", "Student's effects")
+
+
 def mixed_model(kind):
     """The spread of twelve effects that trade against other terms, as formulas write them."""
     a, b, t, other = Normal(0, 20), Normal(0, 20), HalfNormal(5), HalfNormal(5)
@@ -200,8 +203,12 @@ def mixed_model(kind):
         "covariate": a + b * FUNDS + effects,
         "slopes": a + b * DOSE + Normal(np.zeros(12), t)[SCHOOL] * DOSE,
         "crossed": a + effects + Normal(np.zeros(8), other)[CLASS],
+        "nested": Normal(Normal(a + np.zeros(6), t)[np.arange(12) // 2], other)[SCHOOL],
+        "conditioned": _vast_t(0, 20) + effects,
+        "Student's effects": a + t * _vast_t(np.zeros(12), 1)[SCHOOL],
     }
-    return t.observe(Normal(means[kind], 1), MARKS)
+    spread = t.observe(Normal(means[kind], 1), MARKS)
+    return spread.condition(effects[0] + t < 99) if kind == "conditioned" else spread
 
 
 def of_mixed_model(kind):
@@ -210,7 +217,8 @@ def of_mixed_model(kind):
         "covariate": (np.c_[ones, FUNDS], schools),
         "slopes": (np.c_[ones, DOSE], schools * DOSE[:, None]),
         "crossed": (ones[:, None], schools, classes),
-    }[kind]
+        "nested": (ones[:, None], np.eye(6)[SCHOOL // 2], schools),
+    }.get(kind, (ones[:, None], schools))
     design = np.hstack([fixed, *random])
     squares, pull = design.T @ design, design.T @ MARKS
 
@@ -319,7 +327,7 @@ POSTERIORS = {
     "hierarchy of counts": (_mean(count_hierarchy), of_count_hierarchy),
     **{
         f"mixed model, {kind}": (_mean(partial(mixed_model, kind)), partial(of_mixed_model, kind))
-        for kind in ("covariate", "slopes", "crossed")
+        for kind in MIXED_MODELS
     },
     "a hundred parameters": (_mean(hundred), of_hundred),
     "an input given failure": (

@@ -14,6 +14,7 @@ from alea_py.values.columns import (
     Column,
     Record,
     Value,
+    Vector,
     concatenate,
     is_numeric,
     pick,
@@ -92,7 +93,8 @@ class LoneRun(NamedTuple):
 
     def finished(self, state: Column, done: int, most: float, keeps_path: bool) -> Ending | None:
         """On until it stops, or has made `most` passes. None if its states cannot be guessed."""
-        room = min(_MOST, _ELEMENTS // self.step.load.width)
+        shared = sum(len(own.flat) for own in self.shared if isinstance(own, Vector))
+        room = min(_MOST, _ELEMENTS // max(self.step.load.width, shared))
         path: list[Column] = []
         first, has_stopped = done, False
         while done < most and not has_stopped:

@@ -13,13 +13,14 @@ from alea_py.core.jit import kernel
 from alea_py.core.maths import log
 from alea_py.laws.vector import as_grid, as_vector
 from alea_py.values.columns import Argument, Vector
+from alea_py.values.vectors import matrix_product
 
 _TILE = 32  # draws that are worked on together
 
 
 @partial(kernel, fastmath={"contract"})
 def _drawn(
-    scores: Floats, means: Floats, spreads: Floats, precision: Floats, pull: Floats, used: Flags
+    scores: Floats, means: Floats, spreads: Floats, precision: Floats, pulls: Floats, used: Flags
 ) -> Floats:
     """The values, and last the log weight. The number of draws is a multiple of the tile."""
     d, size = scores.shape
@@ -30,11 +31,7 @@ def _drawn(
         logs[:] = 0.0
         for a in range(d):
             own, spread = offsets[a], spreads[a, start : start + _TILE]
-            own[:] = pull[a]
-            for b in range(d):
-                mean = means[b, start : start + _TILE]
-                for i in range(_TILE if precision[a, b] else 0):
-                    own[i] -= precision[a, b] * mean[i]
+            own[:] = pulls[a, start : start + _TILE]
             for b in range(a + 1):
                 if not used[a, b]:
                     continue
@@ -64,20 +61,22 @@ def _drawn(
 
 
 def stacked_grid(columns: Sequence[Argument], lengths: Sequence[int], size: int) -> Floats:
-    pairs = zip(columns, lengths, strict=True)
+    """A row for each element of each column. There may be lengths to spare."""
+    pairs = zip(columns, lengths, strict=False)
     grids = [np.broadcast_to(np.asarray(as_grid(c), float), (rows, size)) for c, rows in pairs]
-    return np.concatenate(grids)
+    return np.ascontiguousarray(np.concatenate(grids))
 
 
 class Conditional:
     """The data count as exp(pull · x - x · precision · x / 2). The weight undoes that exactly.
 
-    It takes the scores, then the mean of each source, then the spread of each.
+    The precision's further columns are for other sources, whose values move the pull. It takes the
+    scores, the mean of each Gaussian source, the values of the others, and then the spreads.
     """
 
     def __init__(self, lengths: Sequence[int], precision: Floats, pull: Floats) -> None:
         self.lengths, self.precision, self.pull = lengths, precision, pull
-        self.used = np.tril(precision != 0) | np.eye(len(pull), dtype=bool)
+        self.used = np.tril(precision[:, : len(pull)] != 0) | np.eye(len(pull), dtype=bool)
         for place, column in enumerate(self.used.T):  # the root has entries where these meet
             self.used[place:, place:] |= np.tril(np.outer(column[place:], column[place:]))
         self.cost = int(np.square(self.used.sum(0)).sum() // 4 + 10 * len(pull))
@@ -85,10 +84,11 @@ class Conditional:
     def __call__(self, *arguments: Argument) -> Vector:
         scores, count = np.asarray(as_grid(arguments[0])), len(self.lengths)
         d, size = scores.shape
-        grids = np.ones((3, d, -(-size // _TILE) * _TILE))
-        grids[0, :, :size] = scores
-        grids[1, :, :size] = stacked_grid(arguments[1 : 1 + count], self.lengths, size)
-        spreads = stacked_grid(arguments[1 + count :], self.lengths, size)
-        grids[2, :, :size] = spreads.clip(1e-100, 1e100)
-        found = _drawn(grids[0], grids[1], grids[2], self.precision, self.pull, self.used)
+        means = stacked_grid(arguments[1 : 1 + count], self.lengths, size)
+        spreads = stacked_grid(arguments[1 + count :], self.lengths, size).clip(1e-100, 1e100)
+        pulls = self.pull[:, None] - matrix_product(self.precision, means)
+        grids = np.ones((4, d, -(-size // _TILE) * _TILE))
+        for grid, own in zip(grids, (scores, means[:d], spreads, pulls), strict=True):
+            grid[:, :size] = own
+        found = _drawn(grids[0], grids[1], grids[2], self.precision, grids[3], self.used)
         return as_vector(found[:, :size])

@@ -3,10 +3,14 @@
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
+from alea_py.arrays import Floats
 from alea_py.backends.progress import Progress
 from alea_py.backends.settings import backend
 from alea_py.core.philox import derive
@@ -18,20 +22,24 @@ from alea_py.graph.model import Model, is_log_weight
 from alea_py.graph.nodes import Const, Input, Node, Source
 from alea_py.graph.walks import components, random_nodes, walk
 from alea_py.methods.adaptive.centring import (
-    Measurement,
+    Hierarchy,
     centred,
-    gaussians_in,
-    measured,
+    hierarchy_in,
     with_effects_scaled,
+    with_levels_parted,
 )
+from alea_py.methods.adaptive.conditional import stacked_grid
 from alea_py.methods.adaptive.finding import rough_points
 from alea_py.methods.adaptive.fit import ANNEALING_MOVES, Fit, far_point, fitted
 from alea_py.methods.adaptive.margins import flat_margin
+from alea_py.methods.adaptive.measuring import Measurement, Posterior, measured
 from alea_py.methods.adaptive.mixture import TMixture
 from alea_py.methods.adaptive.need import is_rare
+from alea_py.methods.adaptive.pinning import Pin, effects_in, pin_of, pinned
 from alea_py.methods.adaptive.problem import MOST_DIMENSIONS, Problem, last_as_log_weight, parts_of
 from alea_py.methods.adaptive.proposal import Annealing, Proposal, Tilt
-from alea_py.methods.adaptive.search import Effort
+from alea_py.methods.adaptive.search import Effort, LostError
+from alea_py.methods.adaptive.target import Target
 from alea_py.passes.scores import coordinates
 from alea_py.runtime.conditions import resolved
 from alea_py.values import operations as ops
@@ -41,8 +49,15 @@ _MOST_CONDITIONS = 3  # independent ones; of more, those that are not rare are l
 _KEPT_FITS = 8  # seeds, for one piece of evidence
 
 
+class _Reshaping(NamedTuple):
+    """What a rough search has shown of a hierarchy."""
+
+    measurement: Measurement | None = None
+    pins: Sequence[Pin] = ()
+
+
 class _Kept(NamedTuple):
-    measurement: Measurement | None
+    reshaping: _Reshaping
     fit: Fit | str  # or why there is none
 
 
@@ -70,6 +85,14 @@ def _is_scorable(nodes: Sequence[Node]) -> bool:
     return False
 
 
+def _unguarded(target: Target, effort: Effort, points: Floats) -> Floats:
+    """The log weight, which may be undefined just outside the conditions."""
+    try:
+        return np.asarray(effort.values(target, points)[0])
+    except (ArithmeticError, ValueError):
+        return np.full(points.shape[1], np.nan)
+
+
 class Weighting:
     """Of a model that is `opened`. Evidence that has no scores stays as it is.
 
@@ -78,7 +101,7 @@ class Weighting:
 
     def __init__(self, model: Model, given: Sequence[Node], key: int) -> None:
         self.key = key
-        self._take(with_effects_scaled(model))
+        self._take(with_levels_parted(with_effects_scaled(model)))
         self.base = self._shared_fit(given) if self.swaps else None
         self.regions: list[tuple[Node, Fit]] = []
 
@@ -106,36 +129,64 @@ class Weighting:
         with Progress(None, backend.get().progress) as progress:
             yield Effort(derive(self.key, SEARCH_SLOT, number), progress.advance)
 
-    def _measurement(self, effort: Effort) -> Measurement | None:
-        if self.others or self.model.events or not (gaussians := gaussians_in(self.model)):
-            return None
-        sources, _, means, spreads = zip(*gaussians, strict=True)
-        problem, nodes = self._problem(*sources, *means, *spreads)
-        points = rough_points(problem, effort)
-        values = {source: Input((), source.form) for source in sources}
-        scores = [own.inputs[0] for source, own in self.swaps.items() if source not in values]
-        weights = Model([], self.evidence).swapped(self.swaps | values).log_weights
-        target = Problem([*values.values(), *scores], (), weights).target()
-        others = points[[axis for score in scores for axis in problem.axes(score)]]
-        return measured(gaussians, problem.columns(nodes, points), target, others, effort)
+    def _effects(self) -> tuple[Hierarchy | None, list[Source]]:
+        """The Gaussian leaves, and the other sources whose parameters are random."""
+        hierarchy = hierarchy_in(self.evidence)
+        gaussians = [own.source for own in hierarchy.gaussians] if hierarchy else []
+        return hierarchy, effects_in(self.evidence, gaussians)
 
-    def _centre(self, measurement: Measurement | None) -> None:
-        if measurement:
-            self._take(centred(self.model, measurement))
+    def _reshaping(self, effort: Effort) -> _Reshaping:
+        hierarchy, effects = self._effects()
+        if not hierarchy and not effects:
+            return _Reshaping()
+        try:
+            points = rough_points(self._problem()[0], effort)
+        except LostError:  # a full search may yet find a rare condition
+            return _Reshaping()
+        pins = []
+        for effect in effects:
+            problem, nodes = self._problem(effect, *effect.inputs)
+            pins.append(pin_of(effect, problem.columns(nodes, points)))
+        return _Reshaping(hierarchy and self._measurement(hierarchy, points, effort), pins)
+
+    def _measurement(self, hierarchy: Hierarchy, points: Floats, effort: Effort) -> Measurement:
+        leaves, lengths, spreads = hierarchy.leaves, hierarchy.lengths, hierarchy.spreads
+        problem, nodes = self._problem(*leaves, *hierarchy.means, *spreads)
+        columns = iter(problem.columns(nodes, points))
+        values, means, deviations = (
+            stacked_grid([next(columns) for _ in group], lengths, points.shape[1])
+            for group in (leaves, spreads, spreads)
+        )
+        given = {leaf: Input((), leaf.form) for leaf in leaves}
+        scores = [own.inputs[0] for source, own in self.swaps.items() if source not in given]
+        log_weights = Model([], self.evidence).swapped(self.swaps | given).log_weights
+        target = Problem([*given.values(), *scores], (), log_weights).target()
+        rest = points[[axis for score in scores for axis in problem.axes(score)]]
+        log_weight = partial(_unguarded, target, effort)
+        posterior = Posterior(np.vstack([values, rest]), len(values), means, deviations, log_weight)
+        is_effect = np.repeat([spread.varies for spread in spreads], lengths[: len(spreads)])
+        return measured(posterior, is_effect)
+
+    def _reshape(self, reshaping: _Reshaping) -> None:
+        if reshaping.measurement or reshaping.pins:
+            model, (hierarchy, effects) = self.model, self._effects()
+            if hierarchy and reshaping.measurement:
+                model = centred(model, hierarchy, reshaping.measurement)
+            self._take(pinned(model, effects, reshaping.pins))
 
     def _new_fit(self) -> _Kept:
         try:
             with self._effort(0) as effort:
-                self._centre(measurement := self._measurement(effort))
-                return _Kept(measurement, fitted(self._problem()[0], None, effort))
+                self._reshape(reshaping := self._reshaping(effort))
+                return _Kept(reshaping, fitted(self._problem()[0], None, effort))
         except (EvidenceError, LimitError) as failure:
-            return _Kept(None, str(failure))
+            return _Kept(_Reshaping(), str(failure))
 
     def _shared_fit(self, given: Sequence[Node]) -> Fit:
         known = _fits.setdefault(given[-1], {}) if given else {}
         key = self.key, tuple(item.serial for item in given), _outline(self.evidence)
         if kept := known.get(key):
-            self._centre(kept.measurement)
+            self._reshape(kept.reshaping)
         else:
             for old in list(known)[:-_KEPT_FITS]:
                 known.pop(old, None)
