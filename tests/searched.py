@@ -233,6 +233,26 @@ def of_mixed_model(kind):
     return on_grid(log_density, lambda t, *_: [t], *[np.arange(0.1, 16, 0.2)] * len(random))
 
 
+# Ten pumps' failures, and thousands of hours, rounded (Gaver and O'Muircheartaigh, 1987).
+FAILURES = np.array([5, 1, 5, 14, 3, 19, 1, 1, 4, 22])
+HOURS = np.array([94, 16, 63, 126, 5, 31, 1, 1, 2, 10])
+
+
+def gamma_rates():
+    shape, rate = Exponential(scale=5), Exponential(scale=5)
+    return shape.observe(Poisson(HOURS * Gamma(shape + np.zeros(10), rate=rate)), FAILURES)
+
+
+def of_gamma_rates():
+    def log_density(shape, rate):
+        pairs = zip(FAILURES, HOURS, strict=True)
+        each = (stats.nbinom.logpmf(count, shape, rate / (rate + hours)) for count, hours in pairs)
+        return sum(each) - (shape + rate) / 5
+
+    cells = np.arange(500) + 0.5
+    return on_grid(log_density, lambda shape, _: [shape], cells / 100, cells / 50)
+
+
 def hundred():
     x = repeat(100, z())
     return joint(x[0], x.sum()).observe(StudentT(4, loc=x, scale=0.5), WIDE)
@@ -329,6 +349,7 @@ POSTERIORS = {
         f"mixed model, {kind}": (_mean(partial(mixed_model, kind)), partial(of_mixed_model, kind))
         for kind in MIXED_MODELS
     },
+    "gamma rates": (_mean(gamma_rates), of_gamma_rates),
     "a hundred parameters": (_mean(hundred), of_hundred),
     "an input given failure": (
         _mean(given_a_failure),

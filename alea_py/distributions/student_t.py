@@ -7,6 +7,7 @@ import scipy
 
 from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.maths import HALF_LOG_TAU
+from alea_py.distributions.chi_squared import ChiSquaredLaw
 from alea_py.distributions.gamma import gamma_draw
 from alea_py.distributions.normal import NormalLaw
 from alea_py.laws.continuous import ContinuousLaw
@@ -81,6 +82,8 @@ class StandardT(ContinuousLaw):
 
 
 class StudentTLaw(Parametric, Rescaled):
+    mixed_from = NormalLaw, ChiSquaredLaw
+
     @property
     def standard(self) -> StandardT:
         return StandardT(self.df)

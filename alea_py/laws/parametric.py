@@ -32,6 +32,8 @@ class Parametric(Law):
     constraint: ClassVar[str] = ""  # what `holds` checks, in words
     constrains_draws_only: ClassVar[bool] = False  # a density needs no such limit
     is_gaussian: ClassVar[bool] = False  # its parameters are then a mean and a deviation
+    # For Student's law: the normal law, and the chi-squared one that divides its variance.
+    mixed_from: ClassVar[tuple[type["Parametric"], type["Parametric"]] | None] = None
     is_binary: ClassVar[bool] = False  # its parameter is then the chance of a 1
     originals: tuple[object, ...] = ()  # the parameters as given, Fractions included
 

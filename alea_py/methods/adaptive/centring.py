@@ -102,6 +102,20 @@ def with_effects_scaled(model: Model) -> Model:
     return model.swapped(swaps)
 
 
+def with_effects_gaussian(model: Model) -> Model:
+    """An effect of Student's law with a random scale is a Gaussian one with a scale of its own."""
+    swaps: dict[Node, Node] = {}
+    for node in filter(is_continuous, walk(model.log_weights)):
+        law = unbatched(node)
+        parts = law.family.kind.mixed_from if isinstance(law.family, ParametricFamily) else None
+        if parts and law.inputs[2].varies:
+            df, loc, scale = law.inputs
+            squares = Expression(batch_of(parts[1].family, [df], node.form))
+            spread = Expression(scale) * np.sqrt(Expression(df) / (squares + 1e-100))
+            swaps[node] = batch_of(parts[0].family, [loc, node_of(spread)], node.form)
+    return model.swapped(swaps)
+
+
 def with_levels_parted(model: Model) -> Model:
     """An effect about another becomes that plus an effect about 0, so that both are leaves."""
     swaps: dict[Node, Node] = {}

@@ -25,6 +25,7 @@ from alea_py.methods.adaptive.centring import (
     Hierarchy,
     centred,
     hierarchy_in,
+    with_effects_gaussian,
     with_effects_scaled,
     with_levels_parted,
 )
@@ -101,7 +102,7 @@ class Weighting:
 
     def __init__(self, model: Model, given: Sequence[Node], key: int) -> None:
         self.key = key
-        self._take(with_levels_parted(with_effects_scaled(model)))
+        self._take(with_levels_parted(with_effects_gaussian(with_effects_scaled(model))))
         self.base = self._shared_fit(given) if self.swaps else None
         self.regions: list[tuple[Node, Fit]] = []
 
