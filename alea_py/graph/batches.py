@@ -22,6 +22,11 @@ def is_batch(node: Node) -> TypeGuard[Source]:
     return type(node) is Source and isinstance(node.family, BatchFamily | BatchLaw)
 
 
+def is_elementwise_law(node: Node) -> TypeGuard[Source]:
+    """Whether it is a draw of a scalar law, or a batch of them."""
+    return type(node) is Source and (node.form == SCALAR or is_batch(node))
+
+
 def base_family(family: LawFamily) -> LawFamily:
     """That of a batch's members. Any other stays as it is."""
     family = family.family if isinstance(family, BatchLaw) else family

@@ -2,8 +2,7 @@
 
 from collections.abc import Container, Sequence
 
-from alea_py.graph.batches import is_batch
-from alea_py.graph.forms import SCALAR
+from alea_py.graph.batches import is_elementwise_law
 from alea_py.graph.nodes import Const, Input, Node, Op, Source
 from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat, inside
 from alea_py.graph.walks import walk
@@ -52,7 +51,7 @@ def sources(node: Node, shared: Container[Node] = ()) -> list[Node]:
 def law_parameters(node: Node) -> list[Node] | None:
     """The parameters that vary, or None unless the node is a scalar law or a batch."""
     parts = [n for n in walk([node], lambda n: type(n) is not Mixture) if type(n) is not Mixture]
-    if not all(type(n) is Source and (n.form == SCALAR or is_batch(n)) for n in parts):
+    if not all(map(is_elementwise_law, parts)):
         return None
     return [parameter for part in parts for parameter in part.inputs if parameter.varies]
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 
-from alea_py.graph.batches import batch_of, is_batch, unbatched
+from alea_py.graph.batches import batch_of, is_batch, is_elementwise_law, unbatched
 from alea_py.graph.forms import SCALAR, UNKNOWN, VectorForm
 from alea_py.graph.inversion import is_invertible
 from alea_py.graph.model import Model
@@ -63,7 +63,7 @@ class _Search:
             raise _NoLawError
         if not (own := self.own(node)):
             return Source((node,), PointFamily())
-        if isinstance(node, Source) and own == [node] and (node.form == SCALAR or is_batch(node)):
+        if own == [node] and is_elementwise_law(node):
             return unbatched(node)
         options = _options(node)
         if options and set(self.own(node.inputs[0])).isdisjoint(self.own(*options.values())):

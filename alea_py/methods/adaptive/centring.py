@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alea_py.graph.batches import batch_of, is_batch, unbatched
+from alea_py.graph.batches import batch_of, is_batch, is_elementwise_law, parameters_of, unbatched
 from alea_py.graph.build import Expression, node_of
 from alea_py.graph.forms import SCALAR, VectorForm, element_count
 from alea_py.graph.model import Model, is_log_weight
@@ -35,11 +35,11 @@ def _as_gaussian(node: Node) -> Gaussian | None:
     if not isinstance(node, Source):
         return None
     law = unbatched(node)
-    family, parameters = law.family, law.inputs
-    if isinstance(law.law, Parametric):
-        family, parameters = law.law.family, tuple(map(Const, law.law.parameters))
-    kind = gaussian_family(family)
-    return Gaussian(node, kind, parameters[0], parameters[1]) if kind else None
+    family = gaussian_family(law.law.family if isinstance(law.law, Parametric) else law.family)
+    if family is None:
+        return None
+    mean, spread = parameters_of(law)
+    return Gaussian(node, family, mean, spread)
 
 
 class Hierarchy(NamedTuple):
@@ -75,7 +75,7 @@ def hierarchy_in(evidence: Sequence[Node]) -> Hierarchy | None:
         return None
     # The elements of the longest seldom meet, so to put it first keeps the precision's root sparse.
     gaussians.sort(key=lambda own: -element_count(own.source.form))
-    others = [n for n in leaves if not _as_gaussian(n) and (n.form == SCALAR or is_batch(n))]
+    others = [n for n in leaves if not _as_gaussian(n) and is_elementwise_law(n)]
     return Hierarchy(gaussians, others)
 
 

@@ -12,7 +12,7 @@ import scipy
 
 from alea_py.arrays import Flags, Floats
 from alea_py.graph import build
-from alea_py.graph.batches import is_batch, unbatched
+from alea_py.graph.batches import is_elementwise_law, unbatched
 from alea_py.graph.forms import SCALAR, element_count
 from alea_py.graph.likelihood import log_density_ratio
 from alea_py.graph.model import Model, is_log_weight
@@ -36,9 +36,7 @@ class Pin(NamedTuple):
 def effects_in(evidence: Sequence[Node], taken: Sequence[Node]) -> list[Source]:
     """The sources under the weights that have random parameters, and a density."""
     sources = filter(is_continuous, walk(filter(is_log_weight, evidence)))
-    plain = [
-        n for n in sources if n.inputs and n not in taken and (n.form == SCALAR or is_batch(n))
-    ]
+    plain = [n for n in sources if n.inputs and n not in taken and is_elementwise_law(n)]
     return [node for node in plain if isinstance(unbatched(node).family, ParametricFamily)]
 
 

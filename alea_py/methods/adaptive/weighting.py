@@ -156,7 +156,7 @@ class Weighting:
         columns = iter(problem.columns(nodes, points))
         values, means, deviations = (
             stacked_grid([next(columns) for _ in group], lengths, points.shape[1])
-            for group in (leaves, spreads, spreads)
+            for group in (leaves, hierarchy.means, spreads)
         )
         given = {leaf: Input((), leaf.form) for leaf in leaves}
         scores = [own.inputs[0] for source, own in self.swaps.items() if source not in given]
