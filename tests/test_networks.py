@@ -78,3 +78,24 @@ def test_a_row_that_never_occurs_may_be_invalid():
     b = Bernoulli(Constant([0, 1])[a])
     c = Categorical("xy", weights=Constant([[[1, 3], [0, 0]], [[0, 0], [1, 1]]])[a, b])
     assert a.condition(c == "x").mean() == pytest.approx(2 / 3)
+
+
+def test_members_are_read_as_written_in_a_small_model():
+    is_tenth = Choice([0.1, 0.2]).isin([Fraction(1, 10)])
+    coin = Bernoulli(Choice([0.25, 0.75]))
+    assert prob(is_tenth) == 0.5
+    assert prob(is_tenth & Bernoulli(0.5)) == prob(is_tenth & coin) == 0.25
+
+
+@pytest.mark.parametrize("weight", [1e-99, 1e77, 1e99])
+def test_listed_outcomes_whose_weights_leave_the_floats(weight):
+    a, b, c, d = (Categorical({0: weight, 1: weight}) for _ in range(4))
+    assert prob(a + b + c + d == 4) == pytest.approx(1 / 16, rel=1e-14)
+    a, b, c, d = (Categorical({0: 1, 1: min(weight, 1 / weight)}) for _ in range(4))
+    assert prob(a.condition(a + b + c + d == 4)) == 1
+
+
+@pytest.mark.parametrize("values", [[5, -3, 5, 0], [2**62, -(2**62), 7, 7], [True, False, True]])
+def test_equal_values_share_a_row_of_the_table(values):
+    expected = {value: values.count(value) / len(values) for value in sorted(values)}
+    assert list(Choice(values).table().items()) == list(expected.items())

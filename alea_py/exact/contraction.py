@@ -15,7 +15,7 @@ from alea_py.exact.computation import Budget
 _AT_ONCE = 4  # tables in one product
 _PER_CELL = 8  # units of the budget
 _FEW_CELLS = 256  # for which no order is worth finding
-_LEAST = 1e-290  # below this, a product may have lost digits
+LEAST = 1e-290  # below this, a product may have lost digits
 
 
 @kernel
@@ -45,10 +45,10 @@ class Potential(NamedTuple):
 
 def _product(potentials: Sequence[Potential], kept: tuple[int, ...]) -> Potential:
     least = math.prod([potential.least for potential in potentials])
-    if least < _LEAST:
+    if least < LEAST:
         potentials = [Potential.scaled(scope, entries) for scope, entries, _ in potentials]
         least = math.prod([potential.least for potential in potentials])
-    if least < _LEAST:
+    if least < LEAST:
         raise NotExactError("the chances are too unequal for dense tables")
     axes: dict[int, int] = {}
     operands: list[Floats | list[int]] = []

@@ -8,8 +8,8 @@ import numpy as np
 
 from alea_py.arrays import Array, Ints
 from alea_py.errors import NotExactError, TooCostlyError
-from alea_py.exact.computation import CALL, COPY, MERGE, Computation, Outcomes
-from alea_py.exact.factor import CaseOutcomes, Factor, sum_by_convolution
+from alea_py.exact.computation import CALL, COPY, MERGE, Computation, Outcomes, sum_by_convolution
+from alea_py.exact.factor import CaseOutcomes, Factor
 from alea_py.exact.history import Computed, HistoryLaw
 from alea_py.exact.lower import lowered
 from alea_py.exact.outcomes import Case, NodeLaw, law_in, masses

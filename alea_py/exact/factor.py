@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from alea_py.arrays import Array, Ints
-from alea_py.exact.computation import COPY, MERGE, Computation, Outcomes
+from alea_py.exact.computation import COPY, MERGE, Computation
 from alea_py.exact.history import History, Joined, Merged, Took
-from alea_py.values.arithmetic import is_float
-from alea_py.values.columns import Column, Vector, is_numeric, magnitude, pick
+from alea_py.values.columns import Column, Vector, pick
 from alea_py.values.grouping import group, total_by
 
 _WORTH_MERGING = 24
@@ -71,32 +70,3 @@ class Factor:
         if self.history is not None and other.history is not None:
             self.history.append(Joined(right, other.history))
             other.history = None
-
-
-def _span(values: Array) -> range:
-    return range(int(values.min()), int(values.max()) + 1)
-
-
-def sum_by_convolution(a: Outcomes, b: Outcomes, computation: Computation) -> Outcomes | None:
-    """The sum of two independent terms, if they are whole numbers that lie close together."""
-    x, y = a.values, b.values
-    if not is_numeric(x) or not is_numeric(y):
-        return None
-    as_floats = is_float(x) or is_float(y)
-    if not all(
-        np.abs(v).max() < 2**52 and (v % 1 == 0).all() if as_floats else magnitude(v) <= 2**61
-        for v in (x, y)
-    ):
-        return None
-    x, y = x.astype(np.int64, copy=False), y.astype(np.int64, copy=False)
-    x_span, y_span = _span(x), _span(y)
-    if len(x_span) * len(y_span) > 40 * len(x) * len(y):
-        return None
-    weights = computation.convolved(
-        total_by(x - x_span.start, len(x_span), a.weights),
-        total_by(y - y_span.start, len(y_span), b.weights),
-    )
-    present = np.flatnonzero(weights)
-    sums = present + (x_span.start + y_span.start)
-    weights = computation.in_range(weights[present])
-    return Outcomes(sums.astype(float) if as_floats else sums, weights)

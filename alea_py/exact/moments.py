@@ -27,7 +27,6 @@ from alea_py.exact.polynomials import Expansion
 from alea_py.exact.solver import Solver
 from alea_py.graph import build
 from alea_py.graph.algebra import linear_form, product_form
-from alea_py.graph.closed import closed_law
 from alea_py.graph.folding import folded
 from alea_py.graph.forms import SCALAR, RecordForm
 from alea_py.graph.intervals import pieces, region
@@ -59,7 +58,7 @@ from alea_py.laws.numbers import Number, as_decimal, as_fraction
 from alea_py.laws.parametric import ParametricFamily
 from alea_py.laws.rules import COUNT
 from alea_py.passes.decimals import WHOLE, grid_of_root
-from alea_py.values.columns import Column, Record, check_numbers, is_numeric, recentred, to_values
+from alea_py.values.columns import Column, Record, check_numbers, kind_of, recentred, to_values
 from alea_py.values.operations import AND, INDEX
 
 _MAX_ORDER = 128
@@ -115,8 +114,8 @@ class MomentSolver:
     def _from_table(self, node: Node, order: int) -> RawMoments:
         tables = self.solver.tables(node)
         values = tables.fine.values
-        if order == 1 and is_numeric(values) and values.dtype == bool and not self.solver.rational:
-            return [self.number(1), self.number(tables.checked(_chance_of_true))]
+        if order == 1 and kind_of(values) == "b" and not self.solver.rational:
+            return [self.number(1), self.number(tables.checked(FiniteLaw.chance_of_true))]
         self.solver.budget.spend(order * len(values), "moments of order {}", order)
         if tables.coarse is not None:
             tables.checked(lambda law: _absolute_moment(law, order))
@@ -161,7 +160,7 @@ class MomentSolver:
                 ]
             return [self.number(1), *[self.number(min(sum(chances), 1))] * order]
         if not self.solver.rational or node.operation is INDEX:
-            law = closed_law(node)
+            law = self.solver.closed_law(node)
             if law and (moments := self._of_source(draw_of(law), order)):
                 return moments
         if (part := loop_part(node)) and part[1] is Part.STEPS:
@@ -337,10 +336,6 @@ def _check_parameters(source: Source) -> None:
 def _is_plain(loop: Loop) -> bool:
     """Whether one chain describes it."""
     return len(loop.inputs) == 2 and isinstance(loop.inputs[1], Const) and not loop.is_endless
-
-
-def _chance_of_true(law: FiniteLaw) -> float:
-    return float(law.weights[np.asarray(law.values)].sum() / law.weights.sum())
 
 
 def _absolute_moment(law: FiniteLaw, order: int) -> Number:

@@ -1,34 +1,41 @@
 """Models whose sources each have few values and rest on few others: Bayesian networks.
 
-Each source has a dense table of chances, which later queries use again. Any other model is left
-to `Elimination`, and so is one with a fault in a row that may never occur.
+Each source has a dense table of chances, which later queries use again. A few independent sources
+need none, as every outcome can have a row. Any other model is left to `Elimination`, and so is one
+with a fault in a row that may never occur.
 """
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from operator import attrgetter
 from typing import NamedTuple, TypeGuard
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from alea_py.arrays import Ints
+from alea_py.arrays import Array, Floats, Ints
 from alea_py.errors import AleaError, EvidenceError, NotExactError
 from alea_py.exact.computation import QUICK_BUDGET, Budget
-from alea_py.exact.contraction import Potential, marginal
+from alea_py.exact.contraction import LEAST, Potential, marginal
 from alea_py.graph.forms import SCALAR, element_count
 from alea_py.graph.model import Model, is_log_weight
-from alea_py.graph.nodes import Const, Node, Op, Source, draw_of
+from alea_py.graph.nodes import Const, Node, Observation, Op, Source
 from alea_py.graph.walks import walk
 from alea_py.laws.finite import FiniteLaw
+from alea_py.laws.law import Law
 from alea_py.values.arithmetic import float_errors
-from alea_py.values.columns import Argument, Column, filled, pick, settled, to_floats
+from alea_py.values.columns import Argument, Column, filled, kind_of, pick, settled, to_floats
 from alea_py.values.logic import truth
+from alea_py.values.operation import Operation, apply
+from alea_py.values.operations import ISIN
 
 IMPOSSIBLE = "the condition is impossible: no outcome of the model meets it"
 _MOST_VALUES, _MOST_CELLS = 256, 2**14  # of a source; of a table that is worked out cell by cell
+_MOST_ENTRIES = _MOST_VALUES * _MOST_CELLS
 _MOST_PARENTS = 14
+_MOST_OUTCOMES = 512  # of a model that is listed
+_FAILURES = AleaError, ArithmeticError, LookupError, TypeError, ValueError
 _IS_SOURCE, _AGE = attrgetter("random"), attrgetter("serial")
 _UNSUITED = "it is not a network of small tables"
 
@@ -49,6 +56,49 @@ def _combinations(shape: tuple[int, ...]) -> Sequence[Ints]:
     return list(np.indices(shape).reshape(len(shape), math.prod(shape)))
 
 
+def _needs_grids(operation: Operation, operand: Argument, result: Column) -> bool:
+    """Whether its result might differ if it were done as written."""
+    if operation.on_fractions or operation.reduction or operation.scan:
+        return kind_of(result) not in "bi"
+    return operation is ISIN and kind_of(operand) not in "bi"
+
+
+def _evaluate(
+    order: Sequence[Node], values: dict[Node, Argument], size: int, is_lowered: bool
+) -> None:
+    """Add a value for each node to those of the sources."""
+    for node in order:
+        if type(node) is Const:
+            values[node] = node.value
+        elif type(node) is Op:
+            is_large = node.form is not SCALAR and size * element_count(node.form) > _MOST_ENTRIES
+            if is_large or (node.detail is not None and node.python):
+                raise NotExactError(_UNSUITED)
+            operation, arguments = node.operation, list(map(values.__getitem__, node.inputs))
+            values[node] = column = apply(operation, arguments, size, node.detail)
+            if not is_lowered and _needs_grids(operation, arguments[0], column):
+                raise NotExactError(_UNSUITED)
+
+
+def _likelihood(item: Node, value: Argument, size: int) -> Array:
+    """Of an item of evidence, in each row."""
+    column = filled(settled(value), size)
+    if not is_log_weight(item):
+        return truth(column, "condition")
+    logs = to_floats(column, "observe")
+    logs = logs - logs.max()
+    if logs[logs > -np.inf].min() < -600:
+        raise NotExactError(_UNSUITED)
+    return np.asarray(np.exp(logs))
+
+
+def _possible(values: Argument, weights: Floats) -> FiniteLaw:
+    column, (rows,) = filled(settled(values), len(weights)), weights.nonzero()
+    if len(rows) == len(weights):
+        return FiniteLaw(column, weights)
+    return FiniteLaw(pick(column, rows), weights[rows])
+
+
 class _Expression(NamedTuple):
     """Some nodes, as far down as the nearest sources."""
 
@@ -58,7 +108,7 @@ class _Expression(NamedTuple):
 
     @property
     def scope(self) -> tuple[int, ...]:
-        return tuple([source.serial for source in self.sources])
+        return tuple(map(_AGE, self.sources))
 
 
 class _Network:
@@ -76,7 +126,7 @@ class _Network:
         self._steps += len(order)
         if self._steps > 8 * len(self._seen):  # many tables share a long expression
             raise NotExactError(_UNSUITED)
-        return _Expression(roots, order, [node for node in order if node.random])
+        return _Expression(roots, order, list(filter(_IS_SOURCE, order)))
 
     def _on_grid(self, expression: _Expression) -> tuple[tuple[int, ...], list[Argument]]:
         """The roots for each combination of the sources' values, and the shape of that grid."""
@@ -86,28 +136,13 @@ class _Network:
             raise NotExactError(_UNSUITED)
         columns = map(pick, domains, _combinations(shape)) if len(shape) > 1 else domains
         values: dict[Node, Argument] = dict(zip(expression.sources, columns, strict=True))
-        for node in expression.order:
-            if type(node) is Const:
-                values[node] = node.value
-            elif type(node) is Op:
-                values[node] = self._column(node, [values[n] for n in node.inputs], size)
+        _evaluate(expression.order, values, size, self.is_lowered)
         return shape, [settled(values[root]) for root in expression.roots]
-
-    def _column(self, node: Op, arguments: list[Argument], size: int) -> Column:
-        if node.python or size * element_count(node.form) > _MOST_VALUES * _MOST_CELLS:
-            raise NotExactError(_UNSUITED)
-        column = node.run(arguments, size)
-        operation = node.operation
-        may_round = operation.on_fractions or operation.reduction or operation.scan
-        is_whole = type(column) is np.ndarray and column.dtype.kind in "bi"
-        if may_round and not is_whole and not self.is_lowered:
-            raise NotExactError(_UNSUITED)
-        return column
 
     def _variable(self, source: Source, parameters: _Expression | None) -> _Variable:
         if parameters is None:
             values, weights, is_cut = source.family.law().masses(np.inf, np.float64, _MOST_VALUES)
-            if is_cut or not weights.all():
+            if is_cut or np.count_nonzero(weights) < len(weights):
                 raise NotExactError(_UNSUITED)
             with np.errstate(under="raise"):  # a chance that is lost would pass for impossible
                 return _Variable(values, Potential.scaled((source.serial,), weights))
@@ -139,28 +174,19 @@ class _Network:
         for source in sorted(new, key=_AGE):
             self.variables[source] = _variables[source] = self._variable(source, new[source])
 
-    def _likelihood(self, item: _Expression) -> Potential:
+    def _potential(self, item: _Expression) -> Potential:
         shape, (found,) = self._on_grid(item)
-        column = filled(found, math.prod(shape))
-        if not is_log_weight(item.roots[0]):
-            flags = truth(column, "condition")
-            return Potential(item.scope, flags.reshape(shape).astype(float), 1.0)
-        logs = to_floats(column, "observe")
-        logs = logs - logs.max()
-        if logs[logs > -np.inf].min() < -600:
-            raise NotExactError(_UNSUITED)
-        return Potential.of(item.scope, np.exp(logs).reshape(shape))
+        entries = _likelihood(item.roots[0], found, math.prod(shape))
+        return Potential.of(item.scope, entries.reshape(shape).astype(float))
 
     def law(self, model: Model, budget: Budget) -> FiniteLaw:
         root, *evidence = expressions = [self._expression([node]) for node in model.nodes]
         self._add_with_ancestors([source for own in expressions for source in own.sources])
         _, (values,) = self._on_grid(root)
         potentials = [variable.chances for variable in self.variables.values()]
-        potentials += map(self._likelihood, evidence)
+        potentials += map(self._potential, evidence)
         sizes = {source.serial: len(own.values) for source, own in self.variables.items()}
-        weights = marginal(potentials, sizes, root.scope, budget).ravel()
-        rows = weights.nonzero()[0]
-        return FiniteLaw(pick(filled(values, len(weights)), rows), weights.take(rows))
+        return _possible(values, marginal(potentials, sizes, root.scope, budget).ravel())
 
 
 def _has_few_values(node: Node) -> TypeGuard[Source]:
@@ -169,23 +195,73 @@ def _has_few_values(node: Node) -> TypeGuard[Source]:
     return node.family.value_count() <= _MOST_VALUES
 
 
-def network_law(model: Model, budget: Budget, is_lowered: bool) -> FiniteLaw | None:
-    """The law of the model's one root, if it is such a model."""
-    try:
-        with float_errors():
-            law = _Network(is_lowered).law(model, budget)
-    except (AleaError, ArithmeticError, LookupError, TypeError, ValueError):
-        return None
+def _checked(law: FiniteLaw) -> FiniteLaw:
     if not len(law.weights):
         raise EvidenceError(IMPOSSIBLE)
     return law
 
 
-def collapsed(model: Model) -> Model | None:
-    """One draw of the root's law, found before any pass, as those would cost far more."""
-    if len(model.roots) > 1 or (root := model.root).form != SCALAR or model.observations:
+def network_law(model: Model, budget: Budget, is_lowered: bool) -> FiniteLaw | None:
+    """The law of the model's one root, if it is such a model."""
+    try:
+        with float_errors():
+            law = _Network(is_lowered).law(model, budget)
+    except _FAILURES:
+        return None
+    return _checked(law)
+
+
+def _few_sources(order: Sequence[Node]) -> dict[Node, Law]:
+    """None at all, unless they have fixed laws, and few outcomes together."""
+    laws: dict[Node, Law] = {}
+    outcomes = 1.0
+    for node in filter(_IS_SOURCE, order):
+        if type(node) is not Source or not node.law or node.law.python or node.form != SCALAR:
+            return {}
+        laws[node] = node.law
+        outcomes *= node.law.value_count()
+        if outcomes > _MOST_OUTCOMES or outcomes * len(order) > _MOST_ENTRIES:
+            return {}
+    return laws
+
+
+@np.errstate(all="raise")  # a chance that is lost would pass for impossible
+def _every_outcome(model: Model, laws: dict[Node, Law], is_lowered: bool) -> FiniteLaw:
+    tables = [law.masses(np.inf, np.float64, _MOST_OUTCOMES) for law in laws.values()]
+    grid = _combinations(tuple([len(table.weights) for table in tables]))
+    values: dict[Node, Argument] = {}
+    factors = []
+    for source, (own, weights, is_cut), rows in zip(laws, tables, grid):  # noqa: B905  (strict is slow)
+        if is_cut or weights.item(weights.argmin()) < LEAST:
+            raise NotExactError(_UNSUITED)
+        values[source] = pick(own, rows)
+        factors.append(weights[rows])
+    size = len(grid[0])
+    _evaluate(model.order, values, size, is_lowered)
+    for item in model.evidence:
+        factors.append(_likelihood(item, values[item], size))
+    weights = reduce(np.multiply, factors)
+    if weights.item(weights.argmax()) > 1 / LEAST:  # their sum may overflow
+        raise NotExactError(_UNSUITED)
+    return _possible(values[model.roots[0]], weights)
+
+
+def listed_law(model: Model, is_lowered: bool = False) -> FiniteLaw | None:
+    """The law of the model's one root, if it has few enough outcomes to list them all."""
+    if not (laws := _few_sources(model.order)):
+        return None
+    try:
+        law = _every_outcome(model, laws, is_lowered)
+    except _FAILURES:
+        return None
+    return _checked(law)
+
+
+def collapsed(model: Model) -> FiniteLaw | None:
+    """The law of the one root, found before any pass, as those would cost far more."""
+    root = model.roots[0]
+    if len(model.roots) > 1 or root.form != SCALAR or Observation in map(type, model.evidence):
         return None
     if not model.evidence and not (type(root) is Op and root.operation.boolean):
         return None  # it may have a closed form
-    law = network_law(model, Budget(QUICK_BUDGET), is_lowered=False)
-    return Model([draw_of(law)]) if law else None
+    return listed_law(model) or network_law(model, Budget(QUICK_BUDGET), is_lowered=False)

@@ -8,8 +8,8 @@ import numpy as np
 
 from alea_py.arrays import Array
 from alea_py.errors import NotExactError
-from alea_py.exact.computation import COPY, Computation, Outcomes, doubled
-from alea_py.exact.factor import Factor, sum_by_convolution
+from alea_py.exact.computation import COPY, Computation, Outcomes, doubled, sum_by_convolution
+from alea_py.exact.factor import Factor
 from alea_py.values.arithmetic import is_float
 from alea_py.values.columns import Vector, comparable, filled, is_numeric, magnitude, pick
 from alea_py.values.grouping import group, total_by

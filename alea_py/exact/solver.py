@@ -7,23 +7,29 @@ from collections.abc import Sequence
 from alea_py.exact.computation import ALLOWANCE, LONG_RUN_BUDGET, Budget
 from alea_py.exact.loops import without_unread_fields
 from alea_py.exact.lower import lowered
+from alea_py.exact.network import listed_law
 from alea_py.exact.tables import Tables, tabulate
-from alea_py.graph.closed import closed_law
+from alea_py.graph.closed import closed_law, is_plainly_discrete
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Node, fixed_law
+from alea_py.graph.nodes import Node, Source, fixed_law
 from alea_py.graph.scopes import Loop
 from alea_py.graph.walks import components
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Law
 from alea_py.laws.numbers import Convert, Number, as_decimal, as_fraction
 
+_PER_LISTED_VALUE = 60
+
 
 def allowance(order: Sequence[Node]) -> float:
     """What a query may spend beyond its method's budget: more for a model that is itself large."""
-    listed = sum(len(law.weights) for law in map(fixed_law, order) if isinstance(law, FiniteLaw))
-    # To sample a long-run law is to work it out first.
-    long_runs = sum(type(node) is Loop and node.is_endless for node in order)
-    return ALLOWANCE * len(order) + 60 * listed + LONG_RUN_BUDGET * long_runs
+    units: float = ALLOWANCE * len(order)
+    for node in order:
+        if type(node) is Source and isinstance(node.law, FiniteLaw):
+            units += _PER_LISTED_VALUE * len(node.law.weights)
+        elif type(node) is Loop and node.is_endless:  # to sample its law is to work it out first
+            units += LONG_RUN_BUDGET
+    return units
 
 
 class _Prepared:
@@ -32,6 +38,7 @@ class _Prepared:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.allowance = allowance(self.model.order)
+        self.is_discrete = all(map(is_plainly_discrete, model.order))
         self.tables: dict[tuple[float, bool], Tables] = {}  # of a lone root, by the kind of query
 
 
@@ -93,11 +100,16 @@ class Solver:
     def _tabulated(self, model: Model) -> Tables:
         if Loop in map(type, model.order):
             model = without_unread_fields(model)
+        elif len(model.order) > 1 and not self.rational and (law := listed_law(model, True)):
+            return Tables(law)
         return tabulate(model, self.budget, self.rational)
+
+    def closed_law(self, node: Node) -> Law | None:
+        return fixed_law(node) if self._prepared.is_discrete else closed_law(node)
 
     def law(self, node: Node) -> Law | None:
         """The node's law in closed form, if that is known and would beat a table."""
         if self.model.evidence or self.rational:
             return None
-        law = closed_law(node)
+        law = self.closed_law(node)
         return law if law and law.has_formulas else None

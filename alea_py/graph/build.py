@@ -26,7 +26,7 @@ from alea_py.values.operation import Operation
 from alea_py.values.operations import ADD, AT_PLACES, INDEX, JOINT, STACK, WHERE, for_ufunc
 
 
-def _common_form(operation: Operation, forms: list[Form]) -> Form:
+def common_form(operation: Operation, forms: list[Form]) -> Form:
     if forms.count(SCALAR) == len(forms):
         return SCALAR
     if vectors := [form for form in forms if isinstance(form, VectorForm)]:
@@ -38,14 +38,14 @@ def _common_form(operation: Operation, forms: list[Form]) -> Form:
         if len(labels) > 1:  # only the outermost are aligned
             raise ParameterError(f"{operation.name}: the rows differ in their labels")
         size = lengths[0] if lengths else None
-        return VectorForm(size, _common_form(operation, inner), labels.pop() if labels else None)
+        return VectorForm(size, common_form(operation, inner), labels.pop() if labels else None)
     if operation is WHERE:
         return forms[1] if forms[1] == forms[2] else UNKNOWN
     return UNKNOWN if UNKNOWN in forms else SCALAR
 
 
 def elementwise(operation: Operation, *inputs: Node, detail: object = None) -> Op:
-    return Op(inputs, operation, _common_form(operation, [node.form for node in inputs]), detail)
+    return Op(inputs, operation, common_form(operation, [node.form for node in inputs]), detail)
 
 
 def joint(fields: Sequence[Node], names: tuple[str, ...] | None = None) -> Op:

@@ -8,7 +8,7 @@ import numpy as np
 from alea_py.graph.algebra import linear_form, real_constant
 from alea_py.graph.copula import law_at_score
 from alea_py.graph.forms import SCALAR
-from alea_py.graph.nodes import Node, Op, constant_of, fixed_law, is_op
+from alea_py.graph.nodes import Node, Op, Source, constant_of, fixed_law, is_op
 from alea_py.graph.scopes import Repeat
 from alea_py.graph.walks import components, walk
 from alea_py.laws.continuous import AffineLaw, ContinuousLaw
@@ -158,6 +158,13 @@ def _of_operation(node: Op, depth: int) -> Law | None:
     if operation.ufunc and any(name == operation.name for name, _ in IMAGES):
         return _image(operation.name, closed_law(first, depth + 1))
     return None
+
+
+def is_plainly_discrete(node: Node) -> bool:
+    """An expression that has only such nodes has no closed form."""
+    if type(node) is Source:
+        return node.form == SCALAR and not node.family.has_density
+    return not node.random
 
 
 def closed_law(node: Node, depth: int = 0) -> Law | None:

@@ -1,7 +1,7 @@
 """Evidence: how it adds up, and when two variables' evidence clashes."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 from weakref import WeakSet
 
@@ -10,7 +10,7 @@ import numpy as np
 from alea_py.callbacks.function import UserFunction
 from alea_py.callbacks.inspection import description
 from alea_py.errors import EvidenceError
-from alea_py.graph.nodes import Const, Evidence, Node, Observation, Op, is_op
+from alea_py.graph.nodes import Const, Evidence, Node, Observation, Op
 from alea_py.graph.walks import random_nodes, walk
 from alea_py.values.columns import ConstantVector, is_numeric
 from alea_py.values.lookups import Lookup
@@ -27,7 +27,7 @@ class Operand(NamedTuple):
 
 def union(*parts: Node | None) -> Node | None:
     """All of the given evidence, events and observations."""
-    present = tuple(dict.fromkeys(part for part in parts if part is not None))
+    present = tuple(dict.fromkeys(filter(None, parts)))
     if not present:
         return None
     return present[0] if len(present) == 1 and type(present[0]) is Evidence else Evidence(present)
@@ -66,16 +66,18 @@ def signatures(roots: Sequence[Node]) -> dict[Node, int]:
 
 
 def _is_item(node: Node) -> bool:
-    return type(node) is not Evidence and not is_op(node, AND)
+    return node.operation is not AND if type(node) is Op else type(node) is not Evidence
 
 
 def items(evidence: Node | None) -> list[Node]:
     """The events and observations, earliest first, with conjunctions split and repeats dropped."""
     if evidence is None:
         return []
+    while type(evidence) is Evidence and len(evidence.inputs) == 1:
+        (evidence,) = evidence.inputs
+    if _is_item(evidence):
+        return [evidence]
     found = list(filter(_is_item, walk([evidence], _is_item)))
-    if len(found) == 1:
-        return found
     signature = signatures(found)
     unique: dict[int, Node] = {}
     for item in found:
@@ -110,7 +112,7 @@ def _may_overlap(groups: dict[Node | None, list[Node]]) -> list[Node | None]:
     ]
 
 
-def combined(operands: Sequence[Operand]) -> Node | None:
+def combined(operands: Iterable[tuple[Node, Node | None]]) -> Node | None:
     """The evidence of something built from these operands."""
     groups: dict[Node | None, list[Node]] = {}  # each evidence, and the nodes that stand under it
     for node, evidence in operands:

@@ -55,8 +55,9 @@ class Const(Node):
     random = False
 
     def __init__(self, value: Value, form: Form = SCALAR) -> None:
-        self.value = value
-        Node.__init__(self, (), form)
+        # Half of a small model's nodes are constants, and `Node.__init__` would double their cost.
+        self.value, self.form, self.serial = value, form, next_serial()
+        self.inputs, self.newest, self.height = (), -1, 1
 
     def with_inputs(self, inputs: Sequence[Node]) -> Self:
         return self

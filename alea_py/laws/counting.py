@@ -96,6 +96,7 @@ class CountLaw(Law):
         falling = [number(law.factorial_moment(k)) for k in range(1, order + 1)]
         return from_factorial_moments([number(1), *falling])
 
+    @np.errstate(all="ignore")
     def masses(self, depth: float, dtype: type, limit: int) -> Masses:
         low, high = self.support()
         rational = dtype is object
@@ -105,17 +106,15 @@ class CountLaw(Law):
             self.too_wide(high - low + 1, limit)
         law = self if dtype is np.float64 else self.converted(as_fraction if rational else dtype)
         mode = int(min(max(self.mode(), low), high))
+        floor = 0 if rational else np.exp(dtype(-depth))
 
         def side(step: int, room: float) -> Array:
             """Masses as shares of the mode's, going away from it for at most `room` values."""
-            if rational:
-                return law._falling(mode, step, int(room), dtype)
-            floor = np.exp(dtype(-depth))
-            width = int(min(room, 256))
+            width = int(room if rational or room <= min(limit, 1024) else min(room, 256))
             while True:
                 shares = law._falling(mode, step, width, dtype)
                 if width == room or shares[-1] < floor:
-                    return shares[np.flatnonzero(shares >= floor)]
+                    return shares if rational else shares[shares >= floor]
                 # The fall so far shows early that a law is far too wide.
                 too_slow = shares[-1] > math.exp(-depth * (width / limit) ** 2)
                 if width >= limit or (too_slow and room > limit):
@@ -123,17 +122,16 @@ class CountLaw(Law):
                 width = int(min(room, 4 * width, limit))
 
         below, above = side(-1, mode - low), side(1, high - mode)
-        weights = np.concatenate([below[::-1], np.ones(1, dtype), above])
+        weights = np.concatenate([below[::-1], np.array([1], dtype), above])
         cut = len(below) < mode - low or len(above) < high - mode
-        return Masses(np.arange(len(weights)) + (mode - len(below)), weights, cut)
+        return Masses(np.arange(mode - len(below), mode + len(above) + 1), weights, cut)
 
     def _falling(self, mode: int, step: int, width: int, dtype: type) -> Array:
-        k = mode + np.arange(width) if step > 0 else mode - 1 - np.arange(width)
-        with np.errstate(all="ignore"):
-            ratios = self.ratio(k.astype(object) if dtype is object else k)
-            return np.cumprod(ratios if step > 0 else 1 / ratios, dtype=dtype)
+        first = mode if step > 0 else mode - 1
+        k = np.arange(first, first + step * width, step)
+        ratios = self.ratio(k.astype(object) if dtype is object else k)
+        return np.multiply.accumulate(ratios if step > 0 else 1 / ratios, dtype=dtype)
 
-    @np.errstate(under="ignore")
     def _listed(self, depth: float, limit: int) -> FiniteLaw:
         values, weights, _ = self.masses(depth, np.float64, limit)
         return FiniteLaw(values, weights)
@@ -177,7 +175,7 @@ class CountLaw(Law):
             return None
 
     def _each_once(self, function: Callable[[Array], Floats], k: Ints) -> Floats:
-        if self.fixed and k.size > 64 and (span := int(k.max()) - int(k.min())) < k.size // 2:
+        if k.size > 256 and self.fixed and (span := int(k.max()) - int(k.min())) < k.size // 2:
             return np.asarray(function(np.arange(span + 1) + k.min())[k - k.min()])
         return function(k)
 

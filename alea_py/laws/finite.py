@@ -27,7 +27,7 @@ from alea_py.values.columns import (
     to_values,
 )
 from alea_py.values.decimals import FROM_VALUES, denominator_of
-from alea_py.values.grouping import total_by
+from alea_py.values.grouping import total_by, totals_by_number
 
 
 class FiniteLaw(Law):
@@ -114,6 +114,11 @@ class FiniteLaw(Law):
             return Masses(self.values, np.ones(len(self.weights), object))
         return Masses(self.values, objects([as_fraction(w) for w in self.weights.tolist()]))
 
+    def chance_of_true(self) -> float:
+        """Of a law whose values are booleans."""
+        hits = self.weights[np.asarray(self.values)]
+        return float(np.add.reduce(hits) / np.add.reduce(self.weights))
+
     def moments(self, order: int, number: Convert) -> RawMoments:
         column = check_numbers(self.values, "a moment")
         if number is as_decimal and is_numeric(column) and np.isfinite(column).all():
@@ -132,10 +137,7 @@ class FiniteLaw(Law):
         """The values that Python tells apart, in order if they have one, and their weights."""
         values = self.values
         if is_numeric(values):
-            if (values[1:] > values[:-1]).all():
-                return values, self.weights
-            values, codes = np.unique(values, return_inverse=True)
-            return values, total_by(codes, len(values), self.weights)
+            return totals_by_number(values, self.weights)
         rows = to_values(values, hashable=True)
         try:
             keys = list(dict.fromkeys(rows))
@@ -173,7 +175,7 @@ class FiniteLaw(Law):
     def density(self, x: Array) -> Array:
         values = self.distinct[0]
         if is_numeric(values) and x.dtype.kind != "O":
-            places = np.minimum(np.searchsorted(values, x), len(values) - 1)
+            places = values[:-1].searchsorted(x)
             return np.where(values[places] == x, self.probabilities[places], 0)
         chances = dict(zip(values.tolist(), self.probabilities.tolist(), strict=True))
         return np.array([chances.get(value, 0) for value in x.tolist()], self.probabilities.dtype)

@@ -49,9 +49,11 @@ def moments_of_sum(a: RawMoments, b: RawMoments) -> RawMoments:
     """For two independent terms."""
     moments = []
     for k in range(len(a)):
-        # Skipping zeros keeps an infinite moment from turning into NaN.
-        terms = [math.comb(k, j) * a[j] * b[k - j] for j in range(k + 1) if a[j] and b[k - j]]
-        moments.append(sum(terms, a[0] * 0))
+        total = a[0] * 0
+        for j in range(k + 1):
+            if a[j] and b[k - j]:  # skipping zeros keeps an infinite moment from turning into NaN
+                total += math.comb(k, j) * a[j] * b[k - j]
+        moments.append(total)
     return moments
 
 

@@ -49,11 +49,11 @@ class Parametric(Law):
 
     @property
     def parameters(self) -> tuple[Any, ...]:
-        return tuple(getattr(self, name) for name in self.family.rules)
+        return tuple([getattr(self, name) for name in self.family.rules])
 
     @property
     def fixed(self) -> bool:
-        return all(isinstance(p, int | float) for p in self.parameters)
+        return all(map(isinstance, self.parameters, repeat((int, float))))
 
     def at(self, rows: Ints) -> Self:
         return self if self.fixed else type(self)(*[at_rows(p, rows) for p in self.parameters])
@@ -113,7 +113,7 @@ class ParametricFamily(LawFamily):
             law = self.kind(*values)
         law.originals = values
         is_constrained = law.constraint and not (for_densities and law.constrains_draws_only)
-        if is_constrained and not np.all(holds := law.holds()):
+        if is_constrained and (holds := law.holds()) is not True and not np.all(holds):
             row = np.argmin(holds)
             shown = [
                 np.broadcast_to(np.asarray(value), np.shape(holds)).flat[row] for value in values

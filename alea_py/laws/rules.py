@@ -59,8 +59,8 @@ class Rule(NamedTuple):
         if is_numeric(column):
             if not len(column):
                 return column.astype(dtype)
-            self.checked(column.min(), owner, name)
-            self.checked(column.max(), owner, name)
+            for place in (column.argmin(), column.argmax()):  # `min` takes far longer to start
+                self.checked(column.item(place), owner, name)
             converted = column.astype(dtype, copy=False)
             if not self.whole or column.dtype.kind != "f" or (converted == column).all():
                 return converted

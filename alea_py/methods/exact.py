@@ -13,17 +13,19 @@ from alea_py.exact.network import collapsed
 from alea_py.exact.solver import Solver
 from alea_py.graph.forms import VectorForm
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Node
+from alea_py.graph.nodes import Node, draw_of
 from alea_py.methods.method import Answer, Declined, Options
 from alea_py.passes.common import for_formulas
 from alea_py.passes.unroll import last_element
 from alea_py.questions.each import OfEach
-from alea_py.questions.moments import Statistic
-from alea_py.questions.question import Ask
+from alea_py.questions.moments import PROBABILITY, Statistic
+from alea_py.questions.question import Ask, Result
 from alea_py.results.estimate import Quality
+from alea_py.values.columns import kind_of
 
 _HANDFUL = 16
 _LONG = 32
+_EXACT, _RATIONAL = Quality("exact"), Quality("rational")
 
 
 def _is_array(node: Node) -> bool:
@@ -42,8 +44,8 @@ class Exact:
     heeds_samples: bool = False  # as a cap on the calls of the user's functions
 
     def solver(self, model: Model, options: Options | None = None) -> Solver:
-        if not self.rational and (small := model.prepared(collapsed)):
-            return Solver(small, self.budget, rational=False, lowers=False)
+        if not self.rational and (law := model.prepared(collapsed)):
+            return Solver(Model([draw_of(law)]), self.budget, rational=False, lowers=False)
         most_calls = math.inf
         if options and options.capped and self.heeds_samples and not model.evidence:
             most_calls = max(options.samples, _HANDFUL)
@@ -61,6 +63,10 @@ class Exact:
 
     def answer(self, model: Model, asks: Sequence[Ask], options: Options) -> Answer | Declined:
         """A model remembers what it could not answer, as to find that out may take long."""
+        if asks[0].question is PROBABILITY and len(asks) == 1 and not self.rational:
+            law = model.prepared(collapsed)
+            if law and kind_of(law.values) == "b":
+                return Answer([Result(law.chance_of_true())], _EXACT)
         if not all(type(question) is Statistic for question, _ in asks):
             return self._attempt(model, asks, options)
         known = model.prepared(_declines)
@@ -78,7 +84,7 @@ class Exact:
                 results = [
                     q.on_arrays([model.roots[place] for place in places]) for q, places in asks
                 ]
-                return Answer(results, Quality())
+                return Answer(results, _EXACT)
         if declined := self._declines_one_element(model, asks[0], options):
             return declined
         solver = self.solver(model, options)
@@ -90,7 +96,7 @@ class Exact:
         except OverflowError:
             too_large = NotExactError("the answer is infinite, or too large for a float")
             return Declined(too_large, not self.second_try)
-        return Answer(results, Quality("rational" if self.rational else "exact"))
+        return Answer(results, _RATIONAL if self.rational else _EXACT)
 
 
 QUICK = Exact(QUICK_BUDGET, heeds_samples=True)

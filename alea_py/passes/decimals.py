@@ -268,6 +268,7 @@ _RULES: dict[Operation, Rule] = {
     ops.ROUND: _round,
     ops.MAP: _of_users_code,
 }
+_MAKE_GRIDS = {operation for operation, rule in _RULES.items() if rule is not _one_of_its_operands}
 
 
 def _operation(node: Op, grids: list[Spacing]) -> Marked:
@@ -363,7 +364,25 @@ def _marked(model: Model, inputs: Sequence[Spacing]) -> tuple[Model, list[Spacin
     return marked_model, [spacing[root] for root in model.roots]
 
 
+def _may_round(order: Sequence[Node]) -> bool:
+    """At a glance: only a model that has both discrete variables and fractions may."""
+    has_discrete = has_fraction = False
+    for node in order:
+        if type(node) is Const:
+            has_fraction |= type(node.value) is not int
+        elif type(node) is Source and (denominator := node.family.denominator()) in (None, 1):
+            has_discrete |= denominator == 1
+        elif type(node) is Op and node.varies and node.operation not in _MAKE_GRIDS:
+            has_discrete |= node.operation.boolean or node.operation.whole
+            has_fraction |= node.operation in (ops.DIVIDE, ops.POWER)
+        else:
+            return True
+    return has_discrete and has_fraction
+
+
 def as_written(model: Model) -> Model:
+    if not _may_round(model.order):
+        return model
     return _marked(model, [None] * len(model.inputs))[0]
 
 

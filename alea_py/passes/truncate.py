@@ -91,6 +91,8 @@ def log_chance_of(evidence: Sequence[Node]) -> float | None:
 
 
 def truncated(model: Model, wanted: Callable[[Law], bool] = lambda law: True) -> Model:
+    if not model.evidence:
+        return model
     sets, events_about = _sets(model.evidence)
     swaps: dict[Node, Node] = {}
     for subject, cuts in sets.items():

@@ -1,7 +1,7 @@
 """NumPy's ufuncs on columns, with Python's rules: integers never wrap, and 1 / 0 is an error."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
@@ -25,6 +25,7 @@ from alea_py.values.columns import (
     is_number_or_numeric,
     is_numeric,
     keeping_types,
+    kind_of,
     magnitude,
     to_floats,
 )
@@ -114,7 +115,8 @@ class UfuncCall:
     quicker: Callable[..., Array] | None = None  # than the ufunc, with its results
 
     def __call__(self, *arguments: Argument, detail: object = None) -> Column:
-        result = self._on_floats(arguments)
+        numbers = self._for_numpy(arguments)
+        result = self._on_numbers(numbers) if numbers else self._on_others(arguments)
         if type(detail) is Denominators and self.on_fractions:
             values = result.values if isinstance(result, Faulty) else result
             a, b = arguments[0], arguments[-1]
@@ -123,58 +125,53 @@ class UfuncCall:
                 refine(self.on_fractions, a, b, detail, np.asarray(values))
         return result
 
-    def _computed(self, numbers: Iterable[Numeric]) -> Array:
-        result: Array = (self.quicker or self.ufunc)(*numbers)
-        return result
-
     def on_grids(self, grids: Sequence[Numeric]) -> Array | None:
         """The result on arrays that broadcast, unless it needs more than the ufunc."""
-        if not self.flags_nan or not self._numpy_is_right(grids):
+        if not self.flags_nan or not (numbers := self._for_numpy(grids)):
             return None
         try:
-            return self._computed(grids if self.keeps_booleans else map(_counted, grids))
+            return (self.quicker or self.ufunc)(*numbers)
         except FloatingPointError:
             return None
 
-    def _on_floats(self, arguments: Sequence[Argument]) -> Column:
-        if self.flags_nan and all(map(is_float, arguments)):  # the usual case, in half the time
-            try:
-                return (self.quicker or self.ufunc)(*arguments)
-            except FloatingPointError:
-                pass
-        name = self.ufunc.__name__
-        numbers = [argument for argument in arguments if is_number_or_numeric(argument)]
-        if len(numbers) < len(arguments) or not self._numpy_is_right(numbers):
-            if Record in map(type, arguments) and self.ufunc not in (np.equal, np.not_equal):
-                raise no_arithmetic_on_joints(name)
-            if self.on_objects:
-                reads = self.compares or self.on_fractions
-                is_mixed = reads and any(map(is_float, arguments)) and len(arguments) == 2
-                function = partial(_as_written, self.on_objects) if is_mixed else self.on_objects
-                return per_value(function, arguments, name)
-            numbers = [to_floats(filled(argument, 1), name) for argument in arguments]
-        elif not self.keeps_booleans:
-            numbers = list(map(_counted, numbers))
+    def _for_numpy(self, arguments: Sequence[Value]) -> Sequence[Numeric] | None:
+        """The arguments as the ufunc must get them, or None if it would differ from Python."""
+        kinds = set(map(kind_of, arguments))
+        if "O" in kinds:
+            return None
+        if "f" not in kinds:
+            if self.fits and not self.fits(arguments[0], arguments[-1]):
+                return None
+        elif len(kinds) > 1 and self.compares:  # NumPy would round the integer first
+            if any(not is_float(x) and magnitude(x) > EXACT_IN_FLOAT for x in arguments):
+                return None
+        elif len(kinds) > 1 and self.keeps_booleans and keeping_types.get():
+            return None
+        if "b" in kinds and not self.keeps_booleans:
+            return list(map(_counted, arguments))
+        return arguments
+
+    def _on_numbers(self, numbers: Sequence[Numeric]) -> Column:
         try:
-            result = self._computed(numbers)
+            result: Array = (self.quicker or self.ufunc)(*numbers)
         except FloatingPointError:
             return self._with_faults(numbers)
         if self.flags_nan:
             return result
         if result.dtype not in (bool, np.int64, np.float64):
             result = from_values(result.tolist())
-        return without_nan(result, name)
+        return without_nan(result, self.ufunc.__name__)
 
-    def _numpy_is_right(self, numbers: Sequence[Numeric]) -> bool:
-        a, b = numbers[0], numbers[-1]
-        if not is_float(a) and not is_float(b):
-            return self.fits is None or self.fits(a, b)
-        if self.keeps_booleans and not self.compares and keeping_types.get():
-            return is_float(a) and is_float(b)
-        # NumPy would round an integer before it compares it with a float.
-        return not self.compares or all(
-            is_float(x) or magnitude(x) <= EXACT_IN_FLOAT for x in numbers
-        )
+    def _on_others(self, arguments: Sequence[Argument]) -> Column:
+        name = self.ufunc.__name__
+        if Record in map(type, arguments) and self.ufunc not in (np.equal, np.not_equal):
+            raise no_arithmetic_on_joints(name)
+        if not self.on_objects:
+            return self._on_numbers([to_floats(filled(own, 1), name) for own in arguments])
+        reads = self.compares or self.on_fractions
+        is_mixed = reads and any(map(is_float, arguments)) and len(arguments) == 2
+        function = partial(_as_written, self.on_objects) if is_mixed else self.on_objects
+        return per_value(function, arguments, name)
 
     def _with_faults(self, numbers: Sequence[Numeric]) -> Column:
         name = self.ufunc.__name__

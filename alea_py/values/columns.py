@@ -345,9 +345,16 @@ def is_numeric(argument: Argument) -> TypeGuard[Array]:
 
 
 def is_number_or_numeric(argument: Argument) -> TypeGuard[Array | float]:
+    return kind_of(argument) != "O"
+
+
+def kind_of(argument: Argument) -> str:
+    """NumPy's letter for an array or a number: "b", "i" or "f". For all else it is "O"."""
     if type(argument) is np.ndarray:
-        return argument.dtype.kind != "O"
-    return type(argument) in (float, bool) or (type(argument) is int and abs(argument) < 2**63)
+        return argument.dtype.kind
+    if type(argument) is int:
+        return "i" if abs(argument) < 2**63 else "O"
+    return "f" if type(argument) is float else "b" if type(argument) is bool else "O"
 
 
 def check_numbers(column: Column, purpose: str) -> Array:
@@ -383,7 +390,7 @@ def magnitude(integers: Array | float) -> int:
         return abs(int(integers))
     if integers.dtype.kind == "b":
         return 1
-    return _magnitude(np.ascontiguousarray(integers).ravel()) + 1
+    return _magnitude(integers.ravel()) + 1
 
 
 def recentred(numbers: Array, row: int) -> tuple[Array, int]:

@@ -123,3 +123,16 @@ def total_by(codes: Ints, count: int, weights: Array) -> Array:
     totals = np.zeros(count, weights.dtype)
     np.add.at(totals, codes, weights)
     return totals
+
+
+def totals_by_number(numbers: Array, weights: Array) -> tuple[Array, Array]:
+    """The distinct numbers in order, and the total weight of each."""
+    if not np.count_nonzero(numbers[1:] <= numbers[:-1]):
+        return numbers, weights
+    low, high = numbers.item(numbers.argmin()), numbers.item(numbers.argmax())
+    if type(low) is int and high - low < 4 * len(numbers):  # they need no sorting
+        offsets = numbers - low
+        (present,) = np.bincount(offsets).nonzero()
+        return present + low, total_by(offsets, high - low + 1, weights)[present]
+    numbers, codes = np.unique(numbers, return_inverse=True)
+    return numbers, total_by(codes, len(numbers), weights)

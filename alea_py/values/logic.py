@@ -14,14 +14,15 @@ from alea_py.values.columns import (
     Column,
     Faulty,
     Record,
+    Value,
     assemble,
     faulty,
     filled,
     from_values,
     is_column,
-    is_number_or_numeric,
     is_numeric,
     keeping_types,
+    kind_of,
     magnitude,
     pick,
     row_count,
@@ -30,6 +31,7 @@ from alea_py.values.columns import (
 )
 
 _NO_FAULTS = np.zeros((), bool)
+_WORTH_BLENDING = 512  # rows; on fewer, np.where is quicker
 
 
 def not_an_event(purpose: str, example: str) -> UsageError:
@@ -92,16 +94,20 @@ def _blend(flags: Flags, a: Ints, b: Ints, out: Ints) -> None:
             out[i] = y ^ ((x ^ y) & -np.int64(flags[i]))
 
 
-def _select_numbers(flags: Flags, a: Array | float, b: Array | float) -> Array | None:
-    """None where an integer would be rounded, or has to stay one."""
+def _select_numbers(flags: Flags, a: Value, b: Value) -> Array | None:
+    """None unless both are numbers, and no integer would be rounded or has to stay one."""
+    kinds = {kind_of(a), kind_of(b)}
+    if "O" in kinds:
+        return None
+    if "i" in kinds and "f" in kinds:
+        integers = a if kind_of(a) == "i" else b
+        if keeping_types.get() or magnitude(integers) > EXACT_IN_FLOAT:
+            return None
+    if len(flags) < _WORTH_BLENDING:
+        return np.asarray(np.where(flags, a, b))
     dtype = np.result_type(a, b)
     if dtype.kind == "b":
         return np.asarray(np.logical_or(flags & np.asarray(a, bool), ~flags & np.asarray(b, bool)))
-    integers = [x for x in (a, b) if np.result_type(x).kind == "i"]
-    if dtype.kind == "f" and integers and keeping_types.get():
-        return None
-    if dtype.kind == "f" and any(magnitude(x) > EXACT_IN_FLOAT for x in integers):
-        return None
     out = np.empty(len(flags), dtype)
     a_bits, b_bits = (np.ascontiguousarray(x, dtype).view(np.int64) for x in (a, b))
     _blend(np.ascontiguousarray(flags), a_bits, b_bits, out.view(np.int64))
@@ -109,10 +115,8 @@ def _select_numbers(flags: Flags, a: Array | float, b: Array | float) -> Array |
 
 
 def _select(flags: Flags, a: Argument, b: Argument) -> Column:
-    if is_number_or_numeric(a) and is_number_or_numeric(b):
-        numbers = _select_numbers(flags, a, b)
-        if numbers is not None:
-            return numbers
+    if (numbers := _select_numbers(flags, a, b)) is not None:
+        return numbers
     if not is_column(a) and not is_column(b):
         return from_values([b, a]).take(flags.view(np.uint8))
     if type(a) is Record and type(b) is Record and a.layout == b.layout:
@@ -123,13 +127,14 @@ def _select(flags: Flags, a: Argument, b: Argument) -> Column:
 
 
 def where(event: Argument, a: Argument, b: Argument) -> Column:
-    size = row_count((event, a, b))
-    flags, bad = _truth_and_faults(filled(event, size), "where")
+    if not is_column(event):
+        event = filled(event, row_count((a, b)))
+    if Faulty not in (type(event), type(a), type(b)):
+        return _select(truth(event, "where"), a, b)
+    flags, bad = _truth_and_faults(event, "where")
     a_values, a_bad = _values_and_faults(a)
     b_values, b_bad = _values_and_faults(b)
     result = _select(flags, a_values, b_values)
-    if Faulty not in (type(event), type(a), type(b)):
-        return result
     a_bad, b_bad = a_bad & flags, b_bad & ~flags
     for argument, rows in ((event, bad), (a, a_bad), (b, b_bad)):
         if type(argument) is Faulty and rows.any():

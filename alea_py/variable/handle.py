@@ -68,6 +68,8 @@ Parameter: TypeAlias = Scalar | Sequence[Scalar] | Mapping[Any, Scalar] | ArrayL
 
 def is_sequence(value: Value) -> bool:
     """Whether a value is a list, a range, an array or the like, but not a tuple or a string."""
+    if type(value) in SIMPLE or isinstance(value, Handle):
+        return False
     return isinstance(value, list | range) or (hasattr(value, "__array__") and np.ndim(value) > 0)
 
 
@@ -112,17 +114,15 @@ def _items(values: Value, owner: str) -> list[Value]:
 
 
 def constant(value: object) -> Const:
-    if type(value) not in SIMPLE:
+    if type(value) not in SIMPLE or value != value:
         value = plain(value[()] if isinstance(value, np.ndarray) else value)
-    if type(value) is not int and is_missing(value):
-        raise ParameterError(f"a value in a model must not be NaN or missing, got {value!r}")
+        if is_missing(value):
+            raise ParameterError(f"a value in a model must not be NaN or missing, got {value!r}")
     return Const(value)
 
 
 def operand(value: Value) -> Operand:
     """A list or an array is a vector, and a tuple or dict that holds a variable is a joint."""
-    if type(value) in SIMPLE:
-        return Operand(constant(value))
     if isinstance(value, Handle):
         return Operand(value._node, value._evidence)
     if type(value) is Operand:
@@ -221,8 +221,24 @@ def has_variable(column: Column) -> bool:
     return any(issubclass(kind, Handle) for kind in set(map(type, column.tolist())))
 
 
+def nodes_and_evidence(values: Iterable[Value]) -> tuple[tuple[Node, ...], Node | None]:
+    """The node of each value, and the evidence of whatever is built from them all."""
+    nodes: list[Node] = []
+    evidence: list[Node | None] = []
+    node: Node
+    for value in values:
+        if type(value) in SIMPLE:
+            node, own = constant(value), None
+        elif isinstance(value, Handle):  # `operand` would add a tenth to the cost of an operator
+            node, own = value._node, value._evidence
+        else:
+            node, own = operand(value)
+        nodes.append(node)
+        evidence.append(own)
+    return tuple(nodes), combined(zip(nodes, evidence, strict=True)) if any(evidence) else None
+
+
 def combine(make: Callable[..., Node], values: Iterable[object]) -> Operand:
     """A node made from these values, with their evidence."""
-    operands = [operand(value) for value in values]
-    evidence = combined(operands) if any(part.evidence for part in operands) else None
-    return Operand(make(*[part.node for part in operands]), evidence)
+    nodes, evidence = nodes_and_evidence(values)
+    return Operand(make(*nodes), evidence)

@@ -1,7 +1,6 @@
 """Operators and ufuncs on variables, and the checks that their operands must pass."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from alea_py.graph.forms import (
     SCALAR,
     UNKNOWN,
     Atom,
+    Form,
     RecordForm,
     VectorForm,
     is_flat_vector,
@@ -39,7 +39,7 @@ from alea_py.values.arithmetic import no_arithmetic_on_joints
 from alea_py.values.columns import ConstantVector, is_numeric
 from alea_py.values.logic import not_an_event, truth
 from alea_py.values.operation import Operation
-from alea_py.variable.handle import combine, operand, stacked, vector
+from alea_py.variable.handle import combine, nodes_and_evidence, operand, stacked, vector
 from alea_py.variable.probing import as_listed
 
 
@@ -129,7 +129,8 @@ def _along_rows(node: Node, table: VectorForm) -> Node:
     return stacked([Operand(node)] * table.length).node
 
 
-def _checked_node(operation: Operation, detail: object, *nodes: Node) -> Node:
+def _matched(operation: Operation, nodes: tuple[Node, ...]) -> tuple[Node, ...]:
+    """Operands that may be vectors or joints, with their rows and labels in step."""
     forms = [type(node.form) for node in nodes]
     if RecordForm in forms and not _takes_joints(operation, nodes):
         raise no_arithmetic_on_joints(operation.name)
@@ -143,15 +144,23 @@ def _checked_node(operation: Operation, detail: object, *nodes: Node) -> Node:
             nodes = tuple(Op((n,), ops.NO_VECTOR) if n.form == UNKNOWN else n for n in nodes)
     elif RecordForm in forms:
         nodes = tuple(build.aligned(nodes, operation.name))
-    if operation is ops.WHERE:
-        check_event(nodes[0], "where")
-    for node in nodes if operation.connective else ():
-        check_event(node, _SIDES.get(operation, "each side of & | ^ ~"))
-    return build.elementwise(operation, *nodes, detail=detail)
+    return nodes
 
 
 def elementwise(operation: Operation, *values: object, detail: object = None) -> Operand:
-    return combine(partial(_checked_node, operation, detail), values)
+    nodes, evidence = nodes_and_evidence(values)
+    form: Form = SCALAR
+    for node in nodes:
+        if node.form is not SCALAR:
+            nodes = _matched(operation, nodes)
+            form = build.common_form(operation, [own.form for own in nodes])
+            break
+    if operation is ops.WHERE:
+        check_event(nodes[0], "where")
+    elif operation.connective:
+        for node in nodes:
+            check_event(node, _SIDES.get(operation, "each side of & | ^ ~"))
+    return Operand(Op(nodes, operation, form, detail), evidence)
 
 
 def _is_one_number(node: Node) -> bool:

@@ -20,11 +20,10 @@ def checked_parameter(value: Value, rule: Rule, owner: str, name: str) -> Operan
     """One number, or a vector of them. What is constant is held to the rule now."""
     if isinstance(value, Handle) and isinstance(value._node, Const) and not value._evidence:
         value = value._node.value if isinstance(value._node.form, Atom) else value
-    if is_collection(value):
+    if isinstance(value, Handle):
+        node, evidence = as_listed(value._node), value._evidence
+    elif is_collection(value):
         node, evidence = vector(value, f"{owner}: {name}")
-    elif isinstance(value, Handle):
-        node, evidence = operand(value)
-        node = as_listed(node)
     else:
         rule.checked(value := value[()] if hasattr(value, "flags") else value, owner, name)
         return operand(value)

@@ -178,10 +178,10 @@ class Queries(Handle):
     def _each(
         self, question: Question[Any], rng: Seed, options: Keywords, shape: Shape = ()
     ) -> Any:
+        if isinstance(form := self._with_parts().form, Atom):
+            return self._whole(question, rng, options, shape)
         model = self._components()
         results, quality = answer(model, _asks(model, question), rng, options)
-        if isinstance(form := self._with_parts().form, Atom):
-            return as_numbers(results, quality, shape)
         counts = [length(root.form) or 1 for root in model.roots]
         return in_form(form, zip(results, counts, strict=True), quality, shape)
 
