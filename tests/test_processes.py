@@ -365,6 +365,23 @@ LONG_RUNS = {
     "shared, with items": lambda: (
         lambda drift: loop(0.0, lambda x, t: x + t * Normal(drift, 1), over=range(400))
     )(Normal(0, 1)),
+    "uniform": lambda: loop(0.0, lambda s: Uniform(s - 1, s + 1), steps=400),
+    "rate": lambda: loop(1.0, lambda s: Exponential(rate=1 + s), steps=400),
+    "student": lambda: loop(0.0, lambda s: StudentT(4, s / 2, 1 + abs(s) / 9), steps=400),
+    "cauchy": lambda: loop(0.0, lambda s: Cauchy(s / 2, 3), steps=400),
+    "gumbel": lambda: loop(0.0, lambda s: Gumbel(s / 2, 3), steps=400),
+    "weibull": lambda: loop(1.0, lambda s: Weibull(2, scale=1 + s / 9), steps=400),
+    "pareto": lambda: loop(1.0, lambda s: Pareto(3, scale=1 + s / 9), steps=400),
+    "vector": lambda: loop(np.zeros(3), lambda v: 0.9 * v + Normal([0, 1, 2], 1), steps=400),
+    "vector as a parameter": lambda: loop(
+        np.zeros(3), lambda v: Normal(v * [0.1, 0.5, 0.9], 1 + abs(v.sum()) / 9), steps=400
+    ),
+    "matrix": lambda: loop(
+        np.zeros(2), lambda v: [[0.5, 0.1], [0.2, 0.3]] @ v + Normal([0, 1], 1), steps=400
+    ),
+    "stack": lambda: loop(
+        np.zeros(2), lambda v: np.stack([v[1], np.maximum(v[0] + Normal(0, 1), 0)]), steps=400
+    ),
     "undefined past its end": lambda: loop(
         400.0, lambda x: x - Uniform(0, 2) + 0 * np.sqrt(x), until=lambda x: x < 0
     ),

@@ -6,16 +6,17 @@ are drawn together.
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from alea_py.arrays import Ints
 from alea_py.core.lanes import Lanes
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node
+from alea_py.graph.nodes import Const
 from alea_py.graph.scopes import Bind, Branches
 from alea_py.runtime.running import Plans, Runnable
+from alea_py.runtime.steps import advance
 from alea_py.values.columns import (
     Argument,
     Column,
@@ -50,26 +51,19 @@ def _joined(calls: Sequence[_Call]) -> _Call:
 
 
 class _Paused:
-    """A run of a body, as far as a bind inside it."""
+    """A run of a body, as far as the step at `place`, which is a bind."""
 
-    def __init__(self, plan: Runnable, bind: Bind, lanes: Lanes, given: list[Argument]) -> None:
-        self.plan, self.bind, self.lanes = plan, bind, lanes
-        self.values = dict(zip(plan.model.inputs, given, strict=True))
-        self._run(plan.order[: plan.order.index(bind)])
-        inputs = [self.values[node] for node in bind.inputs]
-        self.call = _Call(bind.branches, inputs, lanes.enter(plan.slots[bind], 0))
-
-    def _run(self, nodes: list[Node]) -> None:
-        for node in nodes:
-            if type(node) is Const:
-                self.values[node] = node.value
-            elif node not in self.values:
-                inputs = [self.values[parent] for parent in node.inputs]
-                self.values[node] = self.plan.compute(node, inputs, self.lanes)
+    def __init__(self, plan: Runnable, place: int, lanes: Lanes, given: list[Argument]) -> None:
+        self.plan, self.place, self.lanes = plan, place, lanes
+        self.values = plan.start(given)
+        advance(plan.steps[:place], self.values, lanes)
+        self.bind = cast(Bind, plan.steps[place][0])
+        inputs = [self.values[node] for node in self.bind.inputs]
+        self.call = _Call(self.bind.branches, inputs, lanes.enter(plan.slots[self.bind], 0))
 
     def resumed(self, result: Column) -> Column:
         self.values[self.bind] = result
-        self._run(self.plan.order)
+        advance(self.plan.steps[self.place + 1 :], self.values, self.lanes)
         return filled(self.values[self.plan.model.root], self.lanes.size)
 
 
@@ -89,11 +83,12 @@ def _started(call: _Call, plans: Plans) -> Iterator[tuple[Ints, Column | _Paused
             yield rows, filled(body.root.value, len(rows))
             continue
         plan = plans(body)
-        pairs = zip(shared, plan.reads, strict=True)
-        given = [pick(column, rows) if read else None for column, read in pairs]
-        inner = (n for n in plan.order if type(n) is Bind and n not in plan.typed)
-        if bind := next(inner, None):
-            yield rows, _Paused(plan, bind, lanes.pick(rows), given)
+        pairs = zip(shared, plan.model.inputs, strict=True)
+        read = set(plan.order)
+        given = [pick(column, rows) if node in read else None for column, node in pairs]
+        nodes = enumerate(node for node, *_ in plan.steps)
+        if inner := [place for place, n in nodes if type(n) is Bind and n not in plan.typed]:
+            yield rows, _Paused(plan, inner[0], lanes.pick(rows), given)
         else:
             yield rows, plan.run(lanes.pick(rows), given)[0]
 
@@ -120,5 +115,5 @@ def _answered(calls: Sequence[_Call], plans: Plans, whole: Lanes, held: int) -> 
     return [answers[place] for place in range(len(calls))]
 
 
-def draw_bind(node: Bind, plans: Plans, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
+def draw_bind(plans: Plans, node: Bind, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
     return _answered([_Call(node.branches, inputs, lanes.enter(slot, 0))], plans, lanes, 0)[0]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alea_py.arrays import Flags, Ints
+from alea_py.arrays import Ints
 from alea_py.core.lanes import Lanes
 from alea_py.runtime.recurrence import guessed_states
 from alea_py.runtime.running import Runnable, check_cancelled
@@ -16,9 +16,11 @@ from alea_py.values.columns import (
     Value,
     Vector,
     concatenate,
+    from_array,
     is_numeric,
     pick,
     settled,
+    to_arrays,
     to_values,
     window,
 )
@@ -26,29 +28,32 @@ from alea_py.values.logic import truth
 
 _FEWEST, _MOST = 32, 2**14  # passes at a time
 _ELEMENTS = 2**20
+_LONGEST = 32  # of a vector, past which NumPy on each pass is quicker than Python on each element
 
 
 def is_plain_state(state: Column) -> bool:
-    """Whether it is made of numbers and labels."""
+    """Whether it is made of numbers, labels and short vectors."""
     if isinstance(state, Record):
         return all(map(is_plain_state, state.fields))
+    if isinstance(state, Vector):
+        return state.fixed and state.length <= _LONGEST and is_numeric(state.flat)
     return is_numeric(state) or all(type(value) is str for value in to_values(state))
 
 
 def _like(state: Column, values: Sequence[Value]) -> Column:
-    if not isinstance(state, Record):
-        return np.array(values, np.asarray(state).dtype)
-    return Record(tuple(map(_like, state.fields, zip(*values, strict=True))), state.names)
+    if isinstance(state, Record):
+        return Record(tuple(map(_like, state.fields, zip(*values, strict=True))), state.names)
+    return from_array(np.array(values, np.asarray(to_arrays(state)).dtype))
 
 
-def _agree(a: Column, b: Column) -> Flags:
+def _agree(a: Column, b: Column) -> bool:
     if isinstance(a, Record) and isinstance(b, Record):
-        return np.asarray(np.all(list(map(_agree, a.fields, b.fields)), axis=0))
+        return all(map(_agree, a.fields, b.fields))
+    if isinstance(a, Vector) and isinstance(b, Vector):
+        return b.fixed and _agree(a.flat, b.flat)
     if not isinstance(a, np.ndarray) or not isinstance(b, np.ndarray) or a.dtype != b.dtype:
-        return np.zeros(len(a), bool)
-    return np.asarray(
-        (a == b) & (np.signbit(a) == np.signbit(b)) if a.dtype.kind == "f" else a == b
-    )
+        return False
+    return a.tobytes() == b.tobytes() if is_numeric(a) else np.array_equal(a, b)
 
 
 class Ending(NamedTuple):
@@ -87,7 +92,7 @@ class LoneRun(NamedTuple):
             count = int(stops.argmax()) + 1 if stops.any() else count
         before = concatenate([state, window(guesses, 0, count - 1)])
         (after,) = self.step.run(lanes.part(0, count), self._given(before, passes[:count]))
-        if not _agree(window(guesses, 0, count), settled(after)).all():
+        if not _agree(window(guesses, 0, count), settled(after)):
             raise LookupError("a guess was wrong")
         return after, bool(stops.any())
 

@@ -149,9 +149,8 @@ class _Path:
     def add_endings(self, rows: Ints, passes: int, endings: list[Ending]) -> None:
         if self.is_fixed:
             by_run = concatenate([ending.states for ending in endings])
-            self.states.append(
-                pick(by_run, np.arange(len(by_run)).reshape(len(rows), -1).ravel("F"))
-            )
+            by_pass = np.arange(len(by_run)).reshape(len(rows), -1).ravel("F")
+            self.states.append(pick(by_run, by_pass))
             return
         for row, (states, last, _) in zip(rows, endings, strict=True):
             self._add(np.full(len(states), row), np.arange(passes + 1, last + 1), states)
@@ -165,19 +164,19 @@ class _Path:
         return Vector(flat, lengths, len(lengths))
 
 
-def draw_loop(node: Loop, plans: Plans, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
+def draw_loop(plans: Plans, node: Loop, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
     if node.is_endless:
         return draw_long_run(node, slot, inputs, lanes)
     outer_budget = worker.most_elements
     if lanes.size == 1:
         worker.most_elements = min(outer_budget, worker.elements + _RUN_ELEMENTS)
     try:
-        return _draw_runs(node, plans, slot, inputs, lanes)
+        return _draw_runs(plans, node, slot, inputs, lanes)
     finally:
         worker.most_elements = outer_budget
 
 
-def _draw_runs(node: Loop, plans: Plans, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
+def _draw_runs(plans: Plans, node: Loop, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
     step = plans(node.step)
     until = plans(node.until) if node.until else None
     runs = _Runs(inputs, lanes)
@@ -219,7 +218,7 @@ def _draw_runs(node: Loop, plans: Plans, slot: int, inputs: list[Argument], lane
         if lanes.size > 1 and worker.elements - began > probe_at:
             # If runs explode, one alone shows it long before the whole block would.
             row = runs.rows[[passes % len(runs.rows)]]
-            draw_loop(node, plans, slot, [pick(column, row) for column in inputs], lanes.pick(row))
+            draw_loop(plans, node, slot, [pick(column, row) for column in inputs], lanes.pick(row))
             probe_at = 2 * (worker.elements - began)
         check_cancelled()
         runs.state = settled(runs.run(step, slot, 2 * passes))

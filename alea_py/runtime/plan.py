@@ -1,13 +1,11 @@
-"""A model as a list of steps, which are run on one block of draws at a time."""
+"""A model's plan: a slot for each source, a job for each node, and the cost of them all."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
-from alea_py.arrays import Ints
 from alea_py.core.lanes import SLOTS_PER_SOURCE, Lanes, Stream
 from alea_py.errors import UsageError
 from alea_py.graph.forms import VectorForm, element_count
@@ -21,124 +19,68 @@ from alea_py.passes.loops import with_horizons
 from alea_py.runtime.binds import draw_bind
 from alea_py.runtime.conditions import resolved
 from alea_py.runtime.loops import draw_loop
-from alea_py.runtime.mixtures import draw_from_options, mixture_steps
+from alea_py.runtime.mixtures import mixture_job
 from alea_py.runtime.rejection import draw_accepted
 from alea_py.runtime.repeats import draw_repeat
-from alea_py.runtime.running import Action, Load
-from alea_py.values.columns import Argument, Column, filled, pick, settled, types_kept
-from alea_py.values.logic import truth
+from alea_py.runtime.running import Load
+from alea_py.runtime.steps import Action, Job, Jobs, Steps
+from alea_py.values.columns import Argument, Column, settled, types_kept
+from alea_py.values.operation import apply
 
-_PYTHON_COST = 100  # of a call of the user's code
+_SLOW = Load(100, python=True, slow=True)  # a call of the user's code
 _VECTORIZED_COST = 20
 _TYPICAL_PASSES = 16  # of a loop, or of a repeat whose count is random
 _FEW_VALUES = 4096
 
 
-class _Step(NamedTuple):
-    action: Action | None  # None keeps the rows in which the event that it reads holds
-    reads: list[int]
-    writes: int
-    frees: list[int]
-
-
-class Plan:
-    """Sources get slots in the order of a walk, so draws depend on the model's shape alone.
-
-    The model's evidence is events, and rows that fail one are dropped.
-    """
+class Plan(Steps):
+    """Sources get slots in the order of a walk, so draws depend on the model's shape alone."""
 
     def __init__(self, model: Model) -> None:
-        self.order = walk([*model.evidence, *model.roots])
-        if Repeat in map(type, self.order):
+        kinds = set(map(type, model.order))
+        if Repeat in kinds:
             model = fused(model)
-            self.order = walk([*model.evidence, *model.roots])
-        self.model = model
-        computed = [node for node in self.order if type(node) in _HANDLERS]
+        self.order = order = walk(model.evidence + model.roots) if model.evidence else model.order
+        if Input in kinds and not {n for n in order if type(n) is Input}.issubset(model.inputs):
+            raise UsageError("a loop's state has no law outside the loop; ask the loop's result")
+        computed = [node for node in order if type(node) in _HANDLERS or type(node) is Mixture]
         drawn = [node for node in computed if node.random]
         self.slots = {node: number * SLOTS_PER_SOURCE for number, node in enumerate(drawn)}
-        self._places = {node: number for number, node in enumerate(self.order)}
-        self._bind_inputs()
-        self._outputs = [self._places[root] for root in model.roots]
-        self._blank = [node.value if type(node) is Const else None for node in self.order] + [None]
-        self.load = _total_load(self.order)
+        self.load = _total_load(order)
         # Python code is called for every draw, and not just once for each of a few values.
-        values = map(_value_count, [*drawn, *model.inputs])
-        self.slow = self.load.slow and math.prod(values) > _FEW_VALUES
-        self.typed = typed_nodes(self.order) if self.load.python else set()
-        self._steps = self._schedule(set(computed))
-        self.live = self._free_after_last_reads()
+        self.slow = self.load.slow and _value_count([*drawn, *model.inputs]) > _FEW_VALUES
+        self.typed = typed_nodes(order) if self.load.python else set()
+        if Mixture in kinds:
+            jobs = self._jobs_with_mixtures(model, computed)
+        else:
+            jobs = {node: self.job(node) for node in computed}
+        super().__init__(model, order, jobs)
 
-    def _bind_inputs(self) -> None:
-        inputs = self.model.inputs
-        if not {node for node in self.order if type(node) is Input}.issubset(inputs):
-            raise UsageError("a loop's state has no law outside the loop; ask the loop's result")
-        self.reads = [node in self._places for node in inputs]
-        unread = len(self.order)
-        self._inputs = [self._places.get(node, unread) for node in inputs]
+    def _jobs_with_mixtures(self, model: Model, computed: Sequence[Node]) -> Jobs:
+        """There is none for a node that a mixture draws itself."""
+        jobs: Jobs = {}
+        reads = model.read_counts()
+        needed = set(model.nodes)
+        for node in reversed(computed):
+            if node in needed:
+                jobs[node] = self.job(node, reads)
+                needed.update(jobs[node][1])
+        return jobs
 
-    def _schedule(self, pending: set[Node]) -> list[_Step]:
-        places = self._places
-        steps = []
-        events = list(self.model.evidence[::-1])
-        wanted = set(self.model.nodes)
-        mixtures = mixture_steps(self, pending) if Mixture in map(type, self.order) else {}
-        for node in self.order:
-            # A plain source is drawn only when it is first read, so that few columns are live.
-            if node in pending and (node.inputs or node in wanted):
-                for due in (*(mixtures[node][1] if node in mixtures else node.inputs), node):
-                    if due in pending:
-                        pending.remove(due)
-                        action, reads = mixtures.get(due) or (None, due.inputs)
-                        action = self._action(due, action)
-                        steps.append(_Step(action, [places[n] for n in reads], places[due], []))
-            while events and events[-1] not in pending:
-                steps.append(_Step(None, [places[events.pop()]], -1, []))
-        return steps
+    def job(self, node: Node, reads: Counter[Node] | None = None) -> Job:
+        if type(node) is Mixture:
+            action, inputs = mixture_job(self, node, reads)
+        else:
+            action = partial(_HANDLERS[type(node)].run, node, self.slots.get(node))
+            inputs = node.inputs
+        return partial(_keeping_types, action) if node in self.typed else action, inputs
 
-    def _action(self, node: Node, own: Action | None = None) -> Action:
-        action = own or _HANDLERS[type(node)].action(node, self.slots.get(node))
-        return partial(_keeping_types, action) if node in self.typed else action
-
-    def _free_after_last_reads(self) -> int:
-        """Fill in each step's `frees`, and give the most columns that are live at once."""
-        needed = set(self._outputs)
-        most = 1
-        for _, reads, writes, frees in reversed(self._steps):
-            frees += {read for read in reads if read not in needed and self._blank[read] is None}
-            needed.update(frees)
-            needed.discard(writes)
-            most = max(most, len(needed))
-        return most
-
-    def compute(self, node: Node, inputs: list[Argument], lanes: Lanes) -> Column:
-        """One of its nodes alone."""
-        return self._action(node)(inputs, lanes)
-
-    def run_accepted(
-        self, lanes: Lanes, given: Sequence[Argument] = ()
-    ) -> tuple[Ints | None, list[Column]]:
-        """The rows in which the events hold, and the roots there. Later steps skip the rest."""
-        values = self._blank.copy()
-        kept = None
-        for place, column in zip(self._inputs, given, strict=True):
-            values[place] = column
-        for action, reads, writes, frees in self._steps:
-            arguments = [values[read] for read in reads]
-            for place in frees:
-                values[place] = None
-            if action:
-                values[writes] = action(arguments, lanes)
-                continue
-            rows = truth(filled(arguments[0], lanes.size), "condition").nonzero()[0]
-            kept = rows if kept is None else kept[rows]
-            if not len(rows):
-                return kept, [np.empty(0) for _ in self._outputs]
-            lanes = lanes.pick(rows)
-            values = [pick(value, rows) for value in values]
-        return kept, [filled(values[place], lanes.size) for place in self._outputs]
-
-    def run(self, lanes: Lanes, given: Sequence[Argument] = ()) -> list[Column]:
-        return self.run_accepted(lanes, given)[1]
+    def part(self, roots: Sequence[Node], is_given: Callable[[Node], bool]) -> Steps:
+        """The steps from the nodes that are given to some others, with the same draws."""
+        order = walk(roots, is_given)
+        given = list(filter(is_given, order))
+        jobs = {n: self.job(n) for n in order if type(n) is not Const and not is_given(n)}
+        return Steps(Model(roots, (), given), order, jobs)
 
 
 def _resolved_plan(body: Model) -> Plan:
@@ -154,9 +96,8 @@ def candidate_plan(body: Model) -> Plan:
     return body.prepared(Plan)
 
 
-def _value_count(node: Node) -> float:
-    law = fixed_law(node)
-    return float(law.value_count()) if law else math.inf
+def _value_count(nodes: Sequence[Node]) -> float:
+    return math.prod(float(law.value_count()) if law else math.inf for law in map(fixed_law, nodes))
 
 
 def _keeping_types(action: Action, inputs: list[Argument], lanes: Lanes) -> Column:
@@ -164,8 +105,8 @@ def _keeping_types(action: Action, inputs: list[Argument], lanes: Lanes) -> Colu
         return action(inputs, lanes)
 
 
-def _operate(node: Op, inputs: list[Argument], lanes: Lanes) -> Column:
-    return node.run(inputs, lanes.size)
+def _operate(node: Op, slot: None, inputs: list[Argument], lanes: Lanes) -> Column:
+    return apply(node.operation, inputs, lanes.size, node.detail)
 
 
 def _draw(node: Source, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
@@ -175,10 +116,12 @@ def _draw(node: Source, slot: int, inputs: list[Argument], lanes: Lanes) -> Colu
 
 # The load of a node apart from its own values, or None if it is no more than that.
 def _load_of_operation(node: Op) -> Load | None:
+    if node.detail is None:
+        return None
     if getattr(node.detail, "vectorized", False):
         return Load(_VECTORIZED_COST, python=True)
     if node.python:
-        return Load(_PYTHON_COST, python=True, slow=True)
+        return _SLOW
     cost: int | None = getattr(node.detail, "cost", None)
     return Load(cost) if cost else None
 
@@ -186,7 +129,7 @@ def _load_of_operation(node: Op) -> Load | None:
 def _load_of_source(node: Source) -> Load | None:
     if isinstance(load := getattr(node.family, "load", None), Load):
         return load
-    return Load(_PYTHON_COST, python=True, slow=True, custom=True) if node.family.python else None
+    return _SLOW._replace(custom=True) if node.family.python else None
 
 
 def _load_of_repeat(node: Repeat) -> Load:
@@ -203,6 +146,10 @@ def _load_of_loop(node: Loop) -> Load:
     return one_pass._replace(cost=one_pass.cost * _TYPICAL_PASSES, passes=passes)
 
 
+def _load_of_rejection(node: Rejection) -> Load:
+    return candidate_plan(node.body).load._replace(rejects=True)
+
+
 def _together(loads: Sequence[Load]) -> Load:
     costs, widths, passes, *flags = zip(*loads, strict=True)
     return Load(sum(costs), max(widths), max(passes), *map(any, flags))
@@ -211,8 +158,8 @@ def _together(loads: Sequence[Load]) -> Load:
 def _total_load(order: Sequence[Node]) -> Load:
     loads = [Load(1 + len(order))]
     for node in order:
-        inner = _HANDLERS[type(node)].load(node) if type(node) in _HANDLERS else None
-        if isinstance(node.form, VectorForm) and (elements := node.form.length):
+        inner = handler.load(node) if (handler := _HANDLERS.get(type(node))) else None
+        if type(node.form) is VectorForm and (elements := node.form.length):
             elements = elements if type(node) is Repeat else element_count(node.form)
             inner = inner or Load(0)
             inner = inner._replace(cost=inner.cost + elements - 1, width=inner.width * elements)
@@ -222,24 +169,15 @@ def _total_load(order: Sequence[Node]) -> Load:
 
 
 class _Handler(NamedTuple):
-    action: Callable[..., Action]  # from the node and its slot
+    run: Callable[..., Column]  # on the node, its slot, its inputs and some lanes
     load: Callable[..., Load | None]
 
 
 _HANDLERS: dict[type[Node], _Handler] = {
-    Op: _Handler(lambda node, slot: partial(_operate, node), _load_of_operation),
-    Source: _Handler(lambda node, slot: partial(_draw, node, slot), _load_of_source),
-    Repeat: _Handler(
-        lambda node, slot: partial(draw_repeat, node, body_plan, slot), _load_of_repeat
-    ),
-    Loop: _Handler(lambda node, slot: partial(draw_loop, node, body_plan, slot), _load_of_loop),
-    Bind: _Handler(
-        lambda node, slot: partial(draw_bind, node, body_plan, slot),
-        lambda node: Load(_PYTHON_COST, python=True, slow=True),
-    ),
-    Mixture: _Handler(lambda node, slot: partial(draw_from_options, node), lambda node: None),
-    Rejection: _Handler(
-        lambda node, slot: partial(draw_accepted, node, candidate_plan, slot),
-        lambda node: candidate_plan(node.body).load._replace(rejects=True),
-    ),
+    Op: _Handler(_operate, _load_of_operation),
+    Source: _Handler(_draw, _load_of_source),
+    Repeat: _Handler(partial(draw_repeat, body_plan), _load_of_repeat),
+    Loop: _Handler(partial(draw_loop, body_plan), _load_of_loop),
+    Bind: _Handler(partial(draw_bind, body_plan), lambda node: _SLOW),
+    Rejection: _Handler(partial(draw_accepted, candidate_plan), _load_of_rejection),
 }

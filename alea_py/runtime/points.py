@@ -38,12 +38,10 @@ class RandomPoints(NamedTuple):
     def of(cls, program: Program, lanes: Lanes) -> "RandomPoints":
         """The chunk depends on nothing that `using` can change."""
         draws = lanes.size
-        most = min(BLOCK, max(BLOCK // 8, _CHUNK_WORK // program.load.cost, draws // 16))
+        most = max(BLOCK // 8, _CHUNK_WORK // program.load.cost, draws // 16)
         if program.plan.slow:  # even a short run of slow Python code can then be shared out
             most = min(most, max(16, draws // 32))
-        most = max(1, min(most, 2**22 // program.output_size))
-        if any(length(root.form) for root in program.model.roots):  # joining blocks would be a copy
-            most = min(most, program.usual_block)
+        most = min(most, program.longest_chunk)
         chunks = 1 << ((draws - 1) // most).bit_length()
         return cls(lanes, -(-draws // chunks) if chunks <= 64 else most)
 
@@ -58,6 +56,8 @@ class RandomPoints(NamedTuple):
         return (RandomPoints(part, self.chunk) for part in self.lanes.split(size))
 
     def reduce(self, program: Program, reducer: Reducer[M]) -> M:
+        if self.lanes.size <= self.chunk:
+            return reducer(program.columns(self.lanes), self.lanes)
         chunks = self.lanes.split(self.chunk)
         return merge_in_pairs(reducer(program.columns(chunk), chunk) for chunk in chunks)
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from alea_py.core.allocator import keep_freed_memory
 from alea_py.core.lanes import BLOCK_ELEMENTS, Lanes, Stream, TooWideError
 from alea_py.errors import LimitError
 from alea_py.graph import build
-from alea_py.graph.forms import element_count
+from alea_py.graph.forms import element_count, length
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, fixed_law
 from alea_py.laws.batch import BatchLaw
@@ -17,9 +18,11 @@ from alea_py.runtime.running import BLOCK, check_cancelled
 from alea_py.values.arithmetic import float_errors
 from alea_py.values.columns import Column, concatenate, promoted, settled, window
 
-_PILOT = 256
+_PILOT, _WORTH_A_PILOT = 256, 1024
 _MOST_AHEAD = 2**16
 _MOST_COST = 2**35
+_CHUNK_ELEMENTS = 2**22
+_TOO_DEEP = "callbacks or scopes are nested too deeply; use loop instead"
 
 keep_freed_memory()
 
@@ -54,41 +57,57 @@ class Program:
         """The scalars in its inputs."""
         return sum(element_count(node.form) for node in self.model.inputs)
 
-    @property
+    @cached_property
     def output_size(self) -> int:
         return sum(element_count(root.form) for root in self.plan.model.roots)
+
+    @cached_property
+    def longest_chunk(self) -> int:
+        """Of draws that are reduced together. To join the blocks of a vector would be a copy."""
+        most = max(1, _CHUNK_ELEMENTS // self.output_size)
+        has_vector = any(length(root.form) for root in self.model.roots)
+        return min(most, self.usual_block if has_vector else BLOCK)
 
     def __reduce__(self) -> tuple[type, tuple[Model]]:
         return Program, (self.model,)
 
-    def blocks(
-        self, lanes: Lanes, given: Sequence[Column] = ()
-    ) -> Iterator[tuple[int, list[Column]]]:
-        """(offset, columns) for one block after another."""
-        offset = 0
-        while offset < lanes.size:
+    @float_errors()
+    def _block(self, lanes: Lanes, given: Sequence[Column], start: int) -> tuple[int, list[Column]]:
+        """The number of lanes in the block that begins at `start`, and its columns."""
+        while True:
             check_cancelled()
-            part = lanes.part(offset, self.block if self._proven else min(_PILOT, self.block))
+            is_pilot = not self._proven and lanes.size > _WORTH_A_PILOT
+            size = min(self.block, _PILOT) if is_pilot else self.block
+            part, inputs = lanes, given
+            if lanes.size > size or start:
+                part = lanes.part(start, size)
+                inputs = [window(column, start, start + part.size) for column in given]
             try:
-                with float_errors():
-                    columns = self.plan.run(
-                        part, [window(c, offset, offset + part.size) for c in given]
-                    )
+                _, columns = self.plan.run_accepted(part, inputs)
+                break
             except TooWideError as error:
                 self.block = max(1, int(part.size * error.share))
-                continue
             except RecursionError:
-                raise LimitError(
-                    "callbacks or scopes are nested too deeply; use loop instead"
-                ) from None
-            self._proven = True
-            columns = [settled(column) for column in columns]
-            yield offset, list(map(promoted, columns)) if self.plan.typed else columns
-            offset += part.size
+                raise LimitError(_TOO_DEEP) from None
+        self._proven = True
+        columns = [*map(settled, columns)]
+        return part.size, [*map(promoted, columns)] if self.plan.typed else columns
+
+    def blocks(
+        self, lanes: Lanes, given: Sequence[Column] = (), offset: int = 0
+    ) -> Iterator[tuple[int, list[Column]]]:
+        """(offset, columns) for one block after another."""
+        while offset < lanes.size:
+            size, columns = self._block(lanes, given, offset)
+            yield offset, columns
+            offset += size
 
     def columns(self, lanes: Lanes, given: Sequence[Column] = ()) -> list[Column]:
-        parts = [columns for _, columns in self.blocks(lanes, given)]
-        return parts[0] if len(parts) == 1 else [concatenate(c) for c in zip(*parts, strict=True)]
+        size, first = self._block(lanes, given, 0)
+        if size == lanes.size:
+            return first
+        rest = [columns for _, columns in self.blocks(lanes, given, size)]
+        return [concatenate(parts) for parts in zip(first, *rest, strict=True)]
 
     def draws(self, lanes: Lanes) -> Column:
         """The first root's column."""

@@ -33,7 +33,7 @@ def _candidates_each(load: Load, pending: int, tries: int, hits: int) -> int:
 
 
 def draw_accepted(
-    node: Rejection, plans: Plans, slot: int, inputs: list[Argument], lanes: Lanes
+    plans: Plans, node: Rejection, slot: int, inputs: list[Argument], lanes: Lanes
 ) -> Column:
     """Each draw is its own first candidate that passes, however many are tried at a time."""
     plan, size = plans(node.body), lanes.size

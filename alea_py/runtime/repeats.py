@@ -108,7 +108,7 @@ def _ragged(batches: Iterator[_Batch], order: Ints, lengths: Ints) -> Vector:
 
 
 def draw_repeat(
-    node: Repeat, plans: Plans, slot: int, inputs: list[Argument], lanes: Lanes
+    plans: Plans, node: Repeat, slot: int, inputs: list[Argument], lanes: Lanes
 ) -> Column:
     plan, size, shared = plans(node.body), lanes.size, inputs[1:]
     lengths = checked_counts(settled(inputs[0]), "repeat", "n")

@@ -10,6 +10,7 @@ from alea_py.arrays import Ints
 from alea_py.core.lanes import Lanes
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Node
+from alea_py.runtime.steps import Job, Step, Steps, Values
 from alea_py.values.columns import Argument, Column
 
 BLOCK = 2**18  # long enough that threads seldom wait for the GIL between steps
@@ -29,22 +30,24 @@ class Load(NamedTuple):
 
 
 class Runnable(Protocol):
+    """A `Plan`, which the runners that it calls cannot import."""
+
     load: Load
     model: Model
     order: list[Node]
+    steps: list[Step]
     slots: dict[Node, int]
     typed: set[Node]  # whose values keep their own types
-    reads: list[bool]  # which of its inputs it uses
 
-    def compute(self, node: Node, inputs: list[Argument], lanes: Lanes) -> Column: ...
-
+    def job(self, node: Node) -> Job: ...
+    def part(self, roots: Sequence[Node], is_given: Callable[[Node], bool]) -> Steps: ...
+    def start(self, given: Sequence[Argument]) -> Values: ...
     def run(self, lanes: Lanes, given: Sequence[Argument] = ()) -> list[Column]: ...
     def run_accepted(
         self, lanes: Lanes, given: Sequence[Argument] = ()
     ) -> tuple[Ints | None, list[Column]]: ...
 
 
-Action: TypeAlias = Callable[[list[Argument], Lanes], Column]
 Plans: TypeAlias = Callable[[Model], Runnable]
 
 
