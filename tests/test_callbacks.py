@@ -312,6 +312,72 @@ def test_a_used_distribution_cannot_change():
         coin.six = 0.9
 
 
+SAMPLER = """
+from alea_py import RandomVar
+
+rate, steps = 1, [1]
+
+def make(shift):
+    class Base:
+        scale = 1
+
+    class Own(Base, RandomVar):
+        def sample(self, rng):
+            return abs(rate * self.scale * rng.random() + shift + steps[0])
+
+    def move():
+        nonlocal shift
+        shift = 1.0
+
+    return Own(), Base, move
+
+own, Base, move = make(1)
+"""
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "rate = True",
+        "del rate",
+        "abs = float",
+        "move()",
+        "steps[0] = 2",
+        "Base.scale = 1.0",
+        "Base.scale = __import__('numpy').ones(2)",
+        "type(own).scale = 1",
+        "Base.__call__ = move",
+    ],
+)
+def test_a_change_is_seen_after_any_number_of_single_draws(change):
+    space = {"__name__": __name__}
+    exec(SAMPLER, space)
+    own, rng = space["own"], Random(1)
+    drawn = [own.sample(rng) for _ in range(9)]
+    exec("unread = Base.unread = 3", space)
+    assert [*drawn, *(own.sample(rng) for _ in range(9))] == take(1, own, 18).tolist()
+    exec(change, space)
+    for _ in range(2):
+        with pytest.raises(AleaError, match="Make the variable again"):
+            own.sample(rng)
+
+
+def test_single_draws_may_begin_a_log_late_and_nest():
+    log = []
+
+    class Rare(RandomVar):
+        def sample(self, rng):
+            if (u := rng.random()) < 0.05:
+                log.append(self.sample(rng) + np.log(np.float64(0)))
+            return u + rng.random()
+
+    own, rng = Rare(), Random(1)
+    with np.errstate(all="raise"):
+        drawn = [own.sample(rng) for _ in range(300)]
+        assert set(np.geterr().values()) == {"raise"}
+    assert log and drawn == take(1, own, 300).tolist()
+
+
 def test_instances_may_share_a_log():
     log = []
 

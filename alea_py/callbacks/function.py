@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from functools import cached_property, partial
 from typing import Literal, NoReturn, TypeAlias, TypeVar
 
@@ -36,6 +36,17 @@ class _Query(threading.local):
 query = _Query()
 
 
+def numpy_errors(action: Literal["warn", "ignore"]) -> tuple[ContextVar[object], object]:
+    """The variable that `np.errstate` sets, and a value. To set it ourselves is far quicker."""
+    context = Context()
+    context.run(np.seterr, all=action, under="ignore")
+    ((variable, state),) = context.items()
+    return variable, state
+
+
+_ERRORS, _WARN = numpy_errors("warn")
+
+
 class OneQuery:
     """A span in which only the model's functions run, so that their worlds are checked once.
 
@@ -44,16 +55,13 @@ class OneQuery:
 
     __slots__ = ("_errors", "_outer")
 
-    def __init__(self, errors: Literal["warn", "ignore"] = "warn") -> None:
-        self._errors = np.errstate(all=errors, under="ignore")
-
     def __enter__(self) -> None:
-        self._errors.__enter__()
+        self._errors = _ERRORS.set(_WARN)
         self._outer = query.checked
         query.checked = {}
 
     def __exit__(self, *_: object) -> None:
-        self._errors.__exit__(None, None, None)
+        _ERRORS.reset(self._errors)
         checked = query.checked
         query.checked = self._outer
         for function in checked or ():

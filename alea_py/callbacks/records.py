@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from functools import lru_cache, partial
 from inspect import ismemberdescriptor
-from operator import is_
+from operator import attrgetter, is_
 from types import CellType, FunctionType, MethodType, ModuleType, NoneType, SimpleNamespace
 from typing import Any, Generic, TypeAlias, TypeVar
 from weakref import WeakValueDictionary
@@ -21,6 +21,8 @@ from alea_py.core.jit import kernel
 
 T = TypeVar("T")
 Held: TypeAlias = dict[Any, Any]
+# A function, its argument, and the very object that it gives while nothing has changed.
+Probe: TypeAlias = tuple[Callable[[Any], object], object, object]
 
 ATOMS = frozenset({int, float, bool, str, bytes, NoneType, np.float64, np.int64, np.ufunc})
 _ABSENT = object()
@@ -68,6 +70,10 @@ class Record(Generic[T]):
         if _same(now, then) and _same(now.values(), then.values()):
             return set()
         return {key for key in now | then if now.get(key, _ABSENT) is not then.get(key, _ABSENT)}
+
+    def probes(self) -> list[Probe]:
+        """Quick tests, made while it is unchanged. After any change, one must fail or raise."""
+        return [(lambda record: not record.changes(), self, True)]
 
     def kind(self) -> Hashable:
         return id(type(self.item))
@@ -238,6 +244,11 @@ class Cell(Record[CellType]):
     def read(self) -> Held:
         return {_WHOLE: self.item.cell_contents} if is_set(self.item) else {}
 
+    def probes(self) -> list[Probe]:
+        if not self.held:
+            return super().probes()
+        return [(attrgetter("cell_contents"), self.item, self.held[_WHOLE])]
+
     def blank(self, restore: "Copier") -> object:
         return CellType()
 
@@ -268,6 +279,10 @@ class Globals(Namespace[FunctionParts]):
 
     def read(self) -> Held:
         return _among(self.space, self.names)
+
+    def probes(self) -> list[Probe]:
+        absent = [(self.space.__contains__, n, False) for n in self.names if n not in self.held]
+        return [*absent, *((self.space.__getitem__, *pair) for pair in self.held.items())]
 
     def blank(self, restore: "Copier") -> object:
         return self.item._replace(globals=vars(restore.space(self.space)))
@@ -368,6 +383,16 @@ class Class(Record[type | Methods]):
                 is_special &= name != "__annotate_func__"  # it holds the class's whole namespace
                 if name in self.names or (is_special and name not in self._skipped):
                     found[name if kind is self.cls else f"{kind.__name__}.{name}"] = value
+        return found
+
+    def probes(self) -> list[Probe]:
+        found: list[Probe] = []
+        for space in map(vars, self._own):
+            found.append((space.__eq__, dict(space), True))
+            # To be equal is to be the same for functions, but not for 1 and True.
+            for name in filter(space.__contains__, self.names):
+                if type(space[name]) is not FunctionType:
+                    found.append((space.__getitem__, name, space[name]))
         return found
 
     def kind(self) -> Hashable:

@@ -34,6 +34,7 @@ class World:
         self._by_name: list[Record[Any]] = []
         self._seen: dict[int, object] = {}
         self._pending: list[tuple[object, bool]] = []  # each with whether a library holds it
+        self._probes: list[records.Probe] | None = None  # made by a check that finds no change
         self._add([root, *fixed], False)
         while self._pending:
             while self._pending:
@@ -110,8 +111,25 @@ class World:
             return None
         return records.LibraryInstance(item)
 
+    def is_untouched(self) -> bool:
+        """At a glance, that nothing has changed. If not, a full check is due."""
+        if self._probes is None:
+            return False
+        try:
+            for function, argument, expected in self._probes:
+                if function(argument) is not expected:
+                    break
+            else:
+                return True
+        except Exception:  # a name has gone, or its new value cannot be compared
+            pass
+        self._probes = None
+        return False
+
     def note_own_writes(self) -> bool:
         """Take what has changed for the function's own doing, and say whether there is any."""
+        if self.is_untouched():
+            return False
         for record in self._watched:
             record.written |= record.changes()
         return self.has_own_writes
@@ -122,6 +140,8 @@ class World:
 
     def as_it_was(self) -> "World":
         """This world, or if others have changed it, one with copies of what leads there."""
+        if self.is_untouched():
+            return self
         try:
             return self._restored()
         except LostError:  # perhaps the same code has kept its log for another variable
@@ -134,6 +154,8 @@ class World:
     def _restored(self) -> "World":
         changed = [record for record in self._watched if record.changes() - record.written]
         if not changed:
+            if not self.has_own_writes:
+                self._probes = [probe for record in self._watched for probe in record.probes()]
             return self
         for record in changed:
             is_name = isinstance(record, records.Globals | records.Cell)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from alea_py.arrays import Array, Floats
-from alea_py.callbacks.function import OneQuery, UserFunction
+from alea_py.callbacks.function import UserFunction, numpy_errors, query
 from alea_py.callbacks.inspection import is_library
 from alea_py.callbacks.records import methods_of
 from alea_py.core.lanes import Lanes, Stream
@@ -24,6 +24,7 @@ from alea_py.values.calls import without_nan
 from alea_py.values.columns import Column, Value, from_values, to_values
 from alea_py.variable.handle import SIMPLE, Handle, has_variable
 
+_ERRORS, _IGNORE = numpy_errors("ignore")
 _HOOKS = ("_draw", "from_uniform", "weights_by_value", "raw_moment", "log_pdf")
 
 
@@ -104,20 +105,42 @@ class UserLaw(Law):
         return np.asarray(self._hook("log_pdf", "density")(x))
 
 
-def _streams(lanes: Lanes, served: int) -> list[tuple[int, list[float]]]:
-    return draw_streams(Lanes(lanes.key, lanes.start, min(1 + 4 * served, 256)), 0, 8)
-
-
 class SingleDraws:
     """The sampler may have effects, so it is not called ahead. Only its streams are made so."""
 
     def __init__(self, law: UserLaw) -> None:
         self._law = law
-        self._streams = ValuesAhead(_streams)
+        self._sample = law._hook("_draw", "sampler")
+        self._streams = ValuesAhead(self._next_streams)
+        self._idle: list[DrawRandom] = []
+        self._length = 1  # of each stream's first uniforms: as many as earlier draws took
+
+    def _next_streams(self, lanes: Lanes, served: int) -> list[tuple[int, list[float]]]:
+        ahead = Lanes(lanes.key, lanes.start, min(1 + 4 * served, 1024))
+        return draw_streams(ahead, 0, self._length)
 
     def one(self, key: int, index: int) -> Value:
-        rng = DrawRandom(*self._streams.one(key, index))
-        with OneQuery("ignore"):
-            value = self._law._hook("_draw", "sampler")(rng)
+        """As if in `OneQuery`, which would cost more than most samplers."""
+        watch = self._law._watch
+        if watch and not watch.world.is_untouched():
+            watch.frozen()
+        try:
+            rng = self._idle.pop()
+        except IndexError:  # this is the first draw, or another is under way
+            rng = DrawRandom(0, [])
+        rng._key, rng._first = self._streams.one(key, index)
+        rng._position = rng._spawned = 0
+        errors, outer = _ERRORS.set(_IGNORE), query.checked
+        checked = query.checked = {watch: False} if watch else {}
+        try:
+            value = self._sample(rng)
+        finally:
+            _ERRORS.reset(errors)
+            query.checked = outer
+            for function in checked:
+                function.world.note_own_writes()
+        if self._length < rng._position <= 32:
+            self._length = rng._position
+        self._idle.append(rng)
         is_plain = type(value) in SIMPLE and value == value
         return value if is_plain else to_values(self._law.checked([value]))[0]
