@@ -43,6 +43,11 @@ def test_every_query_against_its_closed_form():
     assert near(Choice("abb").pmf("b", 1, method="mc"), 2 / 3)
 
 
+def test_a_sampled_pmf_at_infinity_counts_no_other_value():
+    assert Poisson(3).pmf([2, math.inf], 1, method="mc")[1] == 0
+    assert near(Choice([1.5, 2, math.inf, math.inf]).pmf(math.inf, 1, method="mc"), 0.5)
+
+
 def test_vectors_and_joints():
     cov = np.array([[4.0, 1.0], [1.0, 2.0]])
     v = MultivariateNormal([1, 2], cov)

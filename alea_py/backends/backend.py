@@ -49,9 +49,10 @@ class Workers:
 
     def reduce(self, program: Program, reducer: Reducer[M], points: Points) -> Iterator[M]:
         size = self._task_size(program, points)
-        results = self.map(
-            partial(_reduce, program, reducer), points.split(size), program.load.python
-        )
+        if self.local and size >= points.size:
+            return iter([points.reduce(program, reducer)])
+        job = partial(_reduce, program, reducer)
+        results = self.map(job, points.split(size), program.load.python)
         return with_progress(results, size, points.size, self.progress)
 
     def each_part(

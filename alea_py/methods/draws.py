@@ -1,6 +1,7 @@
 """Equally weighted draws of a model, for `take` and `sample`."""
 
 import math
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -24,8 +25,7 @@ from alea_py.runtime.program import Program
 from alea_py.values.columns import Arrays, Column, Value, pick, to_arrays, to_values
 
 _FEW = 2048  # draws that are worth reading ahead
-
-
+_MOST_AHEAD = 2**16  # elements
 _REJECTED_FROM = math.log(1e-4)  # a condition that is likelier is met by rejection, which is exact
 _SEARCHED_CHUNK = 2**12
 
@@ -70,35 +70,33 @@ class _Programs:
             latest = self._latest = key, self._unweighted(key)
         return latest[1]
 
+    def ahead(self, growth: int, most: int, lanes: Lanes, served: int) -> Column:
+        """The lanes' draws, and on to `growth` times as many as were served, if that is safe."""
+        with OneQuery():
+            program = self.for_key(lanes.key)
+            if program.load.python:  # a user's function may be slow, and a sampler may have effects
+                growth = 0 if program.load.custom else 2
+            size = min(served * growth, most, _MOST_AHEAD // program.load.width)
+            if size > lanes.size:
+                with suppress(Exception):  # the fault may lie in a draw that was not asked for
+                    return program.draws(Lanes(lanes.key, lanes.start, size))
+            return program.draws(lanes)
 
-def _growth(program: Program, most: int) -> int:
-    """By how much to multiply the draws made in advance."""
-    if program.load.custom:  # a user's sampler may have effects
-        return 0
-    return 2 if program.load.python else most  # a user's function may be slow
 
-
-def _values(model: Model, lanes: Lanes, served: int) -> list[Value]:
+def _programs_of(model: Model) -> _Programs:
     with OneQuery():
-        program = model.prepared(_Programs).for_key(lanes.key)
-        return to_values(program.draws_ahead(lanes, min(served * _growth(program, 64), _FEW)))
+        return model.prepared(_Programs)
 
 
 def value_reader(model: Model) -> ValuesAhead[Value]:
-    return ValuesAhead(partial(_values, model))
-
-
-def _column(programs: _Programs, lanes: Lanes, served: int) -> Column:
-    with OneQuery():
-        program = programs.for_key(lanes.key)
-        return program.draws_ahead(lanes, served * _growth(program, 4))
+    ahead = partial(_programs_of(model).ahead, 64, _FEW)
+    return ValuesAhead(lambda lanes, served: to_values(ahead(lanes, served)))
 
 
 class Taker:
     def __init__(self, model: Model) -> None:
-        with OneQuery():
-            self._programs = model.prepared(_Programs)
-        self._ahead = ReadAhead(partial(_column, self._programs))
+        self._programs = _programs_of(model)
+        self._ahead = ReadAhead(partial(self._programs.ahead, 4, _MOST_AHEAD))
         load = self._programs.plain.load
         self._few = 0 if load.custom else min(_FEW, 8 * _FEW // load.width)
 

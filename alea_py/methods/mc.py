@@ -13,7 +13,7 @@ from alea_py.methods.rare import RareBranch, in_roots, in_weights, plainly, with
 from alea_py.methods.sampling import Sampling
 from alea_py.methods.tails import Look
 from alea_py.passes.common import for_any_method
-from alea_py.questions.question import Ask, Result
+from alea_py.questions.question import Ask, Result, tail_order
 from alea_py.results.estimate import Quality
 from alea_py.runtime.conditions import resolved, with_rejection, with_tables
 from alea_py.runtime.points import RandomPoints
@@ -42,7 +42,7 @@ def with_rare_parts_noted(
     draws = options.samples
     model = met(model.prepared(for_any_method))
     if can_weigh() and draws >= _FEWEST_TO_BOOST:
-        model = with_rare_values_boosted(model, draws, any(ask.question.tail_order for ask in asks))
+        model = with_rare_values_boosted(model, draws, tail_order(asks) > 0)
     return model, [
         *in_weights(model, draws),
         *in_roots(model, asks, options, plainly(model), draws),
@@ -56,8 +56,7 @@ def _known(model: Model) -> dict[Hashable, Prepared]:
 def _prepared(query: Query) -> Prepared:
     model, asks, options = query
     known = model.prepared(_known)
-    order = max(ask.question.tail_order for ask in asks)
-    key = order, options.samples, options.capped, can_weigh()
+    key = tail_order(asks), options.samples, options.capped, can_weigh()
     if key not in known:
         ready, branches = with_rare_parts_noted(query, with_tables)
         if len(known) > _MOST_KEPT:
@@ -95,8 +94,6 @@ class RandomDraws:
         return self.total
 
     def estimates(self, asks: Sequence[Ask], total: Summaries) -> list[Result]:
-        if not total.effective:
-            return []
         pairs = zip(asks, total.parts, strict=False)
         return [ask.question.estimate(summary, independent=True) for ask, summary in pairs]
 

@@ -17,28 +17,28 @@ from alea_py.graph.closed import closed_law
 from alea_py.graph.forms import SCALAR, UNKNOWN, is_flat_vector, length
 from alea_py.graph.intervals import pieces, region
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node, Op, is_op
+from alea_py.graph.nodes import Const, Node, Op
 from alea_py.graph.scopes import Loop, Repeat, inside, run_count
 from alea_py.graph.sources import calls_user
 from alea_py.graph.walks import rewrite, walk
 from alea_py.integrals.shapes import options
 from alea_py.methods.method import Options
-from alea_py.passes.boost import boosted, rare_chance, rarity
+from alea_py.passes.boost import boosted, may_have_rare_values, rare_chance, rarity
 from alea_py.questions.moments import MEAN
-from alea_py.questions.question import Ask
+from alea_py.questions.question import Ask, tail_order
 from alea_py.runtime.conditions import with_rejection
-from alea_py.runtime.moments import Moments
+from alea_py.runtime.moments import Moments, as_rows
 from alea_py.runtime.points import RandomPoints
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import SummariseEach, merge_in_pairs
 from alea_py.runtime.weights import log_mean_exp
 from alea_py.values import operations as ops
-from alea_py.values.columns import ConstantVector, Vector, is_numeric
+from alea_py.values.columns import ConstantVector, is_numeric
 from alea_py.values.lookups import Lookup
 
 ENOUGH_HITS, FEWEST_HITS = 100, 10
 SELDOM = "a rare branch was drawn too seldom"
-_PILOT = 512
+_PILOT, _SLOW_PILOT = 512, 16
 _SEEN = 3  # hits in the pilot, from which a branch's chance is about known
 _MOST_TRIED = 32
 _TYPICAL_RUNS = 4  # of a scope whose length is random
@@ -46,18 +46,18 @@ _TYPICAL_RUNS = 4  # of a scope whose length is random
 Drawable: TypeAlias = Callable[[Sequence[Node]], Model]
 
 
-def _pilot(drawable: Drawable, nodes: Sequence[Node], lanes: Lanes) -> tuple[list[Floats], Floats]:
+def _pilot(drawable: Drawable, nodes: Sequence[Node], size: int) -> tuple[list[Floats], Floats]:
     """A grid for each node, with -inf where it fails, and each draw's share of the weight."""
     program = Program(drawable([elementwise(ops.WITHOUT_FAULTS, node) for node in nodes]))
-    columns = program.columns(lanes)
-    logs = np.asarray(columns.pop(), float) if program.weighted else np.zeros(lanes.size)
-    if not logs.max(initial=-np.inf) > -np.inf:
-        return [np.zeros((1, 1)) for _ in nodes], np.ones(1)
-    weights = np.exp(logs - logs.max())
-    grids = [
-        np.asarray(c.flat if isinstance(c, Vector) else c).reshape(-1, len(logs)) for c in columns
-    ]
-    return grids, weights / weights.sum()
+    columns = program.columns(Lanes(0, 0, size))
+    shares = np.full(size, 1 / size)
+    if program.weighted:
+        logs = np.asarray(columns.pop(), float)
+        if not logs.max(initial=-np.inf) > -np.inf:
+            return [np.zeros((1, 1)) for _ in nodes], np.ones(1)
+        weights = np.exp(logs - logs.max())
+        shares = weights / weights.sum()
+    return list(map(as_rows, columns)), shares
 
 
 def _has_fixed_shape(node: Node) -> bool:
@@ -66,7 +66,7 @@ def _has_fixed_shape(node: Node) -> bool:
 
 @np.errstate(all="ignore")
 def pilot_chances(drawable: Drawable, events: Sequence[Node], size: int) -> list[float]:
-    grids, weights = _pilot(drawable, events, Lanes(0, 0, size))
+    grids, weights = _pilot(drawable, events, size)
     return [float((grid[0] > 0) @ weights) for grid in grids]
 
 
@@ -80,7 +80,7 @@ def with_rare_values_boosted(model: Model, draws: int, of_roots: bool = True) ->
         if not all(map(_has_fixed_shape, nodes)):
             return [np.ones(()) for _ in nodes]
         try:
-            grids, _ = _pilot(Model, nodes, Lanes(0, 0, 16 if calls_user(nodes) else _PILOT))
+            grids, _ = _pilot(Model, nodes, _SLOW_PILOT if calls_user(nodes) else _PILOT)
         except AleaError:  # the parameters need the evidence as a guard
             return [np.ones(()) for _ in nodes]
         return [np.maximum(grid, 0).mean(1) for grid in grids]
@@ -88,13 +88,15 @@ def with_rare_values_boosted(model: Model, draws: int, of_roots: bool = True) ->
     return boosted(model, rarity(draws), means, of_roots)
 
 
+def _is_event(node: Node) -> bool:
+    return type(node) is Op and node.operation.boolean
+
+
 def switches_in(order: Sequence[Node]) -> list[Node]:
     """The events that something other than logic reads, such as `where` or a product."""
-    readers = (n for n in order if not (isinstance(n, Op) and n.operation.boolean))
-    read = (parent for node in readers for parent in node.inputs)
-    return list(
-        dict.fromkeys(n for n in read if isinstance(n, Op) and n.operation.boolean and n.varies)
-    )
+    events = set(filter(_is_event, order))
+    read = [parent for node in order if events and node not in events for parent in node.inputs]
+    return [node for node in dict.fromkeys(read) if node in events and node.varies]
 
 
 class _Side(NamedTuple):
@@ -110,30 +112,24 @@ def _far_rows(node: Node, table: Array) -> list[_Side]:
     values = np.unique(table[np.isfinite(table)]) if is_numeric(table) else np.empty(0)
     sides = []
     for place in np.argsort(-np.diff(values * 1.0))[:3].tolist():
-        for test, value in (
-            (ops.LESS_EQUAL, values[place]),
-            (ops.GREATER_EQUAL, values[place + 1]),
-        ):
-            sides.append(
-                _Side(elementwise(test, node, Const(value.item())), node, Const(value.item()))
-            )
+        below, above = Const(values[place].item()), Const(values[place + 1].item())
+        sides.append(_Side(elementwise(ops.LESS_EQUAL, node, below), node, below))
+        sides.append(_Side(elementwise(ops.GREATER_EQUAL, node, above), node, above))
     return sides
 
 
 def _sides(order: Sequence[Node], roots: Sequence[Node]) -> list[_Side]:
     sides = []
     for event in switches_in([*order, Op(tuple(roots), ops.FIRST)]):
-        sides += [
-            _Side(event, event, Const(True)),
-            _Side(elementwise(ops.NOT, event), event, Const(False)),
-        ]
+        sides.append(_Side(event, event, Const(True)))
+        sides.append(_Side(elementwise(ops.NOT, event), event, Const(False)))
     for node in order:
-        if is_op(node, ops.MAXIMUM, ops.MINIMUM):
+        if type(node) is not Op:
+            continue
+        if node.operation in (ops.MAXIMUM, ops.MINIMUM):
             # A constant that is seldom reached only shortens a tail.
-            sides += [
-                _Side(event, node, option) for option, event in options(node) if option.varies
-            ]
-        elif is_op(node, ops.LOOKUP) and isinstance(node.detail, Lookup):
+            sides += [_Side(event, node, own) for own, event in options(node) if own.varies]
+        elif node.operation is ops.LOOKUP and isinstance(node.detail, Lookup):
             sides += _far_rows(node, node.detail.values)
     return [side for side in sides if _has_fixed_shape(side.event)]
 
@@ -167,14 +163,17 @@ class RareBranch(NamedTuple):
 
     def hits_if_it_matters(self, draws: int) -> float:
         """How often that many draws take it, or infinity if it could not move an estimate."""
-        if self.reach * math.sqrt((ENOUGH_HITS + 3) / draws) < 1 / 3:
+        if not self._matters(ENOUGH_HITS, draws):
             return math.inf
         hits = self.chance(draws) * draws
-        return (
-            hits
-            if self.reach * math.sqrt((hits + 3) / draws) >= 1 / 3 and hits < rarity(draws) * draws
-            else math.inf
-        )
+        return hits if self._matters(hits, draws) and hits < rarity(draws) * draws else math.inf
+
+    def _matters(self, hits: float, draws: int) -> bool:
+        return self.reach * math.sqrt((hits + 3) / draws) >= 1 / 3
+
+
+def fewest_hits(branches: Sequence[RareBranch], draws: int) -> float:
+    return min([math.inf, *[branch.hits_if_it_matters(draws) for branch in branches]])
 
 
 def _known(chance: float) -> Callable[[int], float]:
@@ -188,66 +187,52 @@ def _static_chance(event: Node) -> float | None:
     return float(sum(law.between(*ends).item() for ends in pieces(found.cuts, law)))
 
 
-class _Finder:
+def _measured_chance(drawable: Drawable, event: Node, draws: int) -> float:
+    if (known := _static_chance(event)) is not None and not drawable([]).evidence:
+        return known
+    hit = elementwise(ops.GREATER, elementwise(ops.WITHOUT_FAULTS, event), Const(0))
+    program = Program(drawable([hit]))
+    reducer = SummariseEach([(MEAN.summariser(), (0,))], program.weighted)
+    points = RandomPoints.of(program, Lanes(0, 0, draws))
+    (summary,) = merge_in_pairs(backend.get().reduce(program, reducer, points)).parts
+    if not summary.effective:
+        return 0.0
+    found = MEAN.estimate(cast(Moments, summary), independent=True)
+    share = float(np.asarray(found.value))
+    return share if share in (0, 1) else float(np.square(np.divide(share, found.stderr))) / draws
+
+
+class _Finder(NamedTuple):
     """`gap` says how far apart two grids of a root are, given the weights of their draws."""
 
-    def __init__(
-        self,
-        roots: Sequence[Node],
-        drawable: Drawable,
-        gap: Callable[[Floats, Floats, Floats], float],
-        draws: int,
-    ) -> None:
-        self.roots, self.drawable, self.gap, self.draws = roots, drawable, gap, draws
-        self.order = walk(roots)
+    roots: Sequence[Node]
+    drawable: Drawable
+    gap: Callable[[Floats, Floats, Floats], float]
+    draws: int
 
     def _reach(self, node: Node, value: Node, event: Node | None) -> float:
         count = len(self.roots)
         nodes = [*self.roots, *_forced(self.roots, node, value), event or Const(False)]
+        size = _SLOW_PILOT if calls_user(nodes) else _PILOT // 2
         try:
-            grids, weights = _pilot(
-                self.drawable, nodes, Lanes(0, 0, 16 if calls_user(nodes) else _PILOT // 2)
-            )
+            grids, weights = _pilot(self.drawable, nodes, size)
         except Exception:  # the branch may be valid only where it is really taken
             return math.inf
         weights = weights * (grids[-1].max(0) <= 0)
-        gaps = [
-            self.gap(a, b, weights / weights.sum())
-            for a, b in zip(grids[:count], grids[count:], strict=False)
-        ]
+        pairs = zip(grids[:count], grids[count:], strict=False)
+        gaps = [self.gap(plain, forced, weights / weights.sum()) for plain, forced in pairs]
         return float(np.nan_to_num(np.max(gaps), nan=np.inf, posinf=np.inf))
 
-    def _measured(self, event: Node) -> Callable[[int], float]:
-        @cache
-        def chance(draws: int) -> float:
-            if (known := _static_chance(event)) is not None and not self.drawable([]).evidence:
-                return known
-            program = Program(
-                self.drawable(
-                    [elementwise(ops.GREATER, elementwise(ops.WITHOUT_FAULTS, event), Const(0))]
-                )
-            )
-            reducer = SummariseEach([(MEAN.summariser(), (0,))], program.weighted)
-            parts = backend.get().reduce(
-                program, reducer, RandomPoints.of(program, Lanes(0, 0, draws))
-            )
-            (summary,) = merge_in_pairs(parts).parts
-            if not summary.effective:
-                return 0.0
-            found = MEAN.estimate(cast(Moments, summary), independent=True)
-            share = float(np.asarray(found.value))
-            return share if share in (0, 1) else float(np.square(share / found.stderr)) / draws
-
-        return chance
-
-    def outside_scopes(self, is_capped: bool) -> Iterator[RareBranch]:
-        sides = _sides(self.order, self.roots)
-        sides = [side for side in sides if not (is_capped and calls_user([side.event]))]
+    def outside_scopes(self, sides: list[_Side], is_capped: bool) -> Iterator[RareBranch]:
+        size = _PILOT
+        if calls_user([side.event for side in sides]):
+            if is_capped:
+                sides = [side for side in sides if not calls_user([side.event])]
+            else:
+                size = min(_PILOT, max(64, self.draws // 8))
         if not sides:
             return
-        events = [side.event for side in sides]
-        size = min(_PILOT, max(64, self.draws // 8)) if calls_user(events) else _PILOT
-        grids, weights = _pilot(self.drawable, events, Lanes(0, 0, size))
+        grids, weights = _pilot(self.drawable, [side.event for side in sides], size)
         least = max(rarity(self.draws) * size, _SEEN - 0.5)
         hits = [np.square((g > 0) @ weights) / ((g > 0) @ np.square(weights)) for g in grids]
         rare = [(side, ~(own >= least)) for side, own in zip(sides, hits, strict=True)]
@@ -256,12 +241,13 @@ class _Finder:
                 mask = build.constant_vector(ConstantVector(is_rare))
                 value = elementwise(ops.WHERE, mask, value, node)
                 event = Op((elementwise(ops.AND, mask, event),), ops.ANY)
-            yield RareBranch(self._reach(node, value, event), event, self._measured(event))
+            chance = cache(partial(_measured_chance, self.drawable, event))
+            yield RareBranch(self._reach(node, value, event), event, chance)
 
     def inside_scopes(self, order: Sequence[Node], runs: float) -> Iterator[RareBranch]:
         """Those whose chance has a formula, and the rare values that were not boosted."""
         rare = rarity(self.draws)
-        for node in order:
+        for node in filter(may_have_rare_values, order):
             if 0 < (chance := rare_chance(node, rare) * runs) < rare:
                 yield RareBranch(math.inf, None, _known(chance))
             if isinstance(node, Repeat | Loop):
@@ -270,16 +256,15 @@ class _Finder:
                 body = node.body if isinstance(node, Repeat) else node.step
                 for event, inner, value in _sides(body.order, body.roots)[:_MOST_TRIED]:
                     if 0 < (chance := (_static_chance(event) or 0) * own_runs) < rare:
-                        yield RareBranch(
-                            self._reach(inner, value, None),
-                            None,
-                            _known(chance),
-                        )
+                        yield RareBranch(self._reach(inner, value, None), None, _known(chance))
                 yield from self.inside_scopes(body.order, own_runs)
 
     @np.errstate(all="ignore")
     def branches(self, is_capped: bool) -> list[RareBranch]:
-        found = [*self.outside_scopes(is_capped), *self.inside_scopes(self.order, 1.0)]
+        order = walk(self.roots)
+        sides = _sides(order, self.roots)
+        found = list(self.outside_scopes(sides, is_capped)) if sides else []
+        found += self.inside_scopes(order, 1.0)
         return [branch for branch in found if branch.hits_if_it_matters(self.draws) < math.inf]
 
 
@@ -299,19 +284,16 @@ def in_roots(
     model: Model, asks: Sequence[Ask], options: Options, drawable: Drawable, draws: int
 ) -> list[RareBranch]:
     """Those that could move a moment."""
-    order = max(ask.question.tail_order for ask in asks)
-    if not order or not all(map(_has_fixed_shape, model.roots)):
+    if not (order := tail_order(asks)) or not all(map(_has_fixed_shape, model.roots)):
         return []
-    return _Finder(model.roots, drawable, partial(_gap_of_values, order), draws).branches(
-        options.capped
-    )
+    finder = _Finder(model.roots, drawable, partial(_gap_of_values, order), draws)
+    return finder.branches(options.capped)
 
 
 def in_weights(model: Model, draws: int) -> list[RareBranch]:
     """Those that could explain the data far better than the rest."""
     if not model.log_weights:
         return []
-    prior = model.with_evidence(model.events)
-    return _Finder(
-        [build.total(model.log_weights)], plainly(prior), _gap_of_log_weights, draws
-    ).branches(False)
+    prior = plainly(model.with_evidence(model.events))
+    finder = _Finder([build.total(model.log_weights)], prior, _gap_of_log_weights, draws)
+    return finder.branches(is_capped=False)

@@ -1,17 +1,16 @@
 """The loop of every sampling method: draw, check the estimates, and grow until they will do."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
 from attrs import frozen
 
-from alea_py.arrays import Flags
 from alea_py.errors import EvidenceError, NoQuantileError, UsageError
 from alea_py.graph import build
 from alea_py.graph.forms import length
 from alea_py.graph.model import Model
+from alea_py.graph.nodes import Node
 from alea_py.methods import exact
 from alea_py.methods.growth import (
     DEFAULT_SAMPLES,
@@ -23,11 +22,11 @@ from alea_py.methods.growth import (
     within,
 )
 from alea_py.methods.method import Answer, Declined, Options, Query
-from alea_py.methods.rare import ENOUGH_HITS, FEWEST_HITS, SELDOM
+from alea_py.methods.rare import ENOUGH_HITS, FEWEST_HITS, SELDOM, fewest_hits
 from alea_py.methods.scheme import Scheme
 from alea_py.methods.tails import Head, with_tails_checked
 from alea_py.questions.moments import VARIANCE
-from alea_py.questions.question import ALL_ALIKE, Ask, Result
+from alea_py.questions.question import ALL_ALIKE, Ask, Result, tail_order
 from alea_py.runtime.reducers import Summaries, SummariseEach
 
 _MOST_CONSTANTS = 256  # that one query tries to prove
@@ -36,90 +35,81 @@ _SLOW_PILOT = 100  # from which `tol` starts, where each draw calls the user's c
 Rescue: TypeAlias = Callable[[bool, list[Result], Summaries], Answer | None]
 
 
-def _voided(result: Result, flags: Flags | bool, caveat: str) -> Result:
-    if not np.any(flags & np.isfinite(result.stderr)):
-        return result
-    return result._replace(stderr=np.where(flags, np.inf, result.stderr)[()], caveat=caveat)
-
-
 def _reducer(scheme: Scheme, asks: Sequence[Ask]) -> SummariseEach:
     program = scheme.program
     summarisers = [(question.summariser(), places) for question, places in asks]
-    if program.load.python and any(question.tail_order for question, _ in asks):
+    if program.load.python and tail_order(asks):
         # To draw again for the check on tails would call the user's code again.
         summarisers.append((Head.of, tuple(range(len(program.model.roots)))))
     return SummariseEach(summarisers, program.weighted, scheme.depth)
 
 
-class _Constants:
+def _is_constant(node: Node, query: Query) -> bool:
+    evidence = query.model.evidence
+    for given in dict.fromkeys([(), evidence]):
+        found = exact.QUICK.answer(Model([node], given), [Ask(VARIANCE, (0,))], query.options)
+        if isinstance(found, Answer) and not found.results[0].value:
+            return True
+    return False
+
+
+def _with_constants_noted(
+    result: Result, place: int, query: Query, known: dict[tuple[int, int], bool]
+) -> Result:
     """Draws that are all alike prove nothing, unless the variable is known to be constant."""
-
-    def __init__(self, model: Model, options: Options) -> None:
-        self.model = model
-        self.options = options
-        self.known: dict[tuple[int, int], bool] = {}
-
-    def _is_constant(self, place: int, element: int) -> bool:
-        if (place, element) not in self.known and len(self.known) < _MOST_CONSTANTS:
-            root = self.model.roots[place]
+    root, stderr = query.model.roots[place], np.array(result.stderr)
+    for element in np.flatnonzero(np.isinf(stderr)).tolist():
+        if (place, element) not in known and len(known) < _MOST_CONSTANTS:
             node = build.index(root, element) if length(root.form) else root
-            models = Model([node]), Model([node], self.model.evidence)
-            self.known[place, element] = any(
-                map(self._has_no_variance, models[: 1 + bool(self.model.evidence)])
-            )
-        return self.known.get((place, element), False)
+            known[place, element] = _is_constant(node, query)
+        if known.get((place, element)):
+            stderr.flat[element] = 0.0
+    caveat = result.caveat if np.isinf(stderr).any() else ""
+    return result._replace(stderr=stderr, caveat=caveat, trusted=result.trusted | (stderr == 0))
 
-    def _has_no_variance(self, model: Model) -> bool:
-        variance = exact.QUICK.answer(model, [Ask(VARIANCE, (0,))], self.options)
-        return isinstance(variance, Answer) and not variance.results[0].value
 
-    def noted_in(self, result: Result, ask: Ask) -> Result:
-        if result.caveat != ALL_ALIKE:
-            return result
-        stderr = np.array(result.stderr)
-        for element in np.flatnonzero(np.isinf(stderr)).tolist():
-            if self._is_constant(ask.places[0], element):
-                stderr.flat[element] = 0.0
-        caveat = result.caveat if np.isinf(stderr).any() else ""
-        return result._replace(stderr=stderr, caveat=caveat, trusted=result.trusted | (stderr == 0))
+def _first_size(scheme: Scheme, options: Options) -> int:
+    size = options.samples if options.capped else scheme.first_size
+    if options.tol or options.rtol:
+        is_slow = scheme.program.plan.slow and scheme.first_size == DEFAULT_SAMPLES
+        size = min(size, _SLOW_PILOT if is_slow else scheme.first_size)
+    return within(scheme, size, 0, options)
 
 
 def _draw_until_enough(scheme: Scheme, query: Query, rescue: Rescue | None) -> Answer:
     model, asks, options = query
     reducer = _reducer(scheme, asks)
-    size = options.samples if options.capped else scheme.first_size
-    if options.tol or options.rtol:
-        is_slow = scheme.program.plan.slow and scheme.first_size == DEFAULT_SAMPLES
-        size = min(size, _SLOW_PILOT if is_slow else scheme.first_size)
-    size = within(scheme, size, 0, options)
-    constants = _Constants(model, options)
+    size = _first_size(scheme, options)
+    constants: dict[tuple[int, int], bool] = {}
     while size:
         total = scheme.draw(reducer, size)
-        results = list(map(constants.noted_in, scheme.estimates(asks, total), asks))
-        hits = min(
-            (branch.hits_if_it_matters(total.draws) for branch in scheme.branches), default=math.inf
-        )
+        quality = scheme.quality(total)
+        results = scheme.estimates(asks, total) if quality.effective else []
+        for number, result in enumerate(results):
+            if result.caveat == ALL_ALIKE:
+                place = asks[number].places[0]
+                results[number] = _with_constants_noted(result, place, query, constants)
+        hits = fewest_hits(scheme.branches, quality.samples)
         if rescue and (better := rescue(hits < ENOUGH_HITS, results, total)):
             return better
         rescue = None
-        if results and total.effective >= min(LEAST_EFFECTIVE, total.draws):
+        if results and quality.effective >= min(LEAST_EFFECTIVE, quality.samples):
             results = with_tails_checked(model, asks, total, results, scheme.look)
         size = more_draws(scheme, results, hits, total, options)
     if not results:
-        raise too_few_effective(total.effective, total.draws)
+        raise too_few_effective(quality.effective, quality.samples)
     if hits < FEWEST_HITS:
-        results = [_voided(result, True, SELDOM) for result in results]
+        results = [result.voided(True, SELDOM) for result in results]
     elif not options.capped:
         results = [
-            _voided(r, np.logical_not(r.trusted), FEW_CARRY) if is_in_doubt(r) else r
-            for r in results
+            r.voided(np.logical_not(r.trusted), FEW_CARRY) if is_in_doubt(r) else r for r in results
         ]
-    return Answer(results, scheme.quality(total))
+    return Answer(results, quality)
 
 
-def drawn(scheme: Scheme, query: Query, rescue: Rescue | None = None) -> Answer | Declined:
+def drawn(scheme: Scheme, query: Query) -> Answer | Declined:
     try:
-        return _draw_until_enough(scheme, query, rescue)
+        return _draw_until_enough(scheme, query, None)
     except EvidenceError as reason:
         return Declined(reason)
 
@@ -136,7 +126,7 @@ class Sampling:
     ) -> Answer | Declined:
         query = Query(model, asks, options)
         try:
-            return drawn(self.start(query), query, rescue)
+            return _draw_until_enough(self.start(query), query, rescue)
         except EvidenceError as reason:
             return Declined(reason)
         except NoQuantileError as reason:

@@ -27,7 +27,7 @@ class Scheme(Protocol):
         """Add about `size` points, and give the summaries of all so far."""
 
     def estimates(self, asks: Sequence[Ask], total: Summaries) -> list[Result]:
-        """None at all while the points say nothing."""
+        """Once the points have some weight. None at all while they still say nothing."""
 
     def look(self) -> Look:
         """Plain draws of the model, for the check on tails."""

@@ -23,7 +23,15 @@ from alea_py.graph.walks import rebuilt, substitute, walk
 from alea_py.methods.growth import DOUBT_WORK, FEW_CARRY, TOLERANCE_WORK, goal
 from alea_py.methods.method import Answer, Options
 from alea_py.methods.qmc import MAX_DIMENSIONS, SCRAMBLES, scramble_seeds
-from alea_py.methods.rare import ENOUGH_HITS, FEWEST_HITS, SELDOM, RareBranch, in_roots, plainly
+from alea_py.methods.rare import (
+    ENOUGH_HITS,
+    FEWEST_HITS,
+    SELDOM,
+    RareBranch,
+    fewest_hits,
+    in_roots,
+    plainly,
+)
 from alea_py.passes.common import for_any_method
 from alea_py.passes.scores import has_coordinates, opened, quantile_at_input
 from alea_py.passes.unroll import unrolled
@@ -244,16 +252,13 @@ def sobol_indices(model: Model, names: Sequence[object], options: Options) -> An
         new = merge_in_pairs(backend.get().reduce(program, _sums_of, points))
         total = total.merge(new) if total else new
         found, more = _indices(total), done + more
-        hits = min(
-            (branch.hits_if_it_matters(total.draws) for branch in branches), default=math.inf
-        )
+        hits = fewest_hits(branches, total.draws)
         is_last = options.capped and 2 * total.draws * runs > options.samples
         if _is_enough(found, hits, total.draws * program.load.cost, is_last, options):
             break
     if hits < FEWEST_HITS or not (np.all(found.trusted) or found.caveat):
-        found = found._replace(
-            stderr=found.stderr + math.inf, caveat=SELDOM if hits < FEWEST_HITS else FEW_CARRY
-        )
+        caveat = SELDOM if hits < FEWEST_HITS else FEW_CARRY
+        found = found._replace(stderr=found.stderr + math.inf, caveat=caveat)
     if found.caveat == ALL_ALIKE:
         raise UsageError(
             "sensitivity: the result was the same in every run, so it has no variance to share out"

@@ -1,12 +1,12 @@
 """Spotting a tail so heavy that a standard error means nothing."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from alea_py.arrays import Floats
+from alea_py.arrays import Flags, Floats, Ints
 from alea_py.core.lanes import Lanes
 from alea_py.core.uniform import UNIT
 from alea_py.errors import warn
@@ -15,42 +15,62 @@ from alea_py.graph.model import Model
 from alea_py.graph.nodes import Node
 from alea_py.integrals.ranges import range_of
 from alea_py.questions.question import Ask, Result
+from alea_py.runtime.moments import as_rows
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import Summaries
 from alea_py.runtime.weights import Weights
-from alea_py.values.columns import Column, Vector, to_floats
+from alea_py.values.columns import Column
 
 HEAVY = "heavy tail: the error bar is not valid"
 TAIL_DRAWS = 2**17
 _FEWEST = 160  # draws that can show a tail
 _TAIL_WORK = 2**24
 _MOST_KEPT = 2**22  # values in a head
+_FOR_A_MEDIAN, _IN_CACHE = 2**12, 2**17
+# The standard errors by which an index may be above what is needed, and still count as heavy.
+_CLEARLY_HEAVY, _LIKELY_HEAVY, _NOT_CLEARLY_LIGHT = -2, 1, 4
 
 
-def _is_heavy(x: Floats, needed: float, clearly: bool) -> bool:
-    """Whether the draws suggest that E|X|**needed is infinite, by Hill's (1975) tail index."""
-    if len(x) < _FEWEST:
-        return False
-    sizes = np.abs(x - np.partition(x, len(x) // 2)[len(x) // 2])
-    k = min(2 * math.isqrt(len(x)), int(np.count_nonzero(sizes)) // 10)
-    if k < _FEWEST // 10:
-        return False
-    sizes = np.sort(np.partition(sizes, -k - 1)[-k - 1 :])[::-1]
+@np.errstate(all="ignore")
+def _tail_indices(rows: Floats, errors: float) -> Floats:
+    """For each row, the power at which its moments stop, less some `errors`; by Hill (1975)."""
+    count = rows.shape[1]
+    if count < _FEWEST:
+        return np.full(len(rows), np.inf)
+    first = rows[:, :_FOR_A_MEDIAN]
+    middle = first.shape[1] // 2
+    sizes = rows - np.partition(first, middle)[:, middle, None]
+    np.abs(sizes, out=sizes)
+    most = 2 * math.isqrt(count)
+    used = np.minimum(most, np.array([np.count_nonzero(row) for row in sizes > 0]) // 10)
+    sizes.partition(-most - 1)
+    logs = np.log(np.sort(sizes[:, -most - 1 :]))[:, ::-1]
+    totals, each = logs.cumsum(1), np.arange(len(rows))
 
-    def index(top: int) -> float:
-        return 1 / max(float(np.log(sizes[:top] / sizes[top]).mean()), 1e-9)
+    def index(top: Ints) -> Floats:
+        return np.asarray(1 / np.maximum(totals[each, top - 1] / top - logs[each, top], 1e-9))
 
-    margin = (-2 if clearly else 1) / math.sqrt(k)
     # The far end must agree, or a light tail with a shoulder would count.
-    return index(k) < needed * (1 + margin) and index(max(8, k // 16)) < 1.4 * needed
+    far = index(np.maximum(8, used // 16)) / 1.4
+    found = np.maximum(index(used) / (1 + errors / np.sqrt(used)), far)
+    return np.where(used < _FEWEST // 10, np.inf, found)
 
 
-def _rows(columns: Sequence[Column]) -> Floats:
-    def of(column: Column) -> Floats:
-        flat, length = (column.flat, column.length) if isinstance(column, Vector) else (column, 1)
-        return to_floats(flat, "a moment").reshape(length, len(column))
+def _errors_at_last(draws: int) -> float:
+    """On a few draws many a light tail looks heavy, so the last word needs a clear case."""
+    return _CLEARLY_HEAVY if draws < TAIL_DRAWS // 2 else _LIKELY_HEAVY
 
-    return np.concatenate(list(map(of, columns)))
+
+def _weighted_indices(grids: Sequence[Floats], logs: Floats, errors: float) -> Floats:
+    """Each draw is kept with a chance in proportion to its weight."""
+    if logs.any():
+        kept = np.log(Lanes(0, 0, len(logs)).draw(UNIT, 0)) < logs - logs.max()
+        grids = [rows[:, kept] for rows in grids]
+    parts = []
+    for rows in grids:
+        step = 1 + _IN_CACHE // max(1, rows.shape[1])
+        parts += [_tail_indices(rows[i : i + step], errors) for i in range(0, len(rows), step)]
+    return np.concatenate(parts)
 
 
 class Head(NamedTuple):
@@ -62,9 +82,10 @@ class Head(NamedTuple):
 
     @classmethod
     def of(cls, columns: Sequence[Column], weights: Weights) -> "Head":
-        rows = _rows(columns)
-        logs = np.log(weights.shares) + weights.log_scale if weights.weighted else 0.0
-        return cls._cut(weights.draws, np.vstack([rows, np.full(rows.shape[1], logs)]))
+        logs = np.zeros(len(columns[0]))
+        if weights.weighted:
+            logs = np.log(weights.shares) + weights.log_scale
+        return cls._cut(weights.draws, np.concatenate([*map(as_rows, columns), logs[None]]))
 
     @classmethod
     def _cut(cls, draws: int, rows: Floats) -> "Head":
@@ -74,49 +95,76 @@ class Head(NamedTuple):
         parts = [head.rows for head in (self, other) if head.rows.size] or [self.rows]
         return self._cut(self.draws + other.draws, np.hstack(parts))
 
-    def is_heavy(self, places: Sequence[int], needed: float, last_word: bool = True) -> bool:
-        """On a few draws many a light tail looks heavy, so the last word needs a clear case."""
-        logs = self.rows[-1]
-        is_even = logs.min() == logs.max()
-        kept = (
-            slice(None)
-            if is_even
-            else np.log(Lanes(0, 0, len(logs)).draw(UNIT, 0)) < logs - logs.max()
-        )
-        clearly = last_word and self.draws < TAIL_DRAWS // 2
-        return any(_is_heavy(self.rows[place, kept], needed, clearly) for place in places)
+    def indices(self) -> Iterator[Floats]:
+        yield _weighted_indices([self.rows[:-1]], self.rows[-1], _errors_at_last(self.draws))
+
+    def is_heavy(self, places: Sequence[int], needed: float) -> bool:
+        return bool(next(self.indices())[list(places)].min() < needed)
+
+
+def _known_indices(model: Model) -> dict[tuple[int, float], Floats]:
+    return {}
 
 
 class Look:
-    """The first of some lanes, drawn again so that the tail itself can be seen."""
+    """A query's first lanes, drawn again so that the tail itself can be seen; then longer runs.
+
+    Those are on fixed lanes, as other pilots are, and so the model keeps what they show.
+    """
 
     def __init__(self, program: Program, lanes: Lanes) -> None:
         self.program = program
         self.lanes = lanes
-        self._drawn: dict[int, Head] = {}
+        self._own: dict[tuple[int, float], Floats] = {}
+        self._fixed = program.model.prepared(_known_indices)
 
-    def is_heavy(self, places: Sequence[int], needed: float) -> bool:
-        load = self.program.load
+    def _stages(self) -> list[tuple[int, float]]:
+        """The size of each, and the errors that it allows."""
+        load, size = self.program.load, self.lanes.size
         affordable = _MOST_KEPT // self.program.output_size
-        short = min(self.lanes.size, TAIL_DRAWS, max(1, affordable // 4))
+        short = min(size, TAIL_DRAWS, max(1, affordable // 4))
         # A longer look has to agree, where one is cheap. Rejection may be far dearer than it seems.
         long = min(8 * (short if load.rejects else TAIL_DRAWS), _TAIL_WORK // load.cost)
-        long = max(long, short, min(self.lanes.size, TAIL_DRAWS, 4 * affordable))
-        if not self._head(short).is_heavy(places, needed, last_word=False):
-            return False
-        return self._head(long).is_heavy(places, needed)
+        long = max(long, short, min(size, TAIL_DRAWS, 4 * affordable))
+        middle = [(long // 8, _NOT_CLEARLY_LIGHT)] if long // 8 >= 4 * size else []
+        return [(short, _LIKELY_HEAVY), *middle, (long, _errors_at_last(long))]
 
-    def _head(self, size: int) -> Head:
-        if size not in self._drawn:
-            lanes = Lanes(self.lanes.key, self.lanes.start, size)
-            columns = self.program.columns(lanes)
-            columns += [] if self.program.weighted else [np.zeros(size)]
-            self._drawn[size] = Head(size, _rows(columns))
-        return self._drawn[size]
+    def indices(self) -> Iterator[Floats]:
+        """What each stage shows. Any may clear a tail, so those that are known come first."""
+        for stage in sorted(self._stages(), key=lambda stage: stage not in self._fixed):
+            size, errors = stage
+            known, lanes = self._own, self.lanes.part(0, size)
+            if size > self.lanes.size:
+                known, lanes = self._fixed, Lanes(0, 0, size)
+            if stage not in known:
+                columns = self.program.columns(lanes)
+                logs = as_rows(columns.pop())[0] if self.program.weighted else np.zeros(0)
+                known[stage] = _weighted_indices(list(map(as_rows, columns)), logs, errors)
+            yield known[stage]
 
 
 def is_bounded(node: Node) -> bool:
     return all(np.isfinite(end).all() for end in range_of(node))
+
+
+def _bounded_roots(model: Model) -> list[bool]:
+    return list(map(is_bounded, model.roots))
+
+
+def are_bounded(model: Model, places: Sequence[int]) -> bool:
+    known = model.prepared(_bounded_roots)
+    return all(known[place] for place in places)
+
+
+def _heavy(model: Model, places: Sequence[int], needed: Floats, look: Head | Look) -> Flags:
+    first_rows = np.cumsum([0, *(element_count(root.form) for root in model.roots)])
+    rows = first_rows[list(places), None] + np.arange(len(needed))
+    is_heavy = needed > 0
+    for indices in look.indices():
+        is_heavy &= indices[rows].min(0) < needed
+        if not is_heavy.any():
+            break
+    return is_heavy
 
 
 def with_tails_checked(
@@ -133,17 +181,12 @@ def with_tails_checked(
     checked = []
     for (question, places), summary, result in zip(asks, total.parts, results, strict=False):
         needed = question.tail_index_needed(summary)
-        if needed is not None and not all(is_bounded(model.roots[place]) for place in places):
+        if needed is not None:
+            needed = needed * np.isfinite(result.stderr).reshape(len(needed), -1).any(1)
+        if needed is not None and needed.any() and not are_bounded(model, places):
             look = look or new_look()
-            first_rows = np.cumsum([0, *(element_count(root.form) for root in model.roots)])
-            is_heavy = np.zeros(len(needed), bool)
-            for element in np.flatnonzero(needed * np.isfinite(result.stderr))[: len(needed)]:
-                rows = [first_rows[place] + element for place in places]
-                is_heavy[element] = look.is_heavy(rows, needed[element])
-            if is_heavy.any():
+            if (is_heavy := _heavy(model, places, needed, look)).any():
                 warn(f"{HEAVY}, and the moment may not exist; quantiles are safe")
-                flags = is_heavy.reshape(np.shape(result.stderr)) if len(needed) > 1 else True
-                stderr = np.where(flags, np.inf, result.stderr)
-                result = result._replace(stderr=stderr, caveat=HEAVY)
+                result = result.voided(is_heavy if len(needed) > 1 else True, HEAVY)
         checked.append(result)
     return checked

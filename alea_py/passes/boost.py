@@ -70,6 +70,10 @@ def _variance(family: ParametricFamily, parameters: Sequence[Node]) -> Node:
     return node_of(family.kind(*map(Expression, parameters)).mean_and_variance()[1])
 
 
+def may_have_rare_values(node: Node) -> bool:
+    return not node.family.continuous if type(node) is Source else type(node) in (Repeat, Loop)
+
+
 def rare_chance(node: Node, rare: float, variances: Mapping[Node, Floats] | None = None) -> float:
     """That of a source's rare values, or 0 if it has none. `variances` are of random counts."""
     if not isinstance(node, Source) or node.family.continuous:
@@ -187,6 +191,8 @@ def boosted(model: Model, rare: float, means: Means, of_roots: bool = True) -> M
     def counted(model: Model) -> list[Node]:
         return model.order if of_roots else walk(model.evidence)
 
+    if not any(map(may_have_rare_values, model.order)):
+        return model
     if hiding := {n for n in counted(model) if _hides_rare_values(n, rare)}:
         kept = {n for n in model.order if isinstance(n, Repeat) and n not in hiding}
         model = with_loops_unrolled(model, hiding.__contains__)

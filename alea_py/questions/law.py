@@ -7,7 +7,8 @@ from typing import TypeAlias
 import numpy as np
 from attrs import frozen
 
-from alea_py.arrays import Array, Floats, Ints
+from alea_py.arrays import Array, Flags, Floats, Ints
+from alea_py.core.jit import kernel, part_of_kernel
 from alea_py.errors import LimitError, NotExactError, UsageError
 from alea_py.exact.bounds import bounds
 from alea_py.exact.solver import Solver
@@ -23,19 +24,22 @@ from alea_py.quadrature.integrator import Integrator
 from alea_py.quadrature.quantiles import quantiles
 from alea_py.questions.question import Question, Result
 from alea_py.runtime.reducers import Summariser
-from alea_py.runtime.sample import KeepDraws, Sample, at, ranks
+from alea_py.runtime.sample import KeepDraws, Sample
 from alea_py.runtime.tally import CountInCells, Tally, count_values
 from alea_py.values import operations as ops
 from alea_py.values.arithmetic import is_float
 from alea_py.values.columns import check_numbers, from_values, is_numeric, is_real, to_floats
 
 Measure: TypeAlias = Callable[[Law, Array], Array | float]
+_Estimates: TypeAlias = tuple[Floats, Floats, Flags]  # with their errors, and which are trusted
 
 _CHANCES: dict[str, Measure] = {
     "pmf": lambda law, x: law.density(x),
     "cdf": lambda law, x: law.cdf(x),
     "sf": lambda law, x: law.sf(x),
 }
+_SURE_ERRORS = 3.1  # between a share and 0 or 1, which takes about ten hits
+_EQUAL_WEIGHTS = np.empty((0, 0))
 _NO_PMF = "a continuous variable has no pmf: use X.pdf(x), or prob(X < x)"
 _CONTINUOUS = (
     "this variable has too many values for a table, and may be continuous. "
@@ -88,17 +92,51 @@ def _is_continuous(solver: Solver, node: Node) -> bool:
     return law is not None and law.continuous
 
 
-def _proportion(
-    weights: Floats, squares: Floats, tally: Tally, other_squares: Floats | None = None
-) -> tuple[Floats, Floats]:
-    """Shares of a tally and their standard errors, from the sums over their hits and misses."""
-    total, total_square = tally.sums.weights.sum(), tally.sums.squares.sum()
-    p = np.minimum(weights / total, 1.0)
-    if other_squares is None:
-        other_squares = np.maximum(total_square - squares, 0)
-    spread = squares * (1 - p) ** 2 + other_squares * p * p
-    # With no hit or no miss, the error is that of one draw.
-    return p, np.where((p > 0) & (p < 1), np.sqrt(spread) / total, total_square / total**2)
+@kernel
+def _shares(weights: Floats, squares: Floats, starts: Ints, ends: Ints) -> _Estimates:
+    """The share of the weight in each run of values.
+
+    A run is one value or reaches an end. Nothing is subtracted, so tiny shares keep their digits.
+    """
+    size = len(weights)
+    below, above = np.zeros((size + 1, 2)), np.zeros((size + 1, 2))
+    for i in range(size):
+        j = size - 1 - i
+        below[i + 1, 0], below[i + 1, 1] = below[i, 0] + weights[i], below[i, 1] + squares[i]
+        above[j, 0], above[j, 1] = above[j + 1, 0] + weights[j], above[j + 1, 1] + squares[j]
+    shares, errors = np.empty(len(starts)), np.empty(len(starts))
+    is_trusted = np.empty(len(starts), np.bool_)
+    for run in range(len(starts)):
+        start, end = starts[run], ends[run]
+        hits = hit_squares = 0.0
+        if start == 0:
+            hits, hit_squares = below[end, 0], below[end, 1]
+        elif end == size:
+            hits, hit_squares = above[start, 0], above[start, 1]
+        elif end > start:
+            hits, hit_squares = weights[start], squares[start]
+        total = hits + (below[start, 0] + above[end, 0])
+        p = hits / total
+        spread = hit_squares * (1 - p) ** 2 + (below[start, 1] + above[end, 1]) * p * p
+        # With no hit or no miss, the error is that of one draw.
+        errors[run] = math.sqrt(spread) / total if 0 < p < 1 else below[size, 1] / total**2
+        shares[run], is_trusted[run] = p, min(p, 1 - p) >= _SURE_ERRORS * errors[run]
+    return shares, errors, is_trusted
+
+
+def _runs(name: str, keys: Array, points: Array) -> tuple[Ints, Ints]:
+    """For each point, the start and the end of the keys that count as hits."""
+    if name == "pmf" and not (is_numeric(keys) and is_numeric(points)):
+        places = {key: place for place, key in enumerate(keys.tolist())}
+        starts = np.array([places.get(point, len(keys)) for point in points.tolist()], np.int64)
+        return starts, np.minimum(starts + 1, len(keys))
+    cuts = keys.searchsorted(points, "right")
+    if name == "pmf":  # the last cell holds the rest, and is at infinity as a point may be
+        starts = keys.searchsorted(points)
+        return starts, np.minimum(starts + 1, cuts)
+    if name == "cdf":
+        return np.zeros(len(cuts), np.int64), cuts
+    return cuts, np.full(len(cuts), len(keys))
 
 
 @frozen(eq=False)
@@ -127,17 +165,9 @@ class Chances(Question[Tally]):
         return CountInCells(self.name, self.points, matching=self.name == "pmf")
 
     def estimate(self, summary: Tally, independent: bool) -> Result:
-        def over(name: str, sums: Floats) -> Floats:
-            shares = _CHANCES[name](FiniteLaw(summary.values, sums), self.points)
-            return np.asarray(shares * sums.sum())
-
-        _, weights, squares = summary.sums
-        opposite = {"cdf": "sf", "sf": "cdf"}.get(self.name)
-        misses = over(opposite, squares) if opposite and weights is not squares else None
-        hits = over(self.name, weights)
-        hit_squares = hits if weights is squares else over(self.name, squares)
-        p, stderr = _proportion(hits, hit_squares, summary, misses)
-        return Result(p, stderr, probability=True, trusted=np.minimum(p, 1 - p) >= 3.1 * stderr)
+        keys, weights, squares = summary.distinct()
+        p, stderr, is_trusted = _shares(weights, squares, *_runs(self.name, keys, self.points))
+        return Result(p, stderr, probability=True, trusted=is_trusted)
 
     def events(self, node: Node) -> list[Node]:
         test = ops.EQUAL if self.name == "pmf" else ops.GREATER
@@ -160,6 +190,41 @@ class Density(Question[Tally]):
 
     def integrated(self, integrator: Integrator, nodes: Sequence[Node]) -> Result:
         return Result(*integrator.function(nodes[0], "pdf", _real(self.points)))
+
+
+@part_of_kernel()
+def _rank(below: Floats, row: int, count: int, level: float) -> int:
+    if below.size:
+        return min(int(np.searchsorted(below[row], level * below[row, -1])), count - 1)
+    return min(max(math.ceil(level * count) - 1, 0), count - 1)
+
+
+@kernel
+def _quantiles(
+    values: Floats, below: Floats, squares: Floats, squares_above: Floats, levels: Floats
+) -> _Estimates:
+    """Of each sorted row, with errors from the quantiles two standard errors of rank away."""
+    rows, count = values.shape
+    found, errors = np.empty((rows, len(levels))), np.empty((rows, len(levels)))
+    is_trusted = np.empty((rows, len(levels)), np.bool_)
+    for row in range(rows):
+        for place, q in enumerate(levels):
+            middle = _rank(below, row, count, q)
+            reach = 2 * math.sqrt(q * (1 - q) / count)
+            if below.size:  # the draw at the quantile may lie on either side of the true one
+                spread = squares[row, middle] * (1 - q) ** 2 + squares_above[row, middle] * q * q
+                reach = 2 * math.sqrt(spread) / below[row, -1]
+            low = values[row, _rank(below, row, count, q - reach)]
+            high = values[row, _rank(below, row, count, q + reach)]
+            found[row, place] = value = values[row, middle]
+            if min(q, 1 - q) <= reach:
+                errors[row, place] = math.inf
+            elif value in (low, high):  # the error has to span the whole jump of a discrete law
+                errors[row, place] = (high - low) / 1.9
+            else:
+                errors[row, place] = (high - low) / 4
+            is_trusted[row, place] = min(q, 1 - q) > 1.5 * reach or q == 0 or q == 1
+    return found, errors, is_trusted
 
 
 @frozen(eq=False)
@@ -205,30 +270,11 @@ class Quantiles(Question[Sample]):
         return KeepDraws(self.levels)
 
     def estimate(self, summary: Sample, independent: bool) -> Result:
-        """Sample quantiles, with errors from the quantiles two standard errors of rank away."""
         values, running = summary.in_order()
-        count = values.shape[1]
-        q = np.tile(self.levels, (len(values), 1))
-
-        def rank(level: Floats) -> Ints:
-            if running is not None:
-                return ranks(running.weights, level * running.weights[:, -1:])
-            return np.asarray(np.clip(np.ceil(level * count) - 1, 0, count - 1).astype(np.int64))
-
-        middle = rank(q)
-        if running is None:
-            reach = 2 * np.sqrt(q * (1 - q) / count)
-        else:
-            # The draw at the quantile may lie on either side of the true one.
-            below, above = at(running.squares, middle), at(running.squares_above, middle)
-            reach = 2 * np.sqrt(below * (1 - q) ** 2 + above * q * q) / running.weights[:, -1:]
-        low, value, high = (at(values, own) for own in (rank(q - reach), middle, rank(q + reach)))
-        with np.errstate(invalid="ignore"):
-            # Across the jump of a discrete law, the error has to span the whole jump.
-            jump = np.maximum(high - value, value - low)
-            stderr = np.where((value == low) | (value == high), jump / 1.9, (high - low) / 4)
-        stderr = np.where((q <= reach) | (1 - q <= reach), np.inf, stderr)
-        is_trusted = (np.minimum(q, 1 - q) > 1.5 * reach) | (q == 0) | (q == 1)
+        below = squares = above = _EQUAL_WEIGHTS
+        if running is not None:
+            below, squares, above = running.weights, running.squares, running.squares_above
+        value, stderr, is_trusted = _quantiles(values, below, squares, above, self.levels.copy())
         return Result(value, stderr, caveat="too few draws lie beyond it", trusted=is_trusted)
 
 
@@ -259,9 +305,10 @@ class Tabulation(Question[Tally]):
     def estimate(self, summary: Tally, independent: bool) -> Result:
         if _mostly_distinct(summary):
             raise UsageError(_CONTINUOUS)
-        keys, weights = FiniteLaw(summary.values, summary.sums.weights).distinct
-        _, squares = FiniteLaw(summary.values, summary.sums.squares).distinct
-        return Result(*_proportion(weights, squares, summary), probability=True, keys=keys)
+        keys, weights, squares = summary.distinct()
+        places = np.arange(len(keys))
+        p, stderr, _ = _shares(weights, squares, places, places + 1)
+        return Result(p, stderr, probability=True, keys=keys)
 
 
 class Entropy(Tabulation):

@@ -1,16 +1,17 @@
 """Questions about moments: means, variances, correlations and the like."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from decimal import Context, Decimal, localcontext
 from fractions import Fraction
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 from attrs import frozen
 
-from alea_py.arrays import Floats
+from alea_py.arrays import Floats, Numbers
 from alea_py.errors import NotExactError
 from alea_py.exact import arrays
 from alea_py.exact.moments import MomentSolver
@@ -21,11 +22,12 @@ from alea_py.laws.numbers import Number, as_decimal
 from alea_py.quadrature.integrator import Integrator
 from alea_py.quadrature.moments import IntegratedMoments
 from alea_py.questions.question import ALL_ALIKE, Question, Result
-from alea_py.runtime.moments import Moments, PowerSums
+from alea_py.runtime.moments import Entries, Moments, PowerSums
 
 MomentTable: TypeAlias = Sequence[Sequence[Number]]  # m[a][b] = E[X**a Y**b]
 
 _COMPLEX_STEP = 1e-100
+_ENOUGH_CARRIERS = 10  # draws that carry the variance
 
 
 def _precision(digits: int) -> AbstractContextManager[Context]:
@@ -147,32 +149,34 @@ class Statistic(Question[Moments]):
     @np.errstate(all="ignore")
     def estimate(self, summary: Moments, independent: bool) -> Result:
         n = summary.effective
-        ((centre, scale), (_, other_scale)), sums = summary.with_elements_last()
-        is_flat = (scale == 0) | ((other_scale == 0) & (self.arity == 2)) | (n <= 1)
-        if is_flat.all():
+        ((centre, scale), (_, other_scale)), sums = summary.entries()
+        is_flat = (scale == 0) | (other_scale == 0) if self.arity == 2 else scale == 0
+        flat_count = np.count_nonzero(is_flat)
+        if flat_count == len(summary.sums) or n <= 1:
             return self._without_spread(centre, n)
-        m = sums[0] / sums[0, 0, 0]
-        value = np.asarray(self.formula(list(m)))[()]
-        variance = self._delta_variance(m, sums)
+        total = sums[0][0][0]
+        m = [[own / total for own in row] for row in sums[0][: self.order + 1]]
+        value = cast(Numbers, self.formula(m))
+        variance = self._delta_variance(m, sums[-1]) / total**2
         bessel = n / (n - 1)
         if self.order > 1:
             # The next term of the expansion, which is all there is for a fair coin.
-            variance += (2 if self.degrees[0] else 8) * (value / n) ** 2
+            variance += (2 if self.degrees[0] else 8) * np.square(value / n)
             if independent:
-                value *= bessel ** (sum(self.degrees) / 2)
-        unit = scale ** self.degrees[0] * other_scale ** self.degrees[1]
+                value = value * bessel ** (sum(self.degrees) / 2)
+        unit = math.prod([scale] * self.degrees[0] + [other_scale] * self.degrees[1])
         value = value * unit + (centre if self.order == 1 else 0)
-        stderr = np.sqrt(variance * bessel) * unit
-        carriers = sums[0, 2, 0] ** 2 / sums[-1, 4, 0]  # about how many draws carry the variance
-        result = Result(value, stderr, self.probability, trusted=carriers >= 10)
-        if not is_flat.any():
-            return result
+        stderr = (variance * bessel) ** 0.5 * unit
+        is_trusted = sums[0][2][0] ** 2 > _ENOUGH_CARRIERS * sums[-1][4][0]
+        if not flat_count:
+            return Result(value, stderr, self.probability, "", is_trusted)
         flat = self._without_spread(centre, n)
         value = np.where(is_flat, np.asarray(flat.value), value)
         stderr = np.where(is_flat, flat.stderr, stderr)
-        return flat._replace(value=value, stderr=stderr, trusted=result.trusted & ~is_flat)
+        is_trusted = np.where(is_flat, False, is_trusted)
+        return flat._replace(value=value, stderr=stderr, trusted=is_trusted)
 
-    def _without_spread(self, centre: Floats, n: float) -> Result:
+    def _without_spread(self, centre: Numbers, n: float) -> Result:
         ones = np.ones_like(centre)[()]
         if self.probability:
             return Result(centre, ones / n, probability=True, trusted=False)
@@ -181,19 +185,23 @@ class Statistic(Question[Moments]):
             value = ones * (0.0 if self.degrees[0] else math.nan)
         return Result(value, ones * math.inf, caveat=ALL_ALIKE, trusted=False)
 
-    def _delta_variance(self, m: Floats, sums: Floats) -> Floats:
-        """The variance of the formula's linear part, whose gradient comes from complex steps."""
-        powers = [(a, b) for b in range(m.shape[1]) for a in range(self.order + 1 - b)]
-        gradient = np.zeros((len(powers), *m.shape[2:]))
-        for place, power in enumerate(powers[1:], 1):
-            nudged = m.astype(complex)
-            nudged[power] += _COMPLEX_STEP * 1j
-            gradient[place] = np.asarray(self.formula(list(nudged))).imag / _COMPLEX_STEP
-        a, b = np.array(powers).T
-        gradient[0] = -(gradient * m[a, b]).sum(0)  # the sum of the weights varies too
-        products = sums[-1][a[:, None] + a, b[:, None] + b]
-        spread: Floats = np.fmax(0, (gradient[:, None] * products * gradient).sum((0, 1)))
-        return np.asarray(spread / sums[0, 0, 0] ** 2)
+    def _delta_variance(self, m: Entries, squares: Entries) -> Numbers:
+        """The sum of squares of the formula's linear part, whose slopes come from complex steps."""
+        if self.order == 1:
+            mean = m[1][0]
+            spread = squares[2][0] - mean * (2 * squares[1][0] - mean * squares[0][0])
+            return cast(Numbers, abs(spread))  # rounding may leave it below 0
+        powers = [(a, b) for b in range(len(m[0])) for a in range(self.order + 1 - b)]
+        slopes: dict[tuple[int, int], Numbers] = {}
+        for a, b in powers[1:]:
+            nudged: list[list[Number]] = [list(row) for row in m]
+            nudged[a][b] = cast(Number, m[a][b] + _COMPLEX_STEP * 1j)
+            slopes[a, b] = cast(complex, self.formula(nudged)).imag / _COMPLEX_STEP
+        # The sum of the weights varies too.
+        slopes[0, 0] = -sum(slope * m[a][b] for (a, b), slope in slopes.items())
+        pairs = itertools.product(slopes.items(), repeat=2)
+        spread = sum(s * t * squares[a + c][b + d] for ((a, b), s), ((c, d), t) in pairs)
+        return np.asarray(np.fmax(0, spread))
 
     @property
     def tail_order(self) -> int:
@@ -202,15 +210,15 @@ class Statistic(Question[Moments]):
     def events(self, node: Node) -> list[Node]:
         return [node] if self.probability else []
 
-    @np.errstate(all="ignore")
     def tail_index_needed(self, summary: Moments) -> Floats | None:
         if not self.tail_order:
             return None
-        sums = summary.with_elements_last()[1][0]
-        x, y = sums[:, 0], sums[0] if self.arity == 2 else sums[:, 0]
-        kurtosis = np.fmax(x[4] * x[0] / x[2] ** 2, y[4] * y[0] / y[2] ** 2)
-        is_suspect = kurtosis > max(10, math.sqrt(summary.effective) / 4 if self.order == 1 else 0)
-        if not is_suspect.any():
+        sums = summary.entries()[1][0]
+        kurtosis = max(10, math.sqrt(summary.effective) / 4 if self.order == 1 else 0)
+        is_suspect = sums[4][0] * sums[0][0] > kurtosis * sums[2][0] ** 2
+        if self.arity == 2:
+            is_suspect |= sums[0][4] * sums[0][0] > kurtosis * sums[0][2] ** 2
+        if not np.count_nonzero(is_suspect):
             return None
         # With a tail index near 2·order the bar is only somewhat short; well below, it is void.
         needed = 2 * self.power if self.order == 1 or self.arity == 2 else 1.5 * self.order

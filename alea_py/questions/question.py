@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
+
 from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.errors import NotExactError
 from alea_py.exact.solver import Solver
@@ -24,6 +26,12 @@ class Result(NamedTuple):
     caveat: str = ""  # why the standard error is infinite, if it is
     trusted: bool | Flags = True  # enough draws stand behind the standard error
     keys: Array | None = None  # for a table, its values
+
+    def voided(self, where: bool | Flags, caveat: str) -> "Result":
+        """With no error bar where the flags say, if that changes anything."""
+        if not np.any(where & np.isfinite(self.stderr)):
+            return self
+        return self._replace(stderr=np.where(where, np.inf, self.stderr)[()], caveat=caveat)
 
 
 class Question(Generic[S]):
@@ -78,3 +86,7 @@ class Ask(NamedTuple):
 
     question: Question[Any]
     places: tuple[int, ...]
+
+
+def tail_order(asks: Sequence[Ask]) -> int:
+    return max([ask.question.tail_order for ask in asks])

@@ -77,22 +77,24 @@ def _from_history(part: Model, budget: Budget) -> dict[Node, Node]:
 
 def _exactly(group: list[Node], wide: list[Node], narrow: list[Node]) -> dict[Node, Node] | None:
     """Sources to stand for the nodes under a group of evidence, if their law is affordable."""
-    order = walk([*wide, *group])
-    if not any(map(is_continuous, order)):
-        for find, nodes in ((_from_table, wide), (_from_history, narrow)):
-            with suppress(NotExactError):
-                return find(Model(nodes, group), Budget(QUICK_BUDGET + allowance(order)))
+    steps = QUICK_BUDGET + allowance(walk([*wide, *group]))
+    for find, nodes in ((_from_table, wide), (_from_history, narrow)):
+        with suppress(NotExactError):
+            return find(Model(nodes, group), Budget(steps))
     return None
 
 
 def _by_tables(model: Model) -> Model:
     groups = components(model.evidence)
+    are_discrete = [not any(map(is_continuous, walk(group))) for group in groups]
+    if len(groups) == 1 and not are_discrete[0]:
+        return model
     wide = _frontiers(model.roots, groups, grow=True)
     narrow = _frontiers(model.roots, groups, grow=False)
     left: list[Node] = []
     swaps: dict[Node, Node] = {}
-    for group, *frontiers in zip(groups, wide, narrow, strict=True):
-        found = _exactly(group, *frontiers)
+    for is_discrete, group, *frontiers in zip(are_discrete, groups, wide, narrow, strict=True):
+        found = _exactly(group, *frontiers) if is_discrete else None
         if found is None:
             left += group
         else:

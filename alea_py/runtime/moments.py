@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from alea_py.arrays import Floats
+from alea_py.arrays import Floats, Numbers
 from alea_py.core.jit import kernel, part_of_kernel
 from alea_py.errors import UndefinedError
-from alea_py.runtime.weights import Weights, effective_size
+from alea_py.runtime.weights import Weights, common_scale, effective_size
 from alea_py.values.arithmetic import is_float
 from alea_py.values.columns import (
     EXACT_IN_FLOAT,
@@ -26,6 +26,8 @@ from alea_py.values.columns import (
 INFINITE = "the model gives infinite or overflowing values, which have no moments"
 _NOTHING = np.empty(0)
 _TILE = 512
+_NEGLIGIBLE = math.exp(-300)  # a factor of the weights whose square would soon underflow
+Entries: TypeAlias = Sequence[Sequence[Numbers]]
 
 
 @part_of_kernel(fastmath={"reassoc"})
@@ -80,9 +82,13 @@ def _power_sums(x: Floats, y: Floats, w: Floats, frame: Floats, sums: Floats) ->
 
 
 @partial(kernel, fastmath={"reassoc"})
-def _power_sums_of_each(xs: Floats, y: Floats, w: Floats, frames: Floats, sums: Floats) -> None:
+def _power_sums_of_each(xs: Floats, y: Floats, w: Floats, frames: Floats, sums: Floats) -> bool:
+    """False if a value is infinite."""
     for element in range(len(xs)):
         _power_sums(xs[element], y, w, frames[element], sums[element])
+        if not (frames[element, 0, 1] < math.inf and frames[element, 1, 1] < math.inf):
+            return False
+    return True
 
 
 @part_of_kernel()
@@ -137,6 +143,12 @@ def _shifted(frames: Floats, sums: Floats, offsets: Floats) -> tuple[Floats, Flo
     return shifted, moved
 
 
+def as_rows(column: Column) -> Floats:
+    """A row for each element of a vector, or the one row of a scalar."""
+    flat, length = (column.flat, column.length) if isinstance(column, Vector) else (column, 1)
+    return to_floats(flat, "a moment").reshape(length, len(column))
+
+
 class Moments(NamedTuple):
     """The first axis of each array runs over the elements of a vector. A scalar has one."""
 
@@ -146,11 +158,11 @@ class Moments(NamedTuple):
     sums: Floats  # of powers in that frame; with weights, a second layer has them squared
 
     def merge(self, other: "Moments") -> "Moments":
-        draws, top = self.draws + other.draws, max(self.log_scale, other.log_scale)
-        if min(self.log_scale, other.log_scale) < top - 300 or top == -np.inf:
+        draws = self.draws + other.draws
+        top, *factors = common_scale(self.log_scale, other.log_scale)
+        if min(factors) < _NEGLIGIBLE or top == -np.inf:
             return (self if self.log_scale == top else other)._replace(draws=draws)
-        factors = [math.exp(part.log_scale - top) for part in (self, other)]
-        a, b = factors[0] * self.sums[0, 0, 0, 0], factors[1] * other.sums[0, 0, 0, 0]
+        a, b = factors[0] * self.sums.item(0), factors[1] * other.sums.item(0)
         frames = _common_frames(self.frames, other.frames, b / (a + b))
         sums = np.zeros(self.sums.shape)
         for part, factor in zip((self, other), factors, strict=True):
@@ -159,13 +171,14 @@ class Moments(NamedTuple):
 
     @property
     def effective(self) -> float:
-        return effective_size(self.sums[0, 0, 0, 0], self.sums[0, -1, 0, 0])
+        return effective_size(self.sums.item(0), self.sums.item(0, -1, 0, 0))
 
-    def with_elements_last(self) -> tuple[Floats, Floats]:
-        """The frames and the sums. Those of a scalar lose that axis."""
+    def entries(self) -> tuple[Entries, list[Entries]]:
+        """The frames and the sums. An entry is a float, or for a vector an array of them."""
         if len(self.sums) == 1:
-            return self.frames[0], self.sums[0]
-        return np.moveaxis(self.frames, 0, -1), np.moveaxis(self.sums, 0, -1)
+            return self.frames.tolist()[0], self.sums.tolist()[0]
+        frames, sums = np.moveaxis(self.frames, 0, -1), np.moveaxis(self.sums, 0, -1)
+        return list(frames), list(sums)
 
 
 class PowerSums(NamedTuple):
@@ -178,6 +191,8 @@ class PowerSums(NamedTuple):
 
     def __call__(self, columns: Sequence[Column], weights: Weights) -> Moments:
         first = columns[0]
+        if len(columns) == 1 and type(first) is np.ndarray and is_float(first):
+            return self._of_rows(np.ascontiguousarray(first, float)[None], None, weights)
         if not self.of_elements or not isinstance(first, Vector):
             return self._of_scalars(columns, weights)
         flat = first.flat
@@ -207,8 +222,7 @@ class PowerSums(NamedTuple):
         frames = np.zeros((len(xs), 2, 2))
         powers = self.order + 1
         sums = np.zeros((len(xs), 1 + weights.weighted, powers, 1 if y is None else powers))
-        if xs.size:
-            _power_sums_of_each(xs, _NOTHING if y is None else y, weights.shares, frames, sums)
-        if not frames[..., 1].max() < np.inf:
+        others = _NOTHING if y is None else y
+        if xs.size and not _power_sums_of_each(xs, others, weights.shares, frames, sums):
             raise UndefinedError(INFINITE)
         return Moments(weights.draws, weights.log_scale, frames, sums)

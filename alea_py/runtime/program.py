@@ -1,7 +1,6 @@
 """A whole model, ready to draw in blocks of a size that suits it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 
 from alea_py.core.allocator import keep_freed_memory
@@ -19,7 +18,6 @@ from alea_py.values.arithmetic import float_errors
 from alea_py.values.columns import Column, concatenate, promoted, settled, window
 
 _PILOT, _WORTH_A_PILOT = 256, 1024
-_MOST_AHEAD = 2**16
 _MOST_COST = 2**35
 _CHUNK_ELEMENTS = 2**22
 _TOO_DEEP = "callbacks or scopes are nested too deeply; use loop instead"
@@ -116,11 +114,3 @@ class Program:
         if isinstance(self.law, FiniteLaw):  # a look-up needs no blocks
             return self.law.draw(Stream(lanes, 0))
         return self.columns(lanes)[0]
-
-    def draws_ahead(self, lanes: Lanes, wanted: int) -> Column:
-        """As `draws`, and on to as many as `wanted` if those can be made."""
-        size = min(wanted, _MOST_AHEAD // self.load.width)
-        if size > lanes.size:
-            with suppress(Exception):  # the fault may lie in a draw that was not asked for
-                return self.draws(Lanes(lanes.key, lanes.start, size))
-        return self.draws(lanes)

@@ -10,10 +10,11 @@ from alea_py.arrays import Floats, Ints
 from alea_py.errors import UndefinedError
 from alea_py.runtime.moments import INFINITE
 from alea_py.runtime.sample import fine_marks
-from alea_py.runtime.weights import Weights, effective_size
+from alea_py.runtime.weights import Weights, common_scale, effective_size
 from alea_py.values.columns import Column, to_floats
 
 _MOST_CELLS = 2**14
+_POWERS = np.array([[0], [1], [2], [2]])  # of the weights, in each row of a table
 
 
 class Cells(NamedTuple):
@@ -27,12 +28,8 @@ class Cells(NamedTuple):
     table: Floats  # in the order of the means
 
     def merge(self, other: "Cells") -> "Cells":
-        top = max(self.log_scale, other.log_scale)
-        tables = []
-        for part in (self, other):
-            factor = 1.0 if part.log_scale == top else math.exp(part.log_scale - top)
-            tables.append(part.table * factor ** np.array([[0], [1], [2], [2]]))
-        table = np.hstack(tables)
+        top, a, b = common_scale(self.log_scale, other.log_scale)
+        table = np.hstack([self.table * a**_POWERS, other.table * b**_POWERS])
         table = table.take(table[0].argsort(kind="stable"), 1)
         table = table.compress(table[1] > 0, 1)
         return Cells(self.draws + other.draws, self.levels, top, table).bounded()

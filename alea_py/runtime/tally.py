@@ -1,6 +1,5 @@
 """Mergeable weighted counts of values."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,7 +7,8 @@ import numpy as np
 
 from alea_py.arrays import Array, Floats
 from alea_py.errors import LimitError
-from alea_py.runtime.weights import Weights, effective_size
+from alea_py.laws.finite import FiniteLaw
+from alea_py.runtime.weights import Weights, common_scale, effective_size
 from alea_py.values.columns import (
     EXACT_IN_FLOAT,
     Column,
@@ -21,6 +21,8 @@ from alea_py.values.columns import (
 from alea_py.values.grouping import group, total_by
 
 MAX_VALUES = 2**21
+_FEW_POINTS, _FEW_DRAWS = 32, 256  # a pass for each point beats a search, if the draws are many
+_THE_REST = np.array([np.inf])
 
 
 def _end_to_end(a: Floats, b: Floats) -> Floats:
@@ -44,8 +46,7 @@ class WeightSums(NamedTuple):
         return cls(weights.log_scale, shares, shares * shares if weights.weighted else shares)
 
     def followed_by(self, other: "WeightSums") -> "WeightSums":
-        top = max(self.log_scale, other.log_scale)
-        a, b = (1.0 if s.log_scale == top else math.exp(s.log_scale - top) for s in (self, other))
+        top, a, b = common_scale(self.log_scale, other.log_scale)
         weights = _end_to_end(self.weights * a, other.weights * b)
         squares = _end_to_end(self.squares * a**2, other.squares * b**2)
         return WeightSums(top, weights, squares)
@@ -60,6 +61,7 @@ class Tally(NamedTuple):
     draws: int
     values: Column
     sums: WeightSums
+    in_cells: bool = False  # the values are those of a `CountInCells`, in order
 
     def grouped(self) -> "Tally":
         codes, first = group([self.values], len(self.values))
@@ -73,12 +75,22 @@ class Tally(NamedTuple):
         return Tally(self.draws, pick(self.values, first), sums)
 
     def merge(self, other: "Tally") -> "Tally":
-        values = concatenate([self.values, other.values])
-        return Tally(self.draws + other.draws, values, self.sums.followed_by(other.sums)).grouped()
+        draws, sums = self.draws + other.draws, self.sums.followed_by(other.sums)
+        if not (self.in_cells and other.in_cells):
+            return Tally(draws, concatenate([self.values, other.values]), sums).grouped()
+        weights, squares = (own.reshape(2, -1).sum(0) for own in sums[1:])
+        return Tally(draws, self.values, WeightSums(sums.log_scale, weights, squares), True)
+
+    def distinct(self) -> tuple[Array, Floats, Floats]:
+        """The values that Python tells apart, in order if they have one, and their two sums."""
+        if self.in_cells:
+            return np.asarray(self.values), self.sums.weights, self.sums.squares
+        keys, weights = FiniteLaw(self.values, self.sums.weights).distinct
+        return keys, weights, FiniteLaw(self.values, self.sums.squares).distinct[1]
 
     @property
     def effective(self) -> float:
-        return self.sums.effective
+        return self.draws if self.sums.weights is self.sums.squares else self.sums.effective
 
 
 def count_values(columns: Sequence[Column], weights: Weights) -> Tally:
@@ -100,17 +112,19 @@ class CountInCells(NamedTuple):
         if self.matching and not (is_numeric(columns[0]) and is_numeric(self.points)):
             return count_values(columns, weights)
         values = check_numbers(columns[0], self.purpose)
-        points = np.unique(self.points)
+        points = np.unique(self.points) if len(self.points) > 1 else self.points
         is_large = points.dtype.kind == "i" and magnitude(points) > EXACT_IN_FLOAT
-        grid = np.append(points.astype(object) if is_large else points, np.inf)
-        cells: Array = np.zeros(len(values), np.uint8)
-        if len(grid) > 32:
-            cells = grid.searchsorted(values)
+        grid = np.concatenate([points.astype(object) if is_large else points, _THE_REST])
+        if len(values) < _FEW_DRAWS or len(grid) > _FEW_POINTS:
+            cells: Array = grid.searchsorted(values)
         else:
+            cells = np.zeros(len(values), np.uint8)
             for point in grid[:-1]:
                 cells += (values > point).view(np.uint8)
         if self.matching:
             cells = np.where(grid.take(cells) == values, cells, len(grid) - 1)
-        parts = (weights.shares, weights.shares**2) if weights.weighted else (None,)
-        sums = [np.bincount(cells, part, len(grid)).astype(float) for part in parts]
-        return Tally(weights.draws, grid, WeightSums(weights.log_scale, sums[0], sums[-1]))
+        shares = weights.shares if weights.weighted else None
+        sums = squares = np.bincount(cells, shares, len(grid)).astype(float)
+        if shares is not None:
+            squares = np.bincount(cells, shares * shares, len(grid)).astype(float)
+        return Tally(weights.draws, grid, WeightSums(weights.log_scale, sums, squares), True)

@@ -16,6 +16,13 @@ def effective_size(total: float, total_of_squares: float) -> float:
     return float(total * total / total_of_squares) if total else 0.0
 
 
+def common_scale(first: float, second: float) -> tuple[float, float, float]:
+    """The greater of two log scales, and the factor that takes the weights of each to it."""
+    top = max(first, second)
+    a, b = (1.0 if own == top else math.exp(own - top) for own in (first, second))
+    return top, a, b
+
+
 def effective_count(weights: Floats) -> float:
     return effective_size(float(weights.sum()), float(np.square(weights).sum()))
 
