@@ -9,6 +9,8 @@ from checks import assert_exact_and_sampled, die, near
 from scipy import stats
 
 from alea_py import *
+from alea_py.errors import ParameterError
+from alea_py.laws.continuous import ContinuousLaw
 
 # A family with its last parameter open, SciPy's law for it, two values of it, and a range.
 CASES = {
@@ -77,6 +79,25 @@ def test_a_mixture_is_renormalised_as_a_whole():
     means = [stats.truncnorm.mean(2, np.inf), 3 + stats.truncnorm.mean(-1, np.inf)]
     mean = Choice([Normal(0, 1), Normal(3, 1)]).truncate(2).mean(1)
     assert near(mean, np.average(means, weights=masses))
+
+
+def test_the_components_of_a_fixed_mixture_are_weighed_once_for_all_draws(monkeypatch):
+    sizes, log_chance = [], ContinuousLaw.log_chance
+
+    def counted(law, low, high):
+        sizes.append(len(low))
+        return log_chance(law, low, high)
+
+    monkeypatch.setattr(ContinuousLaw, "log_chance", counted)
+    draws = take(1, Choice([Normal(k, 1) for k in range(200)]).truncate(0, 1), 5000)
+    assert sum(sizes) < 20_000
+    below = np.diff(stats.norm.cdf([[0], [0.5], [1]], np.arange(200)).sum(1))
+    assert stats.binomtest(int((draws < 0.5).sum()), 5000, below[0] / below.sum()).pvalue > 1e-6
+
+
+def test_a_mixture_with_no_mass_in_the_range_raises():
+    with pytest.raises(ParameterError, match="no mass"):
+        take(1, Choice([Uniform(0, 1), Uniform(2, 3)]).truncate(1.2, 1.8), 100)
 
 
 def test_a_truncated_density_is_observed_with_its_normaliser():

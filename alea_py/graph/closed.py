@@ -161,7 +161,7 @@ def _of_operation(node: Op, depth: int) -> Law | None:
 
 
 def is_plainly_discrete(node: Node) -> bool:
-    """An expression that has only such nodes has no closed form."""
+    """A model of only such nodes has no closed form, and no conjugate prior."""
     if type(node) is Source:
         return node.form == SCALAR and not node.family.has_density
     return not node.random

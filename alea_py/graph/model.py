@@ -64,15 +64,15 @@ class Model:
 
     def with_nodes(self, nodes: Sequence[Node]) -> "Model":
         """The model with these in place of `nodes`."""
-        count = len(self.roots)
-        return Model(nodes[:count], nodes[count:], self.inputs)
+        count, is_same = len(self.roots), tuple(nodes) == self.nodes
+        return self if is_same else Model(nodes[:count], nodes[count:], self.inputs)
 
     def read_counts(self) -> Counter[Node]:
         """How often each node is an input, a root or an item of evidence."""
         return Counter([*self.nodes, *(parent for node in self.order for parent in node.inputs)])
 
     def with_evidence(self, evidence: Sequence[Node]) -> "Model":
-        return Model(self.roots, evidence, self.inputs)
+        return self.with_nodes([*self.roots, *evidence])
 
     def swapped(self, swaps: Mapping[Node, Node]) -> "Model":
         return self.with_nodes(substitute(self.nodes, swaps)) if swaps else self

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, islice
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from alea_py.arrays import Array, Floats, Ints, Numbers
 from alea_py.core.lanes import Stream
 from alea_py.core.likelihoods import gaussian_mixture_logs
 from alea_py.core.uniform import UNIT
+from alea_py.errors import EvidenceError
 from alea_py.laws.finite import FiniteLaw
-from alea_py.laws.law import Draws, Law, LawFamily, Masses, common_denominator
+from alea_py.laws.law import Draws, Law, LawFamily, Masses, common_denominator, sum_down
 from alea_py.laws.numbers import as_fraction
 from alea_py.laws.parametric import Parametric
 from alea_py.values.columns import (
@@ -28,6 +29,7 @@ from alea_py.values.columns import (
     to_floats,
 )
 from alea_py.values.decimals import denominator_of
+from alea_py.values.grouping import split
 from alea_py.values.operation import apply
 from alea_py.values.operations import EQUAL
 
@@ -89,7 +91,8 @@ def _log_sum(terms: Sequence[Numbers]) -> Floats:
     """ln Σ exp(term)."""
     stacked = np.array(np.broadcast_arrays(*map(np.atleast_1d, terms)))
     top = np.nan_to_num(stacked.max(0), neginf=0, posinf=np.inf)
-    return np.asarray(top + np.log(np.exp(stacked - top).sum(0)))
+    shares = np.exp(stacked - top)
+    return np.asarray(top + np.log(sum_down(shares) if shares.ndim == 2 else shares.sum(0)))
 
 
 class _Mixed(LawFamily):
@@ -123,12 +126,15 @@ class MixtureLaw(_Mixed, Law):
         super().__init__(list(components.values()))
         self.selector = selector
         self.components = components
+        self._fixed = all(law.fixed for law in (selector, *components.values()))
 
     @property
     def fixed(self) -> bool:
-        return all(law.fixed for law in (self.selector, *self.components.values()))
+        return self._fixed
 
     def at(self, rows: Ints) -> "MixtureLaw":
+        if self.fixed:
+            return self
         components = {key: law.at(rows) for key, law in self.components.items()}
         return MixtureLaw(self.selector.at(rows), components)
 
@@ -137,27 +143,29 @@ class MixtureLaw(_Mixed, Law):
         with np.errstate(divide="ignore"):
             return [self.selector.log_mass_at(key) for key in self.components]
 
-    def _choose(self, log_weights: Sequence[Floats], u: Floats) -> list[tuple[Law, Ints, Floats]]:
-        """Each component, its rows, and a uniform for each from what is left of u."""
+    def _choose(self, log_weights: Sequence[Floats], u: Floats) -> tuple[list[Ints], Floats]:
+        """The rows of each component, and for each row a uniform from what is left of u."""
         total = _log_sum(log_weights)
-        shares = np.array([np.broadcast_to(np.exp(w - total), u.shape) for w in log_weights])
-        ends = shares.cumsum(0)
+        if (total == -np.inf).any():
+            raise EvidenceError("the condition is impossible: no component has mass in its range")
+        shares = np.array([np.exp(weight - total) for weight in log_weights])
+        ends = np.array(list(accumulate(shares)))  # `cumsum` is slow across rows
         level = u * ends[-1]
-        chosen = (level > ends[:-1]).sum(0)
-        parts = []
-        for place, law in enumerate(self.components.values()):
-            rows = np.flatnonzero(chosen == place)
-            rest = 1 - (ends[place, rows] - level[rows]) / shares[place, rows]
-            parts.append((law, rows, rest.clip(2.0**-53, 1 - 2.0**-53)))
-        return parts
+        if len(total) == 1:
+            chosen = cells = ends[:-1, 0].searchsorted(level)
+        else:
+            chosen = (level > ends[:-1]).sum(0)
+            cells = chosen * len(u) + np.arange(len(u))
+        rest = 1 - (ends.take(cells) - level) / shares.take(cells)
+        return split(chosen, len(shares)), rest.clip(2.0**-53, 1 - 2.0**-53)
 
     def draw(self, draws: Draws) -> Column:
         if not isinstance(draws, Stream):
             self.unknown("sampler for this device")
-        chosen = self._choose(self._log_weights, draws(UNIT))
+        chosen, _ = self._choose(self._log_weights, draws(UNIT))
         parts = [
             (rows, law.at(rows).draw(draws.inner(place, rows)))
-            for place, (law, rows, _) in enumerate(chosen)
+            for place, (law, rows) in enumerate(zip(self.components.values(), chosen, strict=True))
             if len(rows)
         ]
         return assemble(parts, draws.lanes.size)
@@ -170,9 +178,12 @@ class MixtureLaw(_Mixed, Law):
         return _log_sum(self._log_chances(low, high))
 
     def point_within(self, low: Floats, high: Floats, u: Floats) -> Column:
+        is_alike = self.fixed and (low == low[:1]).all() and (high == high[:1]).all()
+        distinct = slice(1 if is_alike else None)
+        chosen, rest = self._choose(self._log_chances(low[distinct], high[distinct]), u)
         parts = [
-            (rows, law.at(rows).point_within(low[rows], high[rows], rest))
-            for law, rows, rest in self._choose(self._log_chances(low, high), u)
+            (rows, law.at(rows).point_within(low[rows], high[rows], rest[rows]))
+            for law, rows in zip(self.components.values(), chosen, strict=True)
             if len(rows)
         ]
         return assemble(parts, len(u))

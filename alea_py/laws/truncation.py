@@ -1,6 +1,7 @@
 """What `truncate` makes: a law renormalised on a closed range, for each value of its parameters."""
 
 import math
+from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
@@ -13,6 +14,7 @@ from alea_py.laws.continuous import ContinuousLaw, TruncatedLaw
 from alea_py.laws.counting import CountLaw, CountWindow
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Derived, Draws, Law, Masses, at_rows
+from alea_py.laws.mixture import MixtureLaw
 from alea_py.laws.moments import RawMoments
 from alea_py.laws.numbers import Convert, as_decimal
 from alea_py.laws.rules import Rule
@@ -113,6 +115,9 @@ class Truncation(Derived, Law):
             if isinstance(self.base, ContinuousLaw):  # it gives NaN where it has no mass
                 if not np.isnan(points := self.base.point_within(low, high, u)).any():
                     return points
+            elif isinstance(self.base, MixtureLaw):  # a check would double its cost, and it raises
+                with suppress(EvidenceError):
+                    return self.base.point_within(low, high, u)
             elif np.all(self.base.log_chance(low, high) > -np.inf):
                 return self.base.point_within(low, high, u)
         raise _no_mass(f"for some values of its parameters, {self.base.name}")

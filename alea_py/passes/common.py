@@ -1,5 +1,6 @@
 """The passes that come before any method's own."""
 
+from alea_py.graph.closed import is_plainly_discrete
 from alea_py.graph.model import Model
 from alea_py.graph.scopes import Loop, with_unread_parts_dropped
 from alea_py.passes.components import with_components_merged
@@ -17,8 +18,9 @@ def with_plain_loops(model: Model) -> Model:
 
 
 def for_any_method(model: Model) -> Model:
+    may_have_updates = model.evidence and not all(map(is_plainly_discrete, model.order))
     model = weighted(with_plain_loops(model))
-    if model.evidence:
+    if may_have_updates:
         model = with_effects_integrated(gaussian_update(with_conjugates_updated(model)).model)
     return as_written(model)
 

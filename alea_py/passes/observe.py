@@ -1,6 +1,5 @@
 """Turning observations into log weights."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from alea_py.errors import EvidenceError
@@ -49,7 +48,7 @@ def _is_plain(node: Node) -> bool:
     return route is not None and not any(vanishing_factors(route))
 
 
-def _lowered(item: Observation, reads: Counter[Node], pins: dict[Node, Node]) -> list[Node] | None:
+def _lowered(item: Observation, model: Model, pins: dict[Node, Node]) -> list[Node] | None:
     """The items that stand for an observation, unless others have used up its noise.
 
     `pins` gains the nodes whose values it fixes.
@@ -58,6 +57,7 @@ def _lowered(item: Observation, reads: Counter[Node], pins: dict[Node, Node]) ->
         return [log_density(item.inputs[0], Const(0), item.data)]
     node, value = item.inputs
     if not _is_plain(node) and _is_solvable(node):
+        reads = model.prepared(Model.read_counts)
         return None if node in pins else scored_in_pieces(node, value, reads, pins)
     if not has_likelihood(node) and not route_to_noise(node):
         equal = elementwise(EQUAL, node, value)
@@ -79,14 +79,14 @@ def _in_order(model: Model, items: Sequence[Observation]) -> Model | None:
     """None if, taken in this order, they cannot each be solved for a noise of their own."""
     pins: dict[Node, Node] = {}
     lowered: dict[Node, list[Node]] = {}
-    reads = model.read_counts()
     for item in items:
-        if (parts := _lowered(item, reads, pins)) is None:
+        if (parts := _lowered(item, model, pins)) is None:
             return None
         lowered[item] = parts
     evidence = [part for item in model.evidence for part in lowered.get(item, [item])]
+    scored = model.with_evidence(evidence)
     try:
-        return model.with_evidence(evidence).swapped(pins)
+        return scored if pins.keys().isdisjoint(scored.order) else scored.swapped(pins)
     except KeyError:  # the solved values rest on each other in a circle
         return None
 
