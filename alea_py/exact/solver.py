@@ -57,7 +57,7 @@ class Solver:
         most_calls: float = math.inf,
         lowers: bool = True,
     ) -> None:
-        self._prepared = model.prepared(_lowered) if lowers else _Prepared(model)
+        self._prepared = model.prepared(_lowered if lowers else _Prepared)
         self._units = units
         self.model = self._prepared.model
         self.budget = Budget(units + self._prepared.allowance, most_calls)

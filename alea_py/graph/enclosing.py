@@ -1,6 +1,7 @@
 """Cutting the body of a scope out of the graph around it."""
 
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from attrs import frozen
 
@@ -8,9 +9,28 @@ from alea_py.errors import EvidenceError, UsageError
 from alea_py.graph.evidence import Operand, items
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node, Observation
-from alea_py.graph.scopes import Branches, with_unread_parts_dropped
+from alea_py.graph.scopes import Branches, Loop, Part, loop_part
 from alea_py.graph.walks import substitute, walk
 from alea_py.values.columns import Value
+
+
+def with_unread_parts_dropped(model: Model) -> Model:
+    """So that no loop keeps a path, or counts its passes, for nothing."""
+    if Loop not in map(type, model.order):
+        return model
+    read: dict[Node, set[Part]] = {}
+    for loop, part in filter(None, map(loop_part, model.order)):
+        read.setdefault(loop, set()).add(part)
+    users = (node.inputs for node in model.order if not loop_part(node))
+    for whole in chain(model.nodes, *users):  # as by a scope, in which any part may be read
+        read.pop(whole, None)
+    return model.swapped(
+        {
+            loop: Loop(loop.inputs, loop.step, loop.until, loop.limit, loop.state, frozenset(parts))
+            for loop, parts in read.items()
+            if isinstance(loop, Loop) and parts != loop.read
+        }
+    )
 
 
 def own_evidence(result: Operand, outer: Node | None) -> list[Node]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from itertools import chain
 from typing import Protocol
 
 from alea_py.errors import LimitError
@@ -94,25 +93,6 @@ def loop_part(node: Node) -> tuple[Loop, Part] | None:
     if not is_op(node, INDEX) or not isinstance(loop := node.inputs[0], Loop):
         return None
     return loop, Part(constant_of(node.inputs[1], int) or 0)
-
-
-def with_unread_parts_dropped(model: Model) -> Model:
-    """So that no loop keeps a path, or counts its passes, for nothing."""
-    if Loop not in map(type, model.order):
-        return model
-    read: dict[Node, set[Part]] = {}
-    for loop, part in filter(None, map(loop_part, model.order)):
-        read.setdefault(loop, set()).add(part)
-    users = (node.inputs for node in model.order if not loop_part(node))
-    for whole in chain(model.nodes, *users):  # as by a scope, in which any part may be read
-        read.pop(whole, None)
-    return model.swapped(
-        {
-            loop: Loop(loop.inputs, loop.step, loop.until, loop.limit, loop.state, frozenset(parts))
-            for loop, parts in read.items()
-            if isinstance(loop, Loop) and parts != loop.read
-        }
-    )
 
 
 def unfinished(share: float, limit: int | None) -> LimitError:

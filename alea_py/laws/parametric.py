@@ -35,9 +35,10 @@ class Parametric(Law):
     # For Student's law: the normal law, and the chi-squared one that divides its variance.
     mixed_from: ClassVar[tuple[type["Parametric"], type["Parametric"]] | None] = None
     is_binary: ClassVar[bool] = False  # its parameter is then the chance of a 1
-    originals: tuple[object, ...] = ()  # the parameters as given, Fractions included
+    originals: Sequence[object] = ()  # the parameters as given, Fractions included
 
     def __init__(self, *parameters: object) -> None:
+        self.parameters: tuple[Any, ...] = parameters
         self.__dict__.update(zip(self.family.rules, parameters))  # noqa: B905  (strict is slow)
 
     if TYPE_CHECKING:
@@ -46,10 +47,6 @@ class Parametric(Law):
 
     def holds(self) -> Flags | bool:
         return True
-
-    @property
-    def parameters(self) -> tuple[Any, ...]:
-        return tuple([getattr(self, name) for name in self.family.rules])
 
     @property
     def fixed(self) -> bool:
@@ -72,6 +69,8 @@ class Parametric(Law):
 class ParametricFamily(LawFamily):
     """`keywords` must be given by name. Of the `alternatives`, one is given and the rest are 1."""
 
+    name = ""
+
     def __init__(
         self,
         kind: type[Parametric],
@@ -86,39 +85,39 @@ class ParametricFamily(LawFamily):
         self.alternatives = alternatives
         self.defaults = defaults  # as they print
         self.continuous = kind.continuous
-        self._name = kind.__name__.removesuffix("Law")
+        self.name = kind.__name__.removesuffix("Law")
 
     def __reduce__(self) -> tuple[object, ...]:
         return getattr, (self.kind, "family")
 
     def __repr__(self) -> str:
-        return self._name
-
-    @property
-    def name(self) -> str:
-        return self._name
+        return self.name
 
     def law(self, *parameters: Argument) -> Law:
         rules = self.rules
         if for_densities := only_scoring.get():
             rules = {name: rule.for_a_density() for name, rule in rules.items()}
-        values = tuple(map(Rule.checked, rules.values(), parameters, repeat(self._name), rules))
+        values = tuple(map(Rule.checked, rules.values(), parameters, repeat(self.name), rules))
         if for_densities:
             values = tuple(
                 v.clip(max=1e300) if type(v) is np.ndarray and is_float(v) else v for v in values
             )
-        if Fraction in map(type, values):
-            law = self.kind(*[float(v) if type(v) is Fraction else v for v in values])
-        else:
-            law = self.kind(*values)
-        law.originals = values
+        floats = [float(value) if type(value) is Fraction else value for value in values]
+        return self.of_checked(floats, values, for_densities)
+
+    def of_checked(
+        self, values: Sequence[object], originals: Sequence[object], for_densities: bool = False
+    ) -> Law:
+        """The law of parameters that each obey their own rule."""
+        law = self.kind(*values)
+        law.originals = originals
         is_constrained = law.constraint and not (for_densities and law.constrains_draws_only)
         if is_constrained and (holds := law.holds()) is not True and not np.all(holds):
             row = np.argmin(holds)
             shown = [
-                np.broadcast_to(np.asarray(value), np.shape(holds)).flat[row] for value in values
+                np.broadcast_to(np.asarray(value), np.shape(holds)).flat[row] for value in originals
             ]
-            got = ", ".join(f"{name}={value}" for name, value in zip(rules, shown, strict=True))
+            got = ", ".join(map("{}={}".format, self.rules, shown))
             raise ParameterError(f"{self.name}: {law.constraint}, got {got}")
         if isinstance(law, ContinuousLaw):
             no_spread = law.has_no_spread()

@@ -11,9 +11,9 @@ from alea_py.errors import NotExactError
 from alea_py.exact.computation import QUICK_BUDGET
 from alea_py.exact.network import collapsed
 from alea_py.exact.solver import Solver
-from alea_py.graph.forms import VectorForm
+from alea_py.graph.forms import SCALAR, VectorForm
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Node, draw_of
+from alea_py.graph.nodes import Node, draw_of, fixed_law
 from alea_py.methods.method import Answer, Declined, Options
 from alea_py.passes.common import for_formulas
 from alea_py.passes.unroll import last_element
@@ -44,6 +44,8 @@ class Exact:
     heeds_samples: bool = False  # as a cap on the calls of the user's functions
 
     def solver(self, model: Model, options: Options | None = None) -> Solver:
+        if len(model.nodes) == 1 and fixed_law(model.root) and model.root.form == SCALAR:
+            return Solver(model, self.budget, self.rational, lowers=False)  # it needs no pass
         if not self.rational and (law := model.prepared(collapsed)):
             return Solver(Model([draw_of(law)]), self.budget, rational=False, lowers=False)
         most_calls = math.inf

@@ -134,7 +134,7 @@ def without_nan(column: Column, name: str) -> Column:
         bad = np.isnan(values)
     else:
         bad = np.array([type(v) is not str and is_missing(v) for v in values.tolist()], bool)
-    if not bad.any():
+    if not np.count_nonzero(bad):
         return column
     if isinstance(column, Faulty):
         return Faulty(values, bad | column.bad, column.error)

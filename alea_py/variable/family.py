@@ -56,14 +56,17 @@ class Family(RandomVar[T_co]):
     """A family names its law to `@family`, or writes `_build`."""
 
     _family: ClassVar[ParametricFamily | None] = None
-    _signature: ClassVar[tuple[int, int, frozenset[str]]]  # fewest, most unnamed, all names
+    # The fewest arguments, the most that have no names, and all the names.
+    _signature: ClassVar[tuple[int, int, frozenset[str]]] = 0, 0, frozenset()
 
     def __new__(cls, *args: object, **kwargs: object) -> Self:
+        least, most, known = cls._signature
+        if least <= len(args) + len(kwargs) and len(args) <= most and known.issuperset(kwargs):
+            return object.__new__(cls)
         family = cls._family
         if family and family.keywords and len(args) > len(family.rules) - len(family.keywords):
             raise unnamed_call(family, args)
-        least, most, known = vars(cls).get("_signature") or (0, len(args), frozenset(kwargs))
-        if len(args) > most or len(args) + len(kwargs) < least or not known.issuperset(kwargs):
+        if "_signature" in vars(cls):  # a subclass of the user's may take other arguments
             raise wrong_call(cls, args, kwargs)
         return object.__new__(cls)
 
@@ -77,11 +80,13 @@ class Family(RandomVar[T_co]):
         given = self.__dict__
         if family.alternatives:
             given = _with_one_alternative(family, given)
-        values = [given[name] for name in family.rules]
-        if _NUMBERS.issuperset(map(type, values)):  # the usual case, in half the time
-            law = family.law(*values)
-            return Operand(Source((), law) if law.certain is None else Const(law.certain))
-        return family_source(family, family.rules, given)
+        numbers = []
+        for name, rule in family.rules.items():
+            if type(given[name]) not in _NUMBERS:
+                return family_source(family, family.rules, given)
+            numbers.append(rule.checked(given[name], family.name, name))
+        law = family.of_checked(numbers, numbers)  # the usual case, in a third of the time
+        return Operand(Source((), law) if law.certain is None else Const(law.certain))
 
     def _state(self) -> dict[str, object]:
         # A parameter is saved as its node, so that a long chain of families does not recurse.

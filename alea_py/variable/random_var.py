@@ -168,12 +168,11 @@ class RandomVar(Queries, Refusals, Generic[T_co]):
             rng = as_random(rng)
         reader = self._cached_values
         if reader is None:
-            law = None if self._cached_sampled or self._evidence else fixed_law(self._node)
-            self.__dict__["_cached_sampled"] = True
-            if law and (recipe := law.recipe(few=True)):  # it may never be drawn again
+            law = None if self._evidence else fixed_law(self._node)
+            if law and not self._cached_sampled and (recipe := law.recipe(few=True)):
+                self.__dict__["_cached_sampled"] = True  # it may never be drawn again
                 value: T_co = reserve(rng, 1).draw(recipe, 0).item()
                 return value
-            law = None if self._evidence else fixed_law(self._node)
             if isinstance(law, UserLaw) and not hasattr(law.owner, "from_uniform"):
                 reader = SingleDraws(law)
             reader = self.__dict__["_cached_values"] = reader or value_reader(self._model())
