@@ -1,10 +1,7 @@
 """The passes that come before any method's own."""
 
 from alea_py.graph.closed import is_plainly_discrete
-<<<<<<< Updated upstream
-=======
 from alea_py.graph.enclosing import with_unread_parts_dropped
->>>>>>> Stashed changes
 from alea_py.graph.model import Model
 from alea_py.graph.scopes import Loop
 from alea_py.passes.components import with_components_merged
