@@ -19,7 +19,7 @@ from alea_py.graph.walks import random_nodes, walk
 from alea_py.laws.parametric import Parametric, ParametricFamily
 from alea_py.methods.adaptive.conditional import Conditional
 from alea_py.methods.adaptive.measuring import Measurement
-from alea_py.methods.adaptive.problem import last_as_log_weight, parts_of
+from alea_py.methods.adaptive.problem import STANDARD_SCORE, last_as_log_weight, parts_of
 from alea_py.passes.hierarchy import gaussian_family
 from alea_py.values import operations as ops
 
@@ -31,7 +31,7 @@ class Gaussian(NamedTuple):
     spread: Node
 
 
-def _as_gaussian(node: Node) -> Gaussian | None:
+def as_gaussian(node: Node) -> Gaussian | None:
     if not isinstance(node, Source):
         return None
     law = unbatched(node)
@@ -65,17 +65,21 @@ class Hierarchy(NamedTuple):
         return [own.spread for own in self.gaussians]
 
 
+def leaves_of(order: Sequence[Node]) -> list[Source]:
+    """The continuous sources that no other source's law depends on."""
+    parents = set(walk(n for node in order if isinstance(node, Source) for n in node.inputs))
+    return [node for node in order if is_continuous(node) and node not in parents]
+
+
 def hierarchy_in(evidence: Sequence[Node]) -> Hierarchy | None:
     """None unless the spread of some Gaussian leaf is random."""
-    order = walk(filter(is_log_weight, evidence))
-    parents = set(walk(n for node in order if isinstance(node, Source) for n in node.inputs))
-    leaves = [node for node in order if is_continuous(node) and node not in parents]
-    gaussians = list(filter(None, map(_as_gaussian, leaves)))
+    leaves = leaves_of(walk(filter(is_log_weight, evidence)))
+    gaussians = list(filter(None, map(as_gaussian, leaves)))
     if not any(own.spread.varies for own in gaussians):
         return None
     # The elements of the longest seldom meet, so to put it first keeps the precision's root sparse.
     gaussians.sort(key=lambda own: -element_count(own.source.form))
-    others = [n for n in leaves if not _as_gaussian(n) and is_elementwise_law(n)]
+    others = [n for n in leaves if not as_gaussian(n) and is_elementwise_law(n)]
     return Hierarchy(gaussians, others)
 
 
@@ -121,7 +125,7 @@ def with_levels_parted(model: Model) -> Model:
     swaps: dict[Node, Node] = {}
     over_effects: set[Node] = set()
     for node in walk(model.log_weights):
-        own = _as_gaussian(node) if node.inputs else None
+        own = as_gaussian(node) if node.inputs else None
         if own and own.mean in over_effects:
             offset = batch_of(own.family, [Const(0.0), own.spread], node.form)
             swaps[node] = Op((own.mean, offset), ops.ADD, node.form)
@@ -133,8 +137,7 @@ def with_levels_parted(model: Model) -> Model:
 def centred(model: Model, hierarchy: Hierarchy, measurement: Measurement) -> Model:
     """It has the same law and the same evidence."""
     d = len(measurement.pull)
-    family = hierarchy.gaussians[0].family
-    scores = batch_of(family, [Const(0.0), Const(1.0)], VectorForm(d, SCALAR))
+    scores = batch_of(STANDARD_SCORE, [], VectorForm(d, SCALAR))
     inputs = scores, *hierarchy.means, *hierarchy.others, *hierarchy.spreads
     detail = Conditional(hierarchy.lengths, *measurement)
     vector = Op(inputs, ops.QUANTILE, VectorForm(d + 1, SCALAR), detail)

@@ -9,9 +9,9 @@ import scipy
 from alea_py.arrays import Floats, Ints
 from alea_py.errors import EvidenceError
 from alea_py.graph import build
-from alea_py.graph.forms import element_count
 from alea_py.graph.nodes import Node, is_op
 from alea_py.graph.walks import walk
+from alea_py.laws.vector import as_grid
 from alea_py.methods.adaptive.margins import alternatives, margin_of, spelt_out
 from alea_py.methods.adaptive.mixture import TMixture, normal_scores
 from alea_py.methods.adaptive.problem import Problem, cases_of
@@ -170,12 +170,9 @@ class Finder:
             [*self.problem.events, *self.problem.log_weights, *filter(None, [self.region])]
         )
         quantiles = [(n.inputs[0], n.detail) for n in nodes if is_op(n, ops.QUANTILE)]
-        coarse = {score for score, own in quantiles if isinstance(own, Quantile) and own.is_coarse}
-        flags = np.repeat(
-            [node in coarse for node in self.problem.inputs],
-            [element_count(n.form) for n in self.problem.inputs],
-        )
-        if points[flags].max(initial=0) > _COARSE_FROM:
+        coarse = [score for score, own in quantiles if isinstance(own, Quantile) and own.is_coarse]
+        columns = self.problem.columns(coarse, points) if coarse else []
+        if any(np.max(np.asarray(as_grid(column))) > _COARSE_FROM for column in columns):
             raise EvidenceError(
                 "it lies further out in a tail than that law's quantile function reaches"
             )

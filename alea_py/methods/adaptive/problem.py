@@ -14,6 +14,7 @@ from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Input, Node, Op
 from alea_py.graph.sources import few_values_of
 from alea_py.graph.walks import walk
+from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import LawFamily
 from alea_py.methods.adaptive.target import Target
@@ -26,6 +27,14 @@ from alea_py.values.columns import Column, Value, to_values
 
 MOST_DIMENSIONS = 256
 _MOST_CASES, _FEW_VALUES = 12, 8
+
+
+class _StandardScore(ContinuousLaw):
+    def from_scores(self, z: Floats) -> Floats:
+        return z
+
+
+STANDARD_SCORE = _StandardScore()  # for a source that is only ever searched
 
 
 class Problem(NamedTuple):

@@ -1,7 +1,7 @@
 """A model whose sources come from a fitted mixture, with the weight that makes up for it."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from operator import attrgetter
@@ -15,7 +15,8 @@ from alea_py.backends.progress import Progress
 from alea_py.backends.settings import backend
 from alea_py.core.philox import derive
 from alea_py.core.random import SEARCH_SLOT
-from alea_py.errors import AleaError, EvidenceError, LimitError, NoQuantileError
+from alea_py.core.uniform import UNIT
+from alea_py.errors import AleaError, EvidenceError, LimitError, NoQuantileError, NotExactError
 from alea_py.graph import build
 from alea_py.graph.forms import SCALAR, VectorForm
 from alea_py.graph.model import Model, is_log_weight
@@ -36,25 +37,27 @@ from alea_py.methods.adaptive.margins import flat_margin
 from alea_py.methods.adaptive.measuring import Measurement, Posterior, measured
 from alea_py.methods.adaptive.mixture import TMixture
 from alea_py.methods.adaptive.need import is_rare
-from alea_py.methods.adaptive.pinning import Pin, effects_in, pin_of, pinned
 from alea_py.methods.adaptive.problem import MOST_DIMENSIONS, Problem, last_as_log_weight, parts_of
 from alea_py.methods.adaptive.proposal import Annealing, Proposal, Tilt
 from alea_py.methods.adaptive.search import Effort, LostError
+from alea_py.methods.adaptive.staircase import Stairs
 from alea_py.methods.adaptive.target import Target
+from alea_py.methods.adaptive.tilting import PROFILED, Effect, effects_in, stairs_of, tilted
 from alea_py.passes.scores import coordinates
 from alea_py.runtime.conditions import resolved
 from alea_py.values import operations as ops
 
 _BASE_SHARE = 0.25  # of the draws, where the prior serves only to normalise
 _MOST_CONDITIONS = 3  # independent ones; of more, those that are not rare are left to rejection
+_MOST_LEVELS = 2  # of effects that are tilted, one after another
 _KEPT_FITS = 8  # seeds, for one piece of evidence
 
 
 class _Reshaping(NamedTuple):
     """What a rough search has shown of a hierarchy."""
 
+    stairs: Sequence[Sequence[Stairs | None]] = ()  # for each level, and each effect in it
     measurement: Measurement | None = None
-    pins: Sequence[Pin] = ()
 
 
 class _Kept(NamedTuple):
@@ -130,25 +133,52 @@ class Weighting:
         with Progress(None, backend.get().progress) as progress:
             yield Effort(derive(self.key, SEARCH_SLOT, number), progress.advance)
 
-    def _effects(self) -> tuple[Hierarchy | None, list[Source]]:
-        """The Gaussian leaves, and the other sources whose parameters are random."""
-        hierarchy = hierarchy_in(self.evidence)
-        gaussians = [own.source for own in hierarchy.gaussians] if hierarchy else []
-        return hierarchy, effects_in(self.evidence, gaussians)
+    def _reshaped(self, effort: Effort) -> _Reshaping:
+        """Measure each level of a hierarchy in turn, and draw it as it was measured."""
+        levels: list[list[Stairs | None]] = []
+        measurement = None
+        with suppress(LostError):  # a full search may yet find a rare condition
+            while len(levels) < _MOST_LEVELS and (effects := effects_in(self.evidence)):
+                points = rough_points(self._problem()[0], effort)
+                levels.append([self._stairs(effect, points, effort) for effect in effects])
+                self._reshape(_Reshaping(levels[-1:]))
+            if hierarchy := hierarchy_in(self.evidence):
+                points = rough_points(self._problem()[0], effort)
+                measurement = self._measurement(hierarchy, points, effort)
+                self._reshape(_Reshaping((), measurement))
+        return _Reshaping(levels, measurement)
 
-    def _reshaping(self, effort: Effort) -> _Reshaping:
-        hierarchy, effects = self._effects()
-        if not hierarchy and not effects:
-            return _Reshaping()
-        try:
-            points = rough_points(self._problem()[0], effort)
-        except LostError:  # a full search may yet find a rare condition
-            return _Reshaping()
-        pins = []
-        for effect in effects:
-            problem, nodes = self._problem(effect, *effect.inputs)
-            pins.append(pin_of(effect, problem.columns(nodes, points)))
-        return _Reshaping(hierarchy and self._measurement(hierarchy, points, effort), pins)
+    def _reshape(self, reshaping: _Reshaping) -> None:
+        for stairs in reshaping.stairs:
+            self._take(tilted(self.model, effects_in(self.evidence), stairs))
+        if reshaping.measurement and (hierarchy := hierarchy_in(self.evidence)):
+            self._take(centred(self.model, hierarchy, reshaping.measurement))
+
+    def _log_weight_at(
+        self, leaves: Sequence[Node], points: Floats, effort: Effort
+    ) -> tuple[Callable[[Floats], Floats], Floats]:
+        """A function of the leaves' values and then the other scores; and those scores."""
+        given = {leaf: Input((), leaf.form) for leaf in leaves}
+        scores = [own.inputs[0] for source, own in self.swaps.items() if source not in given]
+        log_weights = Model([], self.evidence).swapped(self.swaps | given).log_weights
+        target = Problem([*given.values(), *scores], (), log_weights).target()
+        problem = self._problem()[0]
+        rest = points[[axis for score in scores for axis in problem.axes(score)]]
+        return partial(_unguarded, target, effort), rest
+
+    def _stairs(self, effect: Effect, points: Floats, effort: Effort) -> Stairs | None:
+        # Copies of a particle lie side by side, so the first few must be from all over.
+        points = points[:, effort.lanes(points.shape[1]).draw(UNIT, 0).argsort()]
+        log_weight, rest = self._log_weight_at([effect.source], points, effort)
+
+        def at_values(values: Floats) -> Floats:
+            others = np.tile(rest[:, :PROFILED], values.shape[1] // PROFILED)
+            return log_weight(np.vstack([values, others]))
+
+        problem, nodes = self._problem(effect.source, *effect.given)
+        with suppress(NotExactError):
+            return stairs_of(effect, problem.columns(nodes, points), at_values)
+        return None
 
     def _measurement(self, hierarchy: Hierarchy, points: Floats, effort: Effort) -> Measurement:
         leaves, lengths, spreads = hierarchy.leaves, hierarchy.lengths, hierarchy.spreads
@@ -158,27 +188,15 @@ class Weighting:
             stacked_grid([next(columns) for _ in group], lengths, points.shape[1])
             for group in (leaves, hierarchy.means, spreads)
         )
-        given = {leaf: Input((), leaf.form) for leaf in leaves}
-        scores = [own.inputs[0] for source, own in self.swaps.items() if source not in given]
-        log_weights = Model([], self.evidence).swapped(self.swaps | given).log_weights
-        target = Problem([*given.values(), *scores], (), log_weights).target()
-        rest = points[[axis for score in scores for axis in problem.axes(score)]]
-        log_weight = partial(_unguarded, target, effort)
+        log_weight, rest = self._log_weight_at(leaves, points, effort)
         posterior = Posterior(np.vstack([values, rest]), len(values), means, deviations, log_weight)
         is_effect = np.repeat([spread.varies for spread in spreads], lengths[: len(spreads)])
         return measured(posterior, is_effect)
 
-    def _reshape(self, reshaping: _Reshaping) -> None:
-        if reshaping.measurement or reshaping.pins:
-            model, (hierarchy, effects) = self.model, self._effects()
-            if hierarchy and reshaping.measurement:
-                model = centred(model, hierarchy, reshaping.measurement)
-            self._take(pinned(model, effects, reshaping.pins))
-
     def _new_fit(self) -> _Kept:
         try:
             with self._effort(0) as effort:
-                self._reshape(reshaping := self._reshaping(effort))
+                reshaping = self._reshaped(effort)
                 return _Kept(reshaping, fitted(self._problem()[0], None, effort))
         except (EvidenceError, LimitError) as failure:
             return _Kept(_Reshaping(), str(failure))
