@@ -1,7 +1,7 @@
 """What every backend does, and the splitting into tasks that most of them share."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from operator import methodcaller
 from typing import Protocol, TypeVar
 
 from alea_py.backends.progress import with_progress
@@ -23,10 +23,6 @@ class Backend(Protocol):
 
     def reduce(self, program: Program, reducer: Reducer[M], points: Points) -> Iterator[M]:
         """The result of each task that the points are split into, in order."""
-
-
-def _reduce(program: Program, reducer: Reducer[M], points: Points) -> M:
-    return points.reduce(program, reducer)
 
 
 class Workers:
@@ -51,7 +47,7 @@ class Workers:
         size = self._task_size(program, points)
         if self.local and size >= points.size:
             return iter([points.reduce(program, reducer)])
-        job = partial(_reduce, program, reducer)
+        job = methodcaller("reduce", program, reducer)
         results = self.map(job, points.split(size), program.load.python)
         return with_progress(results, size, points.size, self.progress)
 

@@ -23,6 +23,7 @@ _KEPT_JOBS = 8
 _RECOUNT_SECONDS = 0.5
 _EXPECTED_THREADS = 8
 _jobs: dict[str, Callable[[object], object]] = {}  # in a worker: the jobs that it was sent lately
+_dumps: Callable[[object], bytes] = cloudpickle.dumps  # it carries lambdas, and a script's classes
 
 
 def _work(name: str, shipment: bytes | None, task: object) -> bytes | None:
@@ -36,9 +37,9 @@ def _work(name: str, shipment: bytes | None, task: object) -> bytes | None:
             for old in list(_jobs)[:-_KEPT_JOBS]:
                 _jobs.pop(old, None)
         with OneQuery():
-            return _pickled((job(task), None))
+            return _dumps((job(task), None))
     except Exception as error:
-        return _pickled((None, _Failure(error)))
+        return _dumps((None, _Failure(error)))
 
 
 class _Failure:
@@ -58,17 +59,11 @@ def _without_init(kind: type[Exception], args: tuple[object, ...]) -> Exception:
     return kind.__new__(kind, *args)
 
 
-def _pickled(value: object) -> bytes:
-    """cloudpickle carries even lambdas, and classes that a script defines."""
-    data: bytes = cloudpickle.dumps(value)
-    return data
-
-
 def _by_value(job: object) -> bytes | None:
     """With all that its functions read. None if that holds a lock, a connection or the like."""
     token = by_value.set(True)
     try:
-        return _pickled(job)
+        return _dumps(job)
     except (TypeError, AttributeError, RecursionError, pickle.PicklingError):
         return None
     finally:
@@ -103,7 +98,7 @@ class Remote(Workers):
 
     def map(self, job: Callable[[Task], T], tasks: Iterable[Task], python: bool) -> Iterator[T]:
         try:
-            shipment = _by_value(job) or _pickled(job)
+            shipment = _by_value(job) or _dumps(job)
         except (TypeError, AttributeError, RecursionError, pickle.PicklingError) as error:
             raise UsageError(f"the model cannot be sent to the workers: {error}") from error
         name = uuid.uuid4().hex

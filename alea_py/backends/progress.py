@@ -16,7 +16,7 @@ class Progress:
     def __init__(self, total: int | None, wanted: bool | None) -> None:
         self._total = total
         self._wanted = wanted
-        self._began = time.monotonic()
+        self._shows_at = time.monotonic() + _QUIET_SECONDS
         self._done = 0
         self._bar: Any = None
 
@@ -32,11 +32,7 @@ class Progress:
         self._done += draws
         if self._bar is not None:
             self._bar.update(draws)
-        elif (
-            time.monotonic() - self._began > _QUIET_SECONDS
-            and self._done != self._total
-            and sys.stderr
-        ):
+        elif time.monotonic() > self._shows_at and self._done != self._total and sys.stderr:
             from tqdm import tqdm
 
             watched = "ipykernel" in sys.modules or sys.stderr.isatty()

@@ -10,13 +10,22 @@ from itertools import chain, islice
 
 import numpy as np
 
+from alea_py.arrays import Array
 from alea_py.backends.backend import T, Task, Workers
-from alea_py.backends.gathering import Gathering
-from alea_py.core.lanes import Lanes
+from alea_py.core.batches import LONG
+from alea_py.core.lanes import Lanes, Stream
 from alea_py.laws.finite import FiniteLaw
 from alea_py.runtime import running
 from alea_py.runtime.program import Program
-from alea_py.values.columns import Arrays, Column, Vector, is_numeric, to_arrays
+from alea_py.values.columns import (
+    Arrays,
+    Column,
+    Vector,
+    concatenate,
+    from_array,
+    is_numeric,
+    to_arrays,
+)
 
 _SHARED_FROM = 2**17  # fewer draws from one sampler are done before a thread wakes
 _PILOT = 256
@@ -33,6 +42,57 @@ if hasattr(os, "register_at_fork"):
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Gathering:
+    """Draws go straight into one array, so long as they have the type and shape of the `first`.
+
+    Any others are set aside, and joined with the rest at the end.
+    """
+
+    def __init__(self, program: Program, lanes: Lanes, first: Column) -> None:
+        self.program = program
+        self.lanes = lanes
+        self.set_aside: dict[int, Column] = {}
+        self.kind: type | None = None  # of the columns that may go into the array
+        self.out: Array = np.empty(0)
+        is_grid = isinstance(first, Vector) and first.fixed and is_numeric(first.flat)
+        if is_grid or isinstance(first, np.ndarray):
+            like = np.asarray(to_arrays(first))
+            by_rows = like.ndim > 1 and like.shape[-1] > LONG  # as blocks are
+            self.out = np.empty((lanes.size, *like.shape[1:]), like.dtype, "C" if by_rows else "F")
+            self.kind = type(first)
+        else:
+            np.empty((lanes.size, program.load.width))  # fails now if the result cannot fit
+        self._store(0, first)
+
+    def draw(self, part: Lanes) -> None:
+        start = part.start - self.lanes.start
+        if recipe := self.program.recipe:
+            part.draw(recipe, 0, self.out[start : start + part.size])
+        elif batch := self.program.batch:
+            batch.follow_recipes(Stream(part, 0), self.out[start : start + part.size].T)
+        else:
+            for offset, (column,) in self.program.blocks(part):
+                self._store(start + offset, column)
+
+    def _store(self, start: int, column: Column) -> None:
+        out = self.out[start : start + len(column)]
+        own = to_arrays(column) if type(column) is self.kind else None
+        if isinstance(own, np.ndarray) and own.dtype == out.dtype and own.shape == out.shape:
+            out[:] = own
+        else:
+            self.set_aside[start] = column
+
+    def result(self) -> Arrays:
+        if not self.set_aside:
+            return self.out
+        pieces = []
+        done = 0
+        for start, column in sorted(self.set_aside.items()):
+            pieces += [from_array(self.out[done:start]), column]
+            done = start + len(column)
+        return to_arrays(concatenate([*pieces, from_array(self.out[done:])]))
 
 
 class Threads(Workers):

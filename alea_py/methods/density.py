@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import reduce
 
 import numpy as np
 from attrs import frozen
@@ -49,27 +50,22 @@ class _Weights:
         moving = dependents(nodes, {target})
         if any(node.random for node in moving - {target}):
             raise NotExactError("another source has the solved one as a parameter")
-        self.given = [
-            n for n in walk(nodes, lambda n: n not in moving) if n not in moving and n.varies
-        ]
+        still = walk(nodes, lambda node: node not in moving)
+        self.given = [node for node in still if node not in moving and node.varies]
         self.inputs = [target, *(Input(()) for _ in self.given)]
-        self.formula = Formula(
-            substitute(nodes, dict(zip(self.given, self.inputs[1:], strict=True)))
-        )
+        swaps = dict(zip(self.given, self.inputs[1:], strict=True))
+        self.formula = Formula(substitute(nodes, swaps))
         self.counts = [(len(model.events), len(model.log_weights)) for model in models]
 
     @np.errstate(all="ignore")
     def logs(self, arguments: Sequence[Argument]) -> Floats:
-        results = iter(
-            self.formula(dict(zip(self.inputs, map(as_floats, arguments), strict=False)))
-        )
+        values = dict(zip(self.inputs, map(as_floats, arguments), strict=False))
+        results = iter(self.formula(values))
         total = np.asarray(-np.inf)
         for event_count, weight_count in self.counts:
             holds = all_hold([np.ones(()), *(next(results) for _ in range(event_count))])
             weights = [next(results) for _ in range(weight_count)]
-            is_out = np.logical_or.reduce(
-                np.broadcast_arrays(holds == 0, *(w == -np.inf for w in weights))
-            )
+            is_out = reduce(np.logical_or, [w == -np.inf for w in weights], holds == 0)
             total = np.logaddexp(total, np.where(is_out, -np.inf, sum(weights) + 0 * holds))
         return total
 
@@ -148,10 +144,8 @@ class WithDensities:
         tied = Model([], held)
         log_weight = build.total(tied.log_weights)
         log_scale = float(np.max(np.asarray(_pilot([log_weight])[0]))) if tied.log_weights else 0.0
-        form = VectorForm(len(points), SCALAR)
-        terms = Op(
-            (*weights.given, Const(0)), ops.QUANTILE, form, _AtPoints(weights, points, log_scale)
-        )
+        each = _AtPoints(weights, points, log_scale)
+        terms = Op((*weights.given, Const(0)), ops.QUANTILE, VectorForm(len(points), SCALAR), each)
         weight = scaled_weight(log_weight, tied.events, log_scale)
         rest = [item for item in model.evidence if item not in held]
         means = [Ask(OfEach(MEAN, len(points)), (0,)), *[Ask(MEAN, (1,))] * bool(held)]
@@ -165,6 +159,5 @@ class WithDensities:
                 SharpEvidenceError("pdf: the evidence is too rare or sharp for a sampled density")
             )
         value = np.asarray(top.value) / scale
-        return found._replace(
-            results=[top._replace(value=value, stderr=(top.stderr + value * bottom.stderr) / scale)]
-        )
+        stderr = (top.stderr + value * bottom.stderr) / scale
+        return found._replace(results=[top._replace(value=value, stderr=stderr)])

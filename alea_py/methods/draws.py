@@ -35,13 +35,11 @@ def _from_search(model: Model, key: int) -> Program | None:
         weighed = weighting(model, key)
     except (EvidenceError, LimitError, NoQuantileError):
         return None
-    if not weighed.base or (
-        not any(map(is_log_weight, weighed.evidence)) and weighed.base.log_mass > _REJECTED_FROM
-    ):
+    has_weights = any(map(is_log_weight, weighed.evidence))
+    if not weighed.base or (not has_weights and weighed.base.log_mass > _REJECTED_FROM):
         return None
-    return resampler(
-        Program(weighed.drawable(weighed.model.roots)), key, _SEARCHED_CHUNK, WANTED_EFFECTIVE
-    )
+    program = Program(weighed.drawable(weighed.model.roots))
+    return resampler(program, key, _SEARCHED_CHUNK, WANTED_EFFECTIVE)
 
 
 class _Programs:

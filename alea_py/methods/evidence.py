@@ -1,7 +1,7 @@
 """The log probability, or log density, of a model's evidence."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -98,9 +98,8 @@ def _answered(method: Method, model: Model, ask: Ask, options: Options) -> Answe
     return found
 
 
-def _by_odds(method: Method, model: Model, options: Options) -> Answer:
+def _by_odds(method: Exact, model: Model, options: Options) -> Answer:
     """If the evidence counts only when a fair coin shows heads, it is the odds on heads."""
-    assert isinstance(method, Exact)
     if not method.rational and (known := log_chance_of(model.evidence)) not in (None, -math.inf):
         return Answer([Result(known or 0.0)], Quality())
     heads = draw_of(FiniteLaw(np.array([False, True])))
@@ -123,8 +122,7 @@ def _by_odds(method: Method, model: Model, options: Options) -> Answer:
     raise EvidenceError("log_evidence: the evidence is impossible, or too unlikely to measure")
 
 
-def _integrated(method: Method, model: Model, options: Options) -> Answer:
-    assert isinstance(method, Quadrature)
+def _integrated(method: Quadrature, model: Model, options: Options) -> Answer:
     if options.capped and not method.asked_for:
         raise NotExactError("draws were asked for")
     integrator = method.integrator(Model(model.evidence))  # as roots, no pass uses any of it up
@@ -161,9 +159,8 @@ def _mean_weight(method: Method, model: Model, options: Options) -> Answer:
     weight = scaled_weight(total, model.events, log_scale)
     # An error in the logarithm is a relative one in the weight.
     relative = max(options.tol or 0, (options.rtol or 0) * max(1, abs(log_scale))) or None
-    found = _answered(
-        method, Model([weight]), Ask(MEAN, (0,)), options._replace(tol=None, rtol=relative)
-    )
+    options = options._replace(tol=None, rtol=relative)
+    found = _answered(method, Model([weight]), Ask(MEAN, (0,)), options)
     mean, stderr = (np.asarray(own, float).item() for own in found.results[0][:2])
     if not stderr < _MOST_DOUBT * mean:
         raise EvidenceError(
@@ -172,17 +169,15 @@ def _mean_weight(method: Method, model: Model, options: Options) -> Answer:
     return Answer([Result(math.log(mean) + log_scale, stderr / mean)], found.quality)
 
 
-_WAYS: dict[type, Callable[[Method, Model, Options], Answer]] = {
-    Exact: _by_odds,
-    Quadrature: _integrated,
-}
-
-
 def _of_part(methods: Sequence[Method], model: Model, options: Options) -> Answer:
     reasons: list[AleaError] = []
     for method in methods:
         try:
-            return _WAYS.get(type(method), _sampled)(method, model, options)
+            if isinstance(method, Exact):
+                return _by_odds(method, model, options)
+            if isinstance(method, Quadrature):
+                return _integrated(method, model, options)
+            return _sampled(method, model, options)
         except (NotExactError, EvidenceError) as reason:
             reasons.append(reason)
     raise next((r for r in reasons if isinstance(r, EvidenceError)), reasons[0])

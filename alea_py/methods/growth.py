@@ -58,9 +58,8 @@ def _growth_for_tol(result: Result, total: Summaries, scheme: Scheme, options: O
     stderr = np.asarray(result.stderr)
     if result.probability:  # a few hits may just as well have been a few more
         stderr = stderr + np.where(result.trusted, 0, 3 / total.effective)
-    excess = float(
-        np.max(np.where(stderr == 0, 0, stderr / options.tolerance(result.value)), initial=0)
-    )
+    ratios = np.where(stderr == 0, 0, stderr / options.tolerance(result.value))
+    excess = float(np.max(ratios, initial=0))
     if not excess < math.inf or not (is_trusted or result.probability):
         if draws * cost > SILENT_WORK:
             why = result.caveat or (FEW_CARRY if excess < math.inf else "the answer may be 0")
@@ -99,11 +98,8 @@ def more_draws(
     if scheme.program.weighted and (growth := _growth_for_weights(total, cost, options)) > 1:
         return math.ceil(draws * (growth - 1))
     room = DOUBT_WORK // cost - draws
-    if (
-        not options.capped
-        and room > draws
-        and (hits < ENOUGH_HITS or any(map(is_in_doubt, results)))
-    ):
+    is_unsure = not options.capped and (hits < ENOUGH_HITS or any(map(is_in_doubt, results)))
+    if is_unsure and room > draws:
         return min(7 * draws, room)
     if not options.tol and not options.rtol:
         return 0

@@ -1,7 +1,6 @@
 """Plain Monte Carlo: independent draws that meet the conditions, weighted by any observations."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
 
 from alea_py.backends.settings import backend, can_weigh
 from alea_py.core.lanes import Lanes
@@ -29,11 +28,6 @@ def plain_program(model: Model) -> Program:
     return Program(resolved(model.prepared(for_any_method)))
 
 
-class Prepared(NamedTuple):
-    program: Program
-    branches: list[RareBranch]
-
-
 def with_rare_parts_noted(
     query: Query, met: Callable[[Model], Model]
 ) -> tuple[Model, list[RareBranch]]:
@@ -43,17 +37,15 @@ def with_rare_parts_noted(
     model = met(model.prepared(for_any_method))
     if can_weigh() and draws >= _FEWEST_TO_BOOST:
         model = with_rare_values_boosted(model, draws, tail_order(asks) > 0)
-    return model, [
-        *in_weights(model, draws),
-        *in_roots(model, asks, options, plainly(model), draws),
-    ]
+    branches = in_weights(model, draws) + in_roots(model, asks, options, plainly(model), draws)
+    return model, branches
 
 
-def _known(model: Model) -> dict[Hashable, Prepared]:
+def _known(model: Model) -> dict[Hashable, tuple[Program, list[RareBranch]]]:
     return {}
 
 
-def _prepared(query: Query) -> Prepared:
+def _prepared(query: Query) -> tuple[Program, list[RareBranch]]:
     model, asks, options = query
     known = model.prepared(_known)
     key = tail_order(asks), options.samples, options.capped, can_weigh()
@@ -61,7 +53,7 @@ def _prepared(query: Query) -> Prepared:
         ready, branches = with_rare_parts_noted(query, with_tables)
         if len(known) > _MOST_KEPT:
             known.clear()
-        known[key] = Prepared(Program(with_rejection(ready)), branches)
+        known[key] = Program(with_rejection(ready)), branches
     return known[key]
 
 

@@ -24,9 +24,8 @@ class Options(NamedTuple):
         """The standard error that will do. Given both `tol` and `rtol`, either is enough."""
         if not self.tol and not self.rtol:
             return np.array(np.inf)
-        return np.asarray(
-            np.maximum(self.tol or 0.0, (self.rtol or 0.0) * np.abs(np.asarray(value, float)))
-        )
+        relative = (self.rtol or 0.0) * np.abs(np.asarray(value, float))
+        return np.asarray(np.maximum(self.tol or 0.0, relative))
 
 
 class Query(NamedTuple):

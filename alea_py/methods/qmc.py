@@ -15,7 +15,7 @@ from alea_py.methods.growth import DEFAULT_SAMPLES
 from alea_py.methods.mc import plain_program, with_rare_parts_noted
 from alea_py.methods.method import Query
 from alea_py.methods.sampling import Sampling
-from alea_py.methods.tails import TAIL_DRAWS, Look, are_bounded
+from alea_py.methods.tails import TAIL_DRAWS, Look, bounded_roots
 from alea_py.passes.scores import scored
 from alea_py.passes.truncate import truncated
 from alea_py.questions.question import Ask, Result
@@ -101,7 +101,8 @@ class _Scrambles:
         for place, (question, places) in enumerate(asks):
             summaries = [scramble.parts[place] for scramble in (total, *self.parts)]
             whole, *parts = [question.estimate(s, independent=False) for s in summaries]
-            is_skewed = question.tail_order > 0 and not are_bounded(self.model, places)
+            bounded = self.model.prepared(bounded_roots) if question.tail_order else set(places)
+            is_skewed = not bounded.issuperset(places)
             levels = np.array(() if question.tail_order else question.tail_levels)
             results.append(_with_error_from_spread(whole, parts, total.draws, levels, is_skewed))
         return results

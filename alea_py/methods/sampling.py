@@ -68,6 +68,15 @@ def _with_constants_noted(
     return result._replace(stderr=stderr, caveat=caveat, trusted=result.trusted | (stderr == 0))
 
 
+def with_doubts_noted(result: Result, hits: float) -> Result:
+    """The rarest branch that matters has had some `hits`, and no more draws will come."""
+    if hits < FEWEST_HITS:
+        return result.voided(True, SELDOM)
+    if is_in_doubt(result):
+        return result.voided(np.logical_not(result.trusted), FEW_CARRY)
+    return result
+
+
 def _first_size(scheme: Scheme, options: Options) -> int:
     size = options.samples if options.capped else scheme.first_size
     if options.tol or options.rtol:
@@ -98,12 +107,8 @@ def _draw_until_enough(scheme: Scheme, query: Query, rescue: Rescue | None) -> A
         size = more_draws(scheme, results, hits, total, options)
     if not results:
         raise too_few_effective(quality.effective, quality.samples)
-    if hits < FEWEST_HITS:
-        results = [result.voided(True, SELDOM) for result in results]
-    elif not options.capped:
-        results = [
-            r.voided(np.logical_not(r.trusted), FEW_CARRY) if is_in_doubt(r) else r for r in results
-        ]
+    if hits < FEWEST_HITS or not options.capped:
+        results = [with_doubts_noted(result, hits) for result in results]
     return Answer(results, quality)
 
 

@@ -20,18 +20,11 @@ from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node, Op, is_op
 from alea_py.graph.scopes import Mixture
 from alea_py.graph.walks import rebuilt, substitute, walk
-from alea_py.methods.growth import DOUBT_WORK, FEW_CARRY, TOLERANCE_WORK, goal
+from alea_py.methods.growth import DOUBT_WORK, TOLERANCE_WORK, goal
 from alea_py.methods.method import Answer, Options
 from alea_py.methods.qmc import MAX_DIMENSIONS, SCRAMBLES, scramble_seeds
-from alea_py.methods.rare import (
-    ENOUGH_HITS,
-    FEWEST_HITS,
-    SELDOM,
-    RareBranch,
-    fewest_hits,
-    in_roots,
-    plainly,
-)
+from alea_py.methods.rare import ENOUGH_HITS, RareBranch, fewest_hits, in_roots, plainly
+from alea_py.methods.sampling import with_doubts_noted
 from alea_py.passes.common import for_any_method
 from alea_py.passes.scores import has_coordinates, opened, quantile_at_input
 from alea_py.passes.unroll import unrolled
@@ -40,7 +33,7 @@ from alea_py.questions.question import ALL_ALIKE, Ask, Result
 from alea_py.results.estimate import Quality
 from alea_py.runtime.conditions import resolved
 from alea_py.runtime.moments import INFINITE
-from alea_py.runtime.points import AllScrambles
+from alea_py.runtime.points import SobolPoints
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import merge_in_pairs
 from alea_py.runtime.replay import replayed
@@ -106,14 +99,10 @@ def _crossed(root: Node, groups: Sequence[Sequence[Node]]) -> Model:
             second[node] = rebuilt(node, [second[parent] for parent in node.inputs])
             for place in owners[node]:
                 inputs = [crossed[place].get(parent, parent) for parent in node.inputs]
-                crossed[place][node] = (
-                    second[node] if len(owners[node]) == 1 else rebuilt(node, inputs)
-                )
-    return Model(
-        [root, second[root], *(own.get(root, root) for own in crossed)],
-        (),
-        [*twins, *twins.values()],
-    )
+                is_own = len(owners[node]) == 1
+                crossed[place][node] = second[node] if is_own else rebuilt(node, inputs)
+    roots = [root, second[root], *(own.get(root, root) for own in crossed)]
+    return Model(roots, (), [*twins, *twins.values()])
 
 
 class _Sums(NamedTuple):
@@ -168,12 +157,8 @@ def _indices(total: _Sums) -> Result:
     centre = mean.mean()
     variances = square - 2 * centre * mean + centre * centre
     if not (variance := variances.mean()) > 1e-28 * total.centre**2:
-        return Result(
-            np.zeros((2, len(mean))),
-            np.full((2, len(mean)), np.inf),
-            caveat=ALL_ALIKE,
-            trusted=False,
-        )
+        zeros = np.zeros((2, len(mean)))
+        return Result(zeros, zeros + np.inf, caveat=ALL_ALIKE, trusted=False)
     parts = np.array([product - centre * step, change])
     indices = parts.mean(2) / variance
     residuals = (parts - indices[..., None] * variances) / variance
@@ -248,7 +233,7 @@ def sobol_indices(model: Model, names: Sequence[object], options: Options) -> An
     total = None
     while True:
         done = total.draws // SCRAMBLES if total else 0
-        points = AllScrambles.of(program, seeds, done, more)
+        points = SobolPoints(seeds, done, more).in_chunks(program)
         new = merge_in_pairs(backend.get().reduce(program, _sums_of, points))
         total = total.merge(new) if total else new
         found, more = _indices(total), done + more
@@ -256,9 +241,7 @@ def sobol_indices(model: Model, names: Sequence[object], options: Options) -> An
         is_last = options.capped and 2 * total.draws * runs > options.samples
         if _is_enough(found, hits, total.draws * program.load.cost, is_last, options):
             break
-    if hits < FEWEST_HITS or not (np.all(found.trusted) or found.caveat):
-        caveat = SELDOM if hits < FEWEST_HITS else FEW_CARRY
-        found = found._replace(stderr=found.stderr + math.inf, caveat=caveat)
+    found = with_doubts_noted(found, hits)
     if found.caveat == ALL_ALIKE:
         raise UsageError(
             "sensitivity: the result was the same in every run, so it has no variance to share out"

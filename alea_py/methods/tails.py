@@ -24,6 +24,7 @@ from alea_py.values.columns import Column
 HEAVY = "heavy tail: the error bar is not valid"
 TAIL_DRAWS = 2**17
 _FEWEST = 160  # draws that can show a tail
+_RELIABLE = 2**15  # draws that say much the same of it, whatever their key
 _TAIL_WORK = 2**24
 _MOST_KEPT = 2**22  # values in a head
 _FOR_A_MEDIAN, _IN_CACHE = 2**12, 2**17
@@ -109,7 +110,7 @@ def _known_indices(model: Model) -> dict[tuple[int, float], Floats]:
 class Look:
     """A query's first lanes, drawn again so that the tail itself can be seen; then longer runs.
 
-    Those are on fixed lanes, as other pilots are, and so the model keeps what they show.
+    A reliable one is on fixed lanes, as other pilots are, and so the model keeps what it shows.
     """
 
     def __init__(self, program: Program, lanes: Lanes) -> None:
@@ -126,15 +127,16 @@ class Look:
         # A longer look has to agree, where one is cheap. Rejection may be far dearer than it seems.
         long = min(8 * (short if load.rejects else TAIL_DRAWS), _TAIL_WORK // load.cost)
         long = max(long, short, min(size, TAIL_DRAWS, 4 * affordable))
-        middle = [(long // 8, _NOT_CLEARLY_LIGHT)] if long // 8 >= 4 * size else []
+        has_middle = long // 8 >= max(4 * size, _RELIABLE)
+        middle = [(long // 8, _NOT_CLEARLY_LIGHT)] if has_middle else []
         return [(short, _LIKELY_HEAVY), *middle, (long, _errors_at_last(long))]
 
     def indices(self) -> Iterator[Floats]:
         """What each stage shows. Any may clear a tail, so those that are known come first."""
         for stage in sorted(self._stages(), key=lambda stage: stage not in self._fixed):
             size, errors = stage
-            known, lanes = self._own, self.lanes.part(0, size)
-            if size > self.lanes.size:
+            known, lanes = self._own, Lanes(self.lanes.key, self.lanes.start, size)
+            if size > self.lanes.size and size >= _RELIABLE:
                 known, lanes = self._fixed, Lanes(0, 0, size)
             if stage not in known:
                 columns = self.program.columns(lanes)
@@ -147,13 +149,8 @@ def is_bounded(node: Node) -> bool:
     return all(np.isfinite(end).all() for end in range_of(node))
 
 
-def _bounded_roots(model: Model) -> list[bool]:
-    return list(map(is_bounded, model.roots))
-
-
-def are_bounded(model: Model, places: Sequence[int]) -> bool:
-    known = model.prepared(_bounded_roots)
-    return all(known[place] for place in places)
+def bounded_roots(model: Model) -> set[int]:
+    return {place for place, root in enumerate(model.roots) if is_bounded(root)}
 
 
 def _heavy(model: Model, places: Sequence[int], needed: Floats, look: Head | Look) -> Flags:
@@ -181,11 +178,10 @@ def with_tails_checked(
     checked = []
     for (question, places), summary, result in zip(asks, total.parts, results, strict=False):
         needed = question.tail_index_needed(summary)
-        if needed is not None:
-            needed = needed * np.isfinite(result.stderr).reshape(len(needed), -1).any(1)
-        if needed is not None and needed.any() and not are_bounded(model, places):
+        if needed is not None and not model.prepared(bounded_roots).issuperset(places):
             look = look or new_look()
-            if (is_heavy := _heavy(model, places, needed, look)).any():
+            has_bar = np.isfinite(result.stderr).reshape(len(needed), -1).any(1)
+            if has_bar.any() and (is_heavy := _heavy(model, places, needed * has_bar, look)).any():
                 warn(f"{HEAVY}, and the moment may not exist; quantiles are safe")
                 result = result.voided(is_heavy if len(needed) > 1 else True, HEAVY)
         checked.append(result)

@@ -1,7 +1,8 @@
 """A question about each element of a vector."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 from attrs import frozen
@@ -32,24 +33,13 @@ def _stacked(results: Sequence[Result]) -> Result:
     )
 
 
-@frozen
-class _OneByOne:
-    summarise: Summariser[Summary]
-
-    def __call__(self, columns: Sequence[Column], weights: Weights) -> Summaries:
-        (vector,) = columns
-        assert isinstance(vector, Vector)
-        elements = map(vector.element, range(vector.length))
-        return Summaries(tuple(self.summarise([element], weights) for element in elements))
+def _whole(inner: Summariser, size: int, columns: Sequence[Column], weights: Weights) -> Summary:
+    return inner([as_fixed(columns[0], size)], weights)
 
 
-@frozen
-class _Whole:
-    summarise: Summariser[Summary]
-    length: int
-
-    def __call__(self, columns: Sequence[Column], weights: Weights) -> Summary:
-        return self.summarise([as_fixed(columns[0], self.length)], weights)
+def _one_by_one(summarise: Summariser, columns: Sequence[Column], weights: Weights) -> Summaries:
+    vector = cast(Vector, columns[0])
+    return Summaries(tuple(summarise([vector.element(j)], weights) for j in range(vector.length)))
 
 
 @frozen
@@ -85,11 +75,11 @@ class OfEach(Question[Any]):
         parts = build.parts(nodes[0])
         return _stacked([self.question.integrated(integrator, [part]) for part in parts])
 
-    def summariser(self) -> Summariser[Summary]:
+    def summariser(self) -> Summariser:
         inner = self.question.summariser()
         if isinstance(inner, PowerSums | KeepDraws):
-            return _Whole(inner._replace(of_elements=True), self.length)
-        return _Whole(_OneByOne(inner), self.length)
+            return partial(_whole, inner._replace(of_elements=True), self.length)
+        return partial(_whole, partial(_one_by_one, inner), self.length)
 
     def estimate(self, summary: Any, independent: bool) -> Result:
         if not isinstance(summary, Summaries):

@@ -22,7 +22,7 @@ from alea_py.laws.vector import VectorLaw
 from alea_py.quadrature.entropy import differential_entropy
 from alea_py.quadrature.integrator import Integrator
 from alea_py.quadrature.quantiles import quantiles
-from alea_py.questions.question import Question, Result
+from alea_py.questions.question import AtLevels, Question, Result
 from alea_py.runtime.reducers import Summariser
 from alea_py.runtime.sample import KeepDraws, Sample
 from alea_py.runtime.tally import CountInCells, Tally, count_values
@@ -227,14 +227,7 @@ def _quantiles(
     return found, errors, is_trusted
 
 
-@frozen(eq=False)
-class Quantiles(Question[Sample]):
-    levels: Floats
-
-    @property
-    def tail_levels(self) -> Sequence[float]:
-        return list(self.levels.tolist())
-
+class Quantiles(AtLevels[Sample]):
     def on_arrays(self, nodes: Sequence[Node]) -> Result:
         if not _vector_law(nodes[0]).continuous and np.isin(self.levels, (0, 1)).any():
             return super().on_arrays(nodes)
@@ -266,7 +259,7 @@ class Quantiles(Question[Sample]):
             raise NotExactError("a level is too near a step of the cdf")
         return Result(keys[below[:-1].searchsorted(self.levels)], np.zeros(len(self.levels)))
 
-    def summariser(self) -> Summariser[Sample]:
+    def summariser(self) -> Summariser:
         return KeepDraws(self.levels)
 
     def estimate(self, summary: Sample, independent: bool) -> Result:
@@ -299,7 +292,7 @@ class Tabulation(Question[Tally]):
         keys, found = integrator.table(nodes[0])
         return Result(*found, keys=keys)
 
-    def summariser(self) -> Summariser[Tally]:
+    def summariser(self) -> Summariser:
         return count_values
 
     def estimate(self, summary: Tally, independent: bool) -> Result:

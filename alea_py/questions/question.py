@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from attrs import frozen
 
 from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.errors import NotExactError
@@ -66,7 +67,7 @@ class Question(Generic[S]):
         """Its `stderr` is a bound on the error."""
         raise NotExactError("this question is not integrated")
 
-    def summariser(self) -> Summariser[S]:
+    def summariser(self) -> Summariser:
         raise NotImplementedError
 
     def estimate(self, summary: S, independent: bool) -> Result:
@@ -79,6 +80,15 @@ class Question(Generic[S]):
         It has an entry for each element, which is 0 where there is no such hint.
         """
         return None
+
+
+@frozen(eq=False)
+class AtLevels(Question[S]):
+    levels: Floats
+
+    @property
+    def tail_levels(self) -> Sequence[float]:
+        return list(self.levels.tolist())
 
 
 class Ask(NamedTuple):

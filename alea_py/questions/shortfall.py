@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from decimal import Context, localcontext
 
 import numpy as np
-from attrs import frozen
 
 from alea_py.arrays import Array, Floats
 from alea_py.exact.solver import Solver
@@ -16,7 +15,7 @@ from alea_py.laws.law import Law
 from alea_py.laws.numbers import as_decimal, as_fraction
 from alea_py.quadrature.integrator import Integrator
 from alea_py.questions.law import Quantiles
-from alea_py.questions.question import Question, Result
+from alea_py.questions.question import AtLevels, Result
 from alea_py.runtime.shortfall import Cells, KeepCells
 from alea_py.values.columns import check_numbers, objects
 
@@ -41,14 +40,8 @@ def _of_table(law: FiniteLaw, levels: Array) -> Array:
     return np.asarray(points + excess / (1 - levels))
 
 
-@frozen(eq=False)
-class Shortfall(Question[Cells]):
-    levels: Floats
+class Shortfall(AtLevels[Cells]):
     tail_order = 1
-
-    @property
-    def tail_levels(self) -> Sequence[float]:
-        return list(self.levels.tolist())
 
     @np.errstate(all="ignore")
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:

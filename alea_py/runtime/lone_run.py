@@ -1,6 +1,6 @@
 """The rest of one run of a loop, many passes at a time. The draws are those of single passes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -57,20 +57,25 @@ def _agree(a: Column, b: Column) -> bool:
 
 
 class Ending(NamedTuple):
-    states: Column  # after each further pass, or only the last unless the path is wanted
+    state: Column
+    path: list[Column]  # the states after each further pass, if they are kept
     passes: int
     has_stopped: bool
 
 
-class LoneRun(NamedTuple):
+class Bodies(NamedTuple):
+    """Of a loop. Pass t is drawn in scope 2t of the slot, and the check before it in 2t + 1."""
+
     step: Runnable
     until: Runnable | None
     slot: int
+
+
+class LoneRun(NamedTuple):
+    bodies: Bodies
     lane: Lanes
     shared: Sequence[Argument]
-
-    def _lanes(self, passes: Ints, is_check: bool) -> Lanes:
-        return self.lane.enter_all(self.slot, 2 * passes + is_check)
+    hold: Callable[[int], None] | None  # if the path is kept, this is told of each leap's states
 
     def _given(self, states: Argument, passes: Ints) -> list[Argument]:
         rows = np.zeros(len(passes), np.int64)
@@ -78,42 +83,40 @@ class LoneRun(NamedTuple):
 
     def _leap(self, state: Column, done: int, count: int) -> tuple[Column, bool]:
         """The states after up to `count` further passes, and whether the last ends the run."""
+        step, until, slot = self.bodies
         passes = np.arange(done, done + count)
-        lanes = self._lanes(passes, False)
+        lanes = self.lane.enter_all(slot, 2 * passes)
         (start,) = to_values(state, hashable=True)
-        values = guessed_states(self.step, lanes, self._given(start, passes))
-        guesses = _like(state, values)
-        count, stops = len(values), np.zeros(0, bool)
-        if self.until:
+        guesses = _like(state, guessed_states(step, lanes, self._given(start, passes)))
+        count, stops = len(guesses), np.zeros(0, bool)
+        if until:
             later = passes[:count] + 1
-            stops = truth(
-                self.until.run(self._lanes(later, True), self._given(guesses, later))[0], "until"
-            )
+            checks = self.lane.enter_all(slot, 2 * later + 1)
+            stops = truth(until.run(checks, self._given(guesses, later))[0], "until")
             count = int(stops.argmax()) + 1 if stops.any() else count
         before = concatenate([state, window(guesses, 0, count - 1)])
-        (after,) = self.step.run(lanes.part(0, count), self._given(before, passes[:count]))
+        (after,) = step.run(lanes.part(0, count), self._given(before, passes[:count]))
         if not _agree(window(guesses, 0, count), settled(after)):
             raise LookupError("a guess was wrong")
         return after, bool(stops.any())
 
-    def finished(self, state: Column, done: int, most: float, keeps_path: bool) -> Ending | None:
+    def finished(self, state: Column, done: int, most: float) -> Ending | None:
         """On until it stops, or has made `most` passes. None if its states cannot be guessed."""
         shared = sum(len(own.flat) for own in self.shared if isinstance(own, Vector))
-        room = min(_MOST, _ELEMENTS // max(self.step.load.width, shared))
+        room = min(_MOST, _ELEMENTS // max(self.bodies.step.load.width, shared))
         path: list[Column] = []
-        first, has_stopped = done, False
+        has_stopped = False
         while done < most and not has_stopped:
             check_cancelled()
-            count = int(min(room, done, most - done))
             try:
-                states, has_stopped = self._leap(state, done, count)
+                states, has_stopped = self._leap(state, done, int(min(room, done, most - done)))
             except Exception:  # single passes will show a real fault
                 return None
             if len(states) < min(_FEWEST, most - done) and not has_stopped:
                 return None
             done += len(states)
             state = window(states, len(states) - 1, len(states))
-            if keeps_path:
-                self.lane.check_room(done - first)
+            if self.hold:
+                self.hold(len(states))
                 path.append(states)
-        return Ending(concatenate(path) if keeps_path else state, done, has_stopped)
+        return Ending(state, path, done, has_stopped)

@@ -1,6 +1,7 @@
 """Drawing a loop. Runs that have stopped leave the block."""
 
 import math
+from copy import copy
 from itertools import count
 from typing import NamedTuple, overload
 
@@ -11,8 +12,9 @@ from alea_py.core.lanes import Lanes
 from alea_py.graph.nodes import Const
 from alea_py.graph.scopes import DEFAULT_LOOP_LIMIT, Loop, Part, unfinished
 from alea_py.laws.rules import checked_counts
-from alea_py.runtime.lone_run import Ending, LoneRun, is_plain_state
+from alea_py.runtime.lone_run import Bodies, Ending, LoneRun, is_plain_state
 from alea_py.runtime.long_run import draw_long_run
+from alea_py.runtime.repeats import Piece, ragged
 from alea_py.runtime.running import Plans, Runnable, check_cancelled, worker
 from alea_py.values.columns import (
     Argument,
@@ -24,9 +26,8 @@ from alea_py.values.columns import (
     filled,
     is_column,
     pick,
+    ranges,
     settled,
-    starts,
-    window,
 )
 from alea_py.values.logic import truth
 
@@ -61,7 +62,8 @@ class _Compaction(NamedTuple):
 class _Runs:
     """The runs that have not stopped. Their columns are copies, which may be changed in place."""
 
-    def __init__(self, inputs: list[Argument], lanes: Lanes) -> None:
+    def __init__(self, bodies: Bodies, inputs: list[Argument], lanes: Lanes) -> None:
+        self.bodies = bodies
         self.rows: Ints = np.arange(lanes.size)  # in the block
         self.lanes = lanes
         self.owns_lanes = False
@@ -69,43 +71,33 @@ class _Runs:
         self.state = filled(start, lanes.size)
         self.most = None if most is None else checked_counts(most, "loop", "steps")
 
-    def run(self, body: Runnable, slot: int, scope: int) -> Column:
-        return body.run(self.lanes.enter(slot, scope), [self.state, scope // 2, *self.shared])[0]
+    def run(self, body: Runnable, scope: int) -> Column:
+        lanes = self.lanes.enter(self.bodies.slot, scope)
+        return body.run(lanes, [self.state, scope // 2, *self.shared])[0]
 
-    def stopping(self, until: Runnable | None, slot: int, passes: int) -> Flags | None:
+    def stopping(self, passes: int) -> Flags | None:
         """Which runs stop after this many passes, or None if it is plain that none does."""
         if isinstance(self.most, int) and self.most <= passes:
             return np.ones(len(self.rows), bool)
         spent = self.most <= passes if isinstance(self.most, np.ndarray) else None
-        if until is None:
+        if self.bodies.until is None:
             return spent
-        met = truth(self.run(until, slot, 2 * passes + 1), "until")
+        met = truth(self.run(self.bodies.until, 2 * passes + 1), "until")
         return met if spent is None else met | spent
 
-    def endings(
-        self,
-        step: Runnable,
-        until: Runnable | None,
-        slot: int,
-        passes: int,
-        limit: int | None,
-        path: "_Path | None",
-    ) -> list[Ending] | None:
-        """Each run finished alone, if all can be."""
-        if step.load.python or (until and until.load.python) or not is_plain_state(self.state):
-            return None
+    def endings(self, passes: int, limit: int | None, path: "_Path | None") -> list[Ending]:
+        """Each run finished alone, or none unless all can be."""
         found = []
+        hold = copy(path).hold if path else None  # of a copy, as these may come to nothing
         for row in np.arange(len(self.rows))[:, None]:
             shared = [pick(column, row) for column in self.shared]
             own = self.most[row].item() if isinstance(self.most, np.ndarray) else self.most
             steps = math.inf if own is None else own
-            run = LoneRun(step, until, slot, self.lanes.pick(row), shared)
+            run = LoneRun(self.bodies, self.lanes.pick(row), shared, hold)
             most = steps if limit is None else min(steps, limit)
-            if not (ending := run.finished(pick(self.state, row), passes, most, path is not None)):
-                return None
+            if not (ending := run.finished(pick(self.state, row), passes, most)):
+                return []
             found.append(ending._replace(has_stopped=ending.has_stopped or ending.passes == steps))
-            if path and not path.is_fixed:
-                path.lanes.check_room(sum(len(ending.states) for ending in found))
         return found
 
     def drop(self, stopping: Flags, stopped: Ints) -> None:
@@ -130,38 +122,37 @@ class _Path:
     def __init__(self, node: Loop, lanes: Lanes) -> None:
         self.is_fixed = node.until is None and isinstance(node.inputs[1], Const)
         self.lanes = lanes
-        self.places: list[tuple[Ints, Ints | int]] = []  # the row and the pass of each state
-        self.states: list[Column] = []
+        self.parts: list[Piece] = []
         self.elements = 0
 
-    def _add(self, rows: Ints, passes: Ints | int, states: Column) -> None:
-        self.elements += len(rows)
-        self.lanes.check_room(self.elements)
-        self.places.append((rows, passes))
-        self.states.append(states)
+    def hold(self, count: int) -> None:
+        self.elements += count
+        if not self.is_fixed or self.lanes.size == 1:  # else the block was sized for it
+            self.lanes.check_room(self.elements)
 
     def add(self, runs: _Runs, passes: int) -> None:
+        self.hold(len(runs.rows))
         if self.is_fixed:
-            self.states.append(runs.state)
+            self.parts.append((runs.rows, passes, runs.state))
         else:  # copies, as both are compacted in place
-            self._add(runs.rows.copy(), passes, pick(runs.state, np.arange(len(runs.rows))))
+            every = np.arange(len(runs.rows))
+            self.parts.append((runs.rows.copy(), passes, pick(runs.state, every)))
 
     def add_endings(self, rows: Ints, passes: int, endings: list[Ending]) -> None:
+        states = concatenate([leap for ending in endings for leap in ending.path])
+        lengths = np.array([ending.passes - passes for ending in endings])
         if self.is_fixed:
-            by_run = concatenate([ending.states for ending in endings])
-            by_pass = np.arange(len(by_run)).reshape(len(rows), -1).ravel("F")
-            self.states.append(pick(by_run, by_pass))
-            return
-        for row, (states, last, _) in zip(rows, endings, strict=True):
-            self._add(np.full(len(states), row), np.arange(passes + 1, last + 1), states)
+            by_pass = np.arange(len(states)).reshape(len(rows), -1).ravel("F")
+            self.parts.append((rows, passes, pick(states, by_pass)))
+        else:
+            places = ranges(np.full(len(rows), passes + 1), lengths)
+            self.parts.append((rows.repeat(lengths), places, states))
 
     def vector(self, lengths: Ints) -> Vector:
-        if self.is_fixed:
-            return Vector(concatenate(self.states), int(lengths[0]), len(lengths))
-        offsets = starts(lengths)
-        entries = [offsets[rows] + passes for rows, passes in self.places]
-        flat = assemble(list(zip(entries, self.states, strict=True)), self.elements)
-        return Vector(flat, lengths, len(lengths))
+        if not self.is_fixed:
+            return ragged(self.parts, lengths)
+        flat = concatenate([states for *_, states in self.parts])
+        return Vector(flat, int(lengths[0]), len(lengths))
 
 
 def draw_loop(plans: Plans, node: Loop, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
@@ -179,18 +170,18 @@ def draw_loop(plans: Plans, node: Loop, slot: int, inputs: list[Argument], lanes
 def _draw_runs(plans: Plans, node: Loop, slot: int, inputs: list[Argument], lanes: Lanes) -> Column:
     step = plans(node.step)
     until = plans(node.until) if node.until else None
-    runs = _Runs(inputs, lanes)
+    runs = _Runs(Bodies(step, until, slot), inputs, lanes)
     limit = DEFAULT_LOOP_LIMIT if node.limit is None and runs.most is None else node.limit
     final_states = []
     path = _Path(node, lanes) if Part.PATH in node.read else None
     final_passes = np.empty(lanes.size, np.int64)
     began = worker.elements
     probe_at = _PROBE_ELEMENTS
-    may_part = True
+    may_part = not step.load.python and not (until and until.load.python)
     for passes in count():
         if path:
             path.add(runs, passes)
-        stopping = runs.stopping(until, slot, passes)
+        stopping = runs.stopping(passes)
         if stopping is not None and len(stopped := stopping.nonzero()[0]):
             rows = runs.rows[stopped]
             final_states.append((rows, pick(runs.state, stopped)))
@@ -200,17 +191,13 @@ def _draw_runs(plans: Plans, node: Loop, slot: int, inputs: list[Argument], lane
             runs.drop(stopping, stopped)
         if passes == limit:
             raise unfinished(len(runs.rows) / lanes.size, limit)
-        if (
-            may_part
-            and passes >= _PASSES_BEFORE_PARTING * (1 + len(runs.rows))
-            and len(runs.rows) <= _FEW_RUNS
-        ):
+        left = len(runs.rows)
+        if may_part and left <= _FEW_RUNS and passes >= _PASSES_BEFORE_PARTING * (1 + left):
             may_part = False
-            if endings := runs.endings(step, until, slot, passes, limit, path):
+            if is_plain_state(runs.state) and (endings := runs.endings(passes, limit, path)):
                 if going := sum(not ending.has_stopped for ending in endings):
                     raise unfinished(going / lanes.size, limit)
-                last = [window(states, len(states) - 1, len(states)) for states, *_ in endings]
-                final_states.append((runs.rows, concatenate(last)))
+                final_states.append((runs.rows, concatenate([own.state for own in endings])))
                 final_passes[runs.rows] = [ending.passes for ending in endings]
                 if path:
                     path.add_endings(runs.rows, passes, endings)
@@ -221,6 +208,6 @@ def _draw_runs(plans: Plans, node: Loop, slot: int, inputs: list[Argument], lane
             draw_loop(plans, node, slot, [pick(column, row) for column in inputs], lanes.pick(row))
             probe_at = 2 * (worker.elements - began)
         check_cancelled()
-        runs.state = settled(runs.run(step, slot, 2 * passes))
+        runs.state = settled(runs.run(step, 2 * passes))
     final = assemble(final_states, lanes.size)
     return Record((final, final_passes, *([path.vector(final_passes + 1)] if path else [])))

@@ -91,33 +91,25 @@ def _power_sums_of_each(xs: Floats, y: Floats, w: Floats, frames: Floats, sums: 
     return True
 
 
-@part_of_kernel()
-def _add_moved(total: Floats, sums: Floats, old: Floats, new: Floats, factor: float) -> None:
-    """Add `sums`, moved from frame `old` to frame `new`, with weights times `factor`."""
-    size = sums.shape[1]
-    moves = np.zeros((2, size, size))  # the coefficients of (stretch·u + shift)**a
-    moves[1, 0, 0] = 1.0
-    for axis in range(2 if sums.shape[2] > 1 else 1):
-        scale = max(new[axis, 1], 1e-300)
-        stretch, shift = old[axis, 1] / scale, (old[axis, 0] - new[axis, 0]) / scale
-        moves[axis, 0, 0] = 1.0
-        for a in range(1, size):
-            for i in range(a):
-                moves[axis, a, i] += shift * moves[axis, a - 1, i]
-                moves[axis, a, i + 1] += stretch * moves[axis, a - 1, i]
-    for p in range(sums.shape[0]):
-        weight = factor * factor if p else factor
-        for b in range(sums.shape[2]):
-            for a in range(size - b):
-                for i in range(a + 1):
-                    for j in range(b + 1):
-                        total[p, a, b] += weight * moves[0, a, i] * moves[1, b, j] * sums[p, i, j]
-
-
 @kernel
-def _add_each_moved(total: Floats, sums: Floats, old: Floats, new: Floats, factor: float) -> None:
-    for element in range(len(total)):
-        _add_moved(total[element], sums[element], old[element], new[element], factor)
+def _add_moved(total: Floats, sums: Floats, old: Floats, new: Floats, factor: float) -> None:
+    """Add `sums`, moved from the `old` frames to the `new`, with weights times `factor`."""
+    elements, layers, size, columns = sums.shape
+    for e in range(elements):
+        moves = np.zeros((2, size, size))  # the coefficients of (stretch·u + shift)**a
+        moves[:, 0, 0] = 1.0
+        for axis in range(2 if columns > 1 else 1):
+            scale = max(new[e, axis, 1], 1e-300)
+            stretch, shift = old[e, axis, 1] / scale, (old[e, axis, 0] - new[e, axis, 0]) / scale
+            for a in range(1, size):
+                for i in range(a):
+                    moves[axis, a, i] += shift * moves[axis, a - 1, i]
+                    moves[axis, a, i + 1] += stretch * moves[axis, a - 1, i]
+        for p, b in np.ndindex(layers, columns):
+            weight = factor * factor if p else factor
+            for a in range(size - b):
+                for i, j in np.ndindex(a + 1, b + 1):
+                    total[e, p, a, b] += weight * moves[0, a, i] * moves[1, b, j] * sums[e, p, i, j]
 
 
 @kernel
@@ -139,7 +131,7 @@ def _shifted(frames: Floats, sums: Floats, offsets: Floats) -> tuple[Floats, Flo
     rounded[..., 0] = shifted[..., 0] - offsets
     gaps = np.abs(frames[..., 0] - rounded[..., 0])
     shifted[..., 1] = rounded[..., 1] = np.maximum(frames[..., 1], gaps)
-    _add_each_moved(moved, sums, frames, rounded, 1.0)
+    _add_moved(moved, sums, frames, rounded, 1.0)
     return shifted, moved
 
 
@@ -166,7 +158,7 @@ class Moments(NamedTuple):
         frames = _common_frames(self.frames, other.frames, b / (a + b))
         sums = np.zeros(self.sums.shape)
         for part, factor in zip((self, other), factors, strict=True):
-            _add_each_moved(sums, part.sums, part.frames, frames, factor)
+            _add_moved(sums, part.sums, part.frames, frames, factor)
         return Moments(draws, top, frames, sums)
 
     @property

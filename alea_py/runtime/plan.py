@@ -10,7 +10,7 @@ from alea_py.core.lanes import SLOTS_PER_SOURCE, Lanes, Stream
 from alea_py.errors import UsageError
 from alea_py.graph.forms import VectorForm, element_count
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Input, Node, Op, Source, constant_of, fixed_law
+from alea_py.graph.nodes import Input, Node, Op, Source, constant_of, fixed_law
 from alea_py.graph.scopes import DEFAULT_LOOP_LIMIT, Bind, Loop, Mixture, Rejection, Repeat
 from alea_py.graph.typed import typed_nodes
 from alea_py.graph.walks import walk
@@ -22,8 +22,8 @@ from alea_py.runtime.loops import draw_loop
 from alea_py.runtime.mixtures import mixture_job
 from alea_py.runtime.rejection import draw_accepted
 from alea_py.runtime.repeats import draw_repeat
-from alea_py.runtime.running import Load
-from alea_py.runtime.steps import Action, Job, Jobs, Steps
+from alea_py.runtime.running import Load, Runnable
+from alea_py.runtime.steps import Action, Job, Jobs
 from alea_py.values.columns import Argument, Column, settled, types_kept
 from alea_py.values.operation import apply
 
@@ -33,7 +33,7 @@ _TYPICAL_PASSES = 16  # of a loop, or of a repeat whose count is random
 _FEW_VALUES = 4096
 
 
-class Plan(Steps):
+class Plan(Runnable):
     """Sources get slots in the order of a walk, so draws depend on the model's shape alone."""
 
     def __init__(self, model: Model) -> None:
@@ -74,13 +74,6 @@ class Plan(Steps):
             action = partial(_HANDLERS[type(node)].run, node, self.slots.get(node))
             inputs = node.inputs
         return partial(_keeping_types, action) if node in self.typed else action, inputs
-
-    def part(self, roots: Sequence[Node], is_given: Callable[[Node], bool]) -> Steps:
-        """The steps from the nodes that are given to some others, with the same draws."""
-        order = walk(roots, is_given)
-        given = list(filter(is_given, order))
-        jobs = {n: self.job(n) for n in order if type(n) is not Const and not is_given(n)}
-        return Steps(Model(roots, (), given), order, jobs)
 
 
 def _resolved_plan(body: Model) -> Plan:

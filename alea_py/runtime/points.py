@@ -74,65 +74,43 @@ def as_inputs(nodes: Sequence[Node], coordinates: Floats) -> list[Column]:
 
 
 class SobolPoints(NamedTuple):
-    """`each` points from `first` on, of the scramble that each seed gives. A task is a scramble."""
+    """`each` points from `first` on, of the scramble that each seed gives.
+
+    A task is a scramble; or given a `chunk`, that many points of each scramble in turn.
+    """
 
     seeds: Sequence[int]
     first: int
     each: int
+    chunk: int = 0
+
+    def in_chunks(self, program: Program) -> "SobolPoints":
+        affordable = _CHUNK_WORK // 2 // program.load.cost // len(self.seeds)
+        most = max(1, self.each // 16 if program.plan.slow else affordable)
+        return self._replace(chunk=min(self.each, 1 << (most.bit_length() - 1)))
 
     @property
     def size(self) -> int:
         return len(self.seeds) * self.each
 
     def task_size(self, wanted: float) -> int:
-        return self.each
+        return len(self.seeds) * self.chunk or self.each
 
     def split(self, size: int) -> Iterator["SobolPoints"]:
+        if self.chunk:
+            return self._runs(self.chunk)
         return (self._replace(seeds=[seed]) for seed in self.seeds)
 
-    def reduce(self, program: Program, reducer: Reducer[M]) -> M:
-        dimensions = program.dimensions
-        room = max(1, 2**22 >> max(1, dimensions).bit_length())
-        size = min(self.each, 1 << (program.block.bit_length() - 1), room)
-        starts = range(self.first, self.first + self.each, size)
-        return merge_in_pairs(
-            _on_sobol_points(program, reducer, self.seeds, start, size) for start in starts
-        )
+    def _runs(self, each: int) -> Iterator["SobolPoints"]:
+        starts = range(self.first, self.first + self.each, each)
+        return (self._replace(first=start, each=each) for start in starts)
 
-
-def _on_sobol_points(
-    program: Program, reducer: Reducer[M], seeds: Sequence[int], first: int, size: int
-) -> M:
-    lanes = Lanes(0, 0, len(seeds) * size)
-    given = as_inputs(program.model.inputs, sobol_points(seeds, program.dimensions, first, size))
-    return reducer(program.columns(lanes, given), lanes)
-
-
-class AllScrambles(NamedTuple):
-    """As `SobolPoints`, but a block holds `chunk` points of every scramble, one after another."""
-
-    seeds: Sequence[int]
-    first: int
-    each: int
-    chunk: int
-
-    @classmethod
-    def of(cls, program: Program, seeds: Sequence[int], first: int, each: int) -> "AllScrambles":
-        most = (
-            each // 16 if program.plan.slow else _CHUNK_WORK // 2 // program.load.cost // len(seeds)
-        )
-        return cls(seeds, first, each, min(each, 1 << max(1, most).bit_length() - 1))
-
-    @property
-    def size(self) -> int:
-        return len(self.seeds) * self.each
-
-    def task_size(self, wanted: float) -> int:
-        return len(self.seeds) * self.chunk
-
-    def split(self, size: int) -> Iterator["AllScrambles"]:
-        starts = range(self.first, self.first + self.each, self.chunk)
-        return (self._replace(first=start, each=self.chunk) for start in starts)
+    def _reduced(self, program: Program, reducer: Reducer[M]) -> M:
+        lanes = Lanes(0, 0, self.size)
+        coordinates = sobol_points(self.seeds, program.dimensions, self.first, self.each)
+        return reducer(program.columns(lanes, as_inputs(program.model.inputs, coordinates)), lanes)
 
     def reduce(self, program: Program, reducer: Reducer[M]) -> M:
-        return _on_sobol_points(program, reducer, self.seeds, self.first, self.each)
+        room = max(1, 2**22 >> max(1, program.dimensions).bit_length())
+        size = self.chunk or min(self.each, 1 << (program.block.bit_length() - 1), room)
+        return merge_in_pairs(run._reduced(program, reducer) for run in self._runs(size))

@@ -147,8 +147,9 @@ class _Script:
         if isinstance(node, Source):
             return self._of_source(node, texts)
         if isinstance(node, Mixture):
-            of_input = dict(zip(node.inputs, texts, strict=True))
-            options = [of_input.get(own) or self.name(_constant(own)) for own in node.options]
+            named = dict(zip(node.inputs, texts, strict=True))
+            named |= {own: self.name(own.value) for own in node.options if type(own) is Const}
+            options = [named[option] for option in node.options]
             return f"({', '.join(options)},)[{texts[0]}]"
         return self._drawn(node, texts)
 
@@ -171,12 +172,6 @@ def _value(node: Op, *arguments: Value) -> Value:
         for parent, value in zip(node.inputs, arguments, strict=True)
     ]
     return _listed(node.run(given, 1))[0]
-
-
-def _constant(node: Node) -> Value:
-    if not isinstance(node, Const):
-        raise LookupError("an option is a vector")
-    return node.value
 
 
 def guessed_states(step: Runnable, lanes: Lanes, given: Sequence[Argument]) -> list[Value]:

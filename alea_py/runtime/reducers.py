@@ -1,7 +1,7 @@
 """Reducing draws to summaries, with the same bits wherever and however the work is split."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol, Self, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Protocol, Self, TypeAlias, TypeVar
 
 from attrs import frozen
 
@@ -22,17 +22,11 @@ class Summary(Mergeable, Protocol):
 
 
 M = TypeVar("M", bound=Mergeable)
-M_co = TypeVar("M_co", bound=Mergeable, covariant=True)
-S_co = TypeVar("S_co", bound=Summary, covariant=True)
+Reducer: TypeAlias = Callable[[list[Column], Lanes], M]  # of what a program made on those lanes
 
 
-class Reducer(Protocol[M_co]):
-    def __call__(self, columns: list[Column], lanes: Lanes) -> M_co:
-        """Reduce what a program made on these lanes."""
-
-
-class Summariser(Protocol[S_co]):
-    def __call__(self, columns: Sequence[Column], weights: Weights) -> S_co: ...
+class Summariser(Protocol):
+    def __call__(self, columns: Sequence[Column], weights: Weights) -> Summary: ...
 
 
 def merge_in_pairs(parts: Iterable[M]) -> M:
@@ -68,7 +62,7 @@ class Summaries(NamedTuple):
 class SummariseEach:
     """A reducer. Each summariser comes with the places of the columns that it reads."""
 
-    summarisers: Sequence[tuple[Summariser[Summary], tuple[int, ...]]]
+    summarisers: Sequence[tuple[Summariser, tuple[int, ...]]]
     weighted: bool
     depth: float = USUAL_DEPTH  # below the largest log weight, to which draws count
 

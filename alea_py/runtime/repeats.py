@@ -1,7 +1,7 @@
 """Drawing a repeat. Element t is drawn for all the rows that have one together."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from alea_py.values.operation import apply
 from alea_py.values.operations import ADD, SUM
 
 MAX_SUMMED = 2**32
+Piece: TypeAlias = tuple[Ints, Ints | int, Column]  # some elements' rows, places in them and values
 
 
 class _Stage(NamedTuple):
@@ -97,12 +98,9 @@ def _totals(batches: Iterator[_Batch], order: Ints | None, size: int, adding: ob
     return assemble([*finished, (order[: len(totals)], totals)], size)
 
 
-def _ragged(batches: Iterator[_Batch], order: Ints, lengths: Ints) -> Vector:
-    offsets = starts(lengths)[order]
-    parts = []
-    for first, count, rows, values in batches:
-        entries = np.arange(first, first + count)[:, None] + offsets[:rows]
-        parts.append((entries.ravel(), values))
+def ragged(pieces: Iterable[Piece], lengths: Ints) -> Vector:
+    offsets = starts(lengths)
+    parts = [((offsets[rows] + places).ravel(), values) for rows, places, values in pieces]
     flat = assemble(parts, int(lengths.sum())) if parts else filled(0, 0)
     return Vector(flat, lengths, len(lengths))
 
@@ -121,15 +119,15 @@ def draw_repeat(
         )
     if not node.total:
         lanes.check_room(float(np.mean(lengths)) * size * plan.load.width)
-    if isinstance(lengths, int):
-        batches = _batches(plan, slot, shared, lanes, [_Stage(lengths, size)])
-        if node.total:
-            return _totals(batches, None, size, node.adding)
-        flat = concatenate([batch.values for batch in batches] or [filled(0, 0)])
-        return Vector(flat, lengths, size)
-    order, stages = _longest_first(lengths)
-    shared = [pick(column, order) for column in shared]
-    batches = _batches(plan, slot, shared, lanes.pick(order), stages)
+    order, stages = None, [_Stage(longest, size)]
+    if not isinstance(lengths, int):
+        order, stages = _longest_first(lengths)
+        shared, lanes = [pick(column, order) for column in shared], lanes.pick(order)
+    batches = _batches(plan, slot, shared, lanes, stages)
     if node.total:
         return _totals(batches, order, size, node.adding)
-    return _ragged(batches, order, lengths)
+    if order is None:
+        flat = concatenate([batch.values for batch in batches] or [filled(0, 0)])
+        return Vector(flat, longest, size)
+    pieces = ((order[:n], first + np.arange(k)[:, None], values) for first, k, n, values in batches)
+    return ragged(pieces, np.asarray(lengths))

@@ -4,14 +4,12 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from alea_py.arrays import Ints
-from alea_py.core.lanes import Lanes
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Node
-from alea_py.runtime.steps import Job, Step, Steps, Values
-from alea_py.values.columns import Argument, Column
+from alea_py.graph.nodes import Const, Node
+from alea_py.graph.walks import walk
+from alea_py.runtime.steps import Job, Steps
 
 BLOCK = 2**18  # long enough that threads seldom wait for the GIL between steps
 EFFICIENT = 4096  # fewer lanes than this are mostly overhead
@@ -29,23 +27,23 @@ class Load(NamedTuple):
     rejects: bool = False  # it draws until a condition holds, so its cost is not known
 
 
-class Runnable(Protocol):
-    """A `Plan`, which the runners that it calls cannot import."""
+class Runnable(Steps):
+    """What the runners of scopes see of a `Plan`, which they cannot import."""
 
     load: Load
-    model: Model
     order: list[Node]
-    steps: list[Step]
     slots: dict[Node, int]
     typed: set[Node]  # whose values keep their own types
 
-    def job(self, node: Node) -> Job: ...
-    def part(self, roots: Sequence[Node], is_given: Callable[[Node], bool]) -> Steps: ...
-    def start(self, given: Sequence[Argument]) -> Values: ...
-    def run(self, lanes: Lanes, given: Sequence[Argument] = ()) -> list[Column]: ...
-    def run_accepted(
-        self, lanes: Lanes, given: Sequence[Argument] = ()
-    ) -> tuple[Ints | None, list[Column]]: ...
+    def job(self, node: Node) -> Job:
+        raise NotImplementedError
+
+    def part(self, roots: Sequence[Node], is_given: Callable[[Node], bool]) -> Steps:
+        """The steps from the nodes that are given to some others, with the same draws."""
+        order = walk(roots, is_given)
+        given = list(filter(is_given, order))
+        jobs = {n: self.job(n) for n in order if type(n) is not Const and not is_given(n)}
+        return Steps(Model(roots, (), given), order, jobs)
 
 
 Plans: TypeAlias = Callable[[Model], Runnable]
