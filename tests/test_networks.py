@@ -99,3 +99,16 @@ def test_listed_outcomes_whose_weights_leave_the_floats(weight):
 def test_equal_values_share_a_row_of_the_table(values):
     expected = {value: values.count(value) / len(values) for value in sorted(values)}
     assert list(Choice(values).table().items()) == list(expected.items())
+
+
+def test_any_error_in_an_outcome_that_is_ruled_out_is_dropped():
+    class Unranked:
+        def __gt__(self, other):
+            raise NotImplementedError
+
+    odd = Unranked()
+    x = Choice([1, 5, odd])
+    for bound in (2, Choice([2, 3])):
+        assert prob((x > bound).condition(x != odd)) == 0.5
+    with pytest.raises(NotImplementedError):
+        prob(x > 2)

@@ -6,7 +6,7 @@ with a fault in a row that may never occur.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
 from operator import attrgetter
 from typing import NamedTuple, TypeGuard
@@ -15,7 +15,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from alea_py.arrays import Array, Floats, Ints
-from alea_py.errors import AleaError, EvidenceError, NotExactError
+from alea_py.errors import EvidenceError, NotExactError
 from alea_py.exact.computation import QUICK_BUDGET, Budget
 from alea_py.exact.contraction import LEAST, Potential, marginal
 from alea_py.graph.forms import SCALAR, element_count
@@ -35,7 +35,6 @@ _MOST_VALUES, _MOST_CELLS = 256, 2**14  # of a source; of a table that is worked
 _MOST_ENTRIES = _MOST_VALUES * _MOST_CELLS
 _MOST_PARENTS = 14
 _MOST_OUTCOMES = 512  # of a model that is listed
-_FAILURES = AleaError, ArithmeticError, LookupError, TypeError, ValueError
 _IS_SOURCE, _AGE = attrgetter("random"), attrgetter("serial")
 _UNSUITED = "it is not a network of small tables"
 
@@ -179,6 +178,7 @@ class _Network:
         entries = _likelihood(item.roots[0], found, math.prod(shape))
         return Potential.of(item.scope, entries.reshape(shape).astype(float))
 
+    @float_errors()
     def law(self, model: Model, budget: Budget) -> FiniteLaw:
         root, *evidence = expressions = [self._expression([node]) for node in model.nodes]
         self._add_with_ancestors([source for own in expressions for source in own.sources])
@@ -195,66 +195,60 @@ def _has_few_values(node: Node) -> TypeGuard[Source]:
     return node.family.value_count() <= _MOST_VALUES
 
 
-def _checked(law: FiniteLaw) -> FiniteLaw:
-    if not len(law.weights):
-        raise EvidenceError(IMPOSSIBLE)
-    return law
-
-
-def network_law(model: Model, budget: Budget, is_lowered: bool) -> FiniteLaw | None:
-    """The law of the model's one root, if it is such a model."""
-    try:
-        with float_errors():
-            law = _Network(is_lowered).law(model, budget)
-    except _FAILURES:
-        return None
-    return _checked(law)
-
-
 def _few_sources(order: Sequence[Node]) -> dict[Node, Law]:
-    """None at all, unless they have fixed laws, and few outcomes together."""
+    """They must have fixed laws, and few outcomes together."""
     laws: dict[Node, Law] = {}
     outcomes = 1.0
     for node in filter(_IS_SOURCE, order):
         if type(node) is not Source or not node.law or node.law.python or node.form != SCALAR:
-            return {}
+            raise NotExactError(_UNSUITED)
         laws[node] = node.law
         outcomes *= node.law.value_count()
-        if outcomes > _MOST_OUTCOMES or outcomes * len(order) > _MOST_ENTRIES:
-            return {}
+    if not laws or outcomes > _MOST_OUTCOMES or outcomes * len(order) > _MOST_ENTRIES:
+        raise NotExactError(_UNSUITED)
     return laws
 
 
 @np.errstate(all="raise")  # a chance that is lost would pass for impossible
-def _every_outcome(model: Model, laws: dict[Node, Law], is_lowered: bool) -> FiniteLaw:
+def _every_outcome(model: Model, is_lowered: bool) -> FiniteLaw:
+    order = walk(model.nodes, _IS_SOURCE)  # a large network is not walked for nothing
+    laws = _few_sources(order)
     tables = [law.masses(np.inf, np.float64, _MOST_OUTCOMES) for law in laws.values()]
     grid = _combinations(tuple([len(table.weights) for table in tables]))
     values: dict[Node, Argument] = {}
     factors = []
-    for source, (own, weights, is_cut), rows in zip(laws, tables, grid):  # noqa: B905  (strict is slow)
+    for source, (own, weights, is_cut), rows in zip(laws, tables, grid, strict=True):
         if is_cut or weights.item(weights.argmin()) < LEAST:
             raise NotExactError(_UNSUITED)
         values[source] = pick(own, rows)
         factors.append(weights[rows])
     size = len(grid[0])
-    _evaluate(model.order, values, size, is_lowered)
-    for item in model.evidence:
-        factors.append(_likelihood(item, values[item], size))
+    _evaluate(order, values, size, is_lowered)
+    factors += [_likelihood(item, values[item], size) for item in model.evidence]
     weights = reduce(np.multiply, factors)
     if weights.item(weights.argmax()) > 1 / LEAST:  # their sum may overflow
         raise NotExactError(_UNSUITED)
     return _possible(values[model.roots[0]], weights)
 
 
-def listed_law(model: Model, is_lowered: bool = False) -> FiniteLaw | None:
-    """The law of the model's one root, if it has few enough outcomes to list them all."""
-    if not (laws := _few_sources(model.order)):
-        return None
+def _attempt(solve: Callable[[], FiniteLaw]) -> FiniteLaw | None:
     try:
-        law = _every_outcome(model, laws, is_lowered)
-    except _FAILURES:
+        law = solve()
+    except Exception:  # `Elimination` raises it again, unless a condition rules it out
         return None
-    return _checked(law)
+    if not len(law.weights):
+        raise EvidenceError(IMPOSSIBLE)
+    return law
+
+
+def listed_law(model: Model, is_lowered: bool) -> FiniteLaw | None:
+    """The law of the model's one root, if it has few enough outcomes to list them all."""
+    return _attempt(lambda: _every_outcome(model, is_lowered))
+
+
+def network_law(model: Model, budget: Budget, is_lowered: bool) -> FiniteLaw | None:
+    """The law of the model's one root, if the model is a network."""
+    return _attempt(lambda: _Network(is_lowered).law(model, budget))
 
 
 def collapsed(model: Model) -> FiniteLaw | None:
@@ -264,4 +258,4 @@ def collapsed(model: Model) -> FiniteLaw | None:
         return None
     if not model.evidence and not (type(root) is Op and root.operation.boolean):
         return None  # it may have a closed form
-    return listed_law(model) or network_law(model, Budget(QUICK_BUDGET), is_lowered=False)
+    return listed_law(model, False) or network_law(model, Budget(QUICK_BUDGET), False)

@@ -73,11 +73,9 @@ def items(evidence: Node | None) -> list[Node]:
     """The events and observations, earliest first, with conjunctions split and repeats dropped."""
     if evidence is None:
         return []
-    while type(evidence) is Evidence and len(evidence.inputs) == 1:
-        (evidence,) = evidence.inputs
-    if _is_item(evidence):
-        return [evidence]
     found = list(filter(_is_item, walk([evidence], _is_item)))
+    if len({item.newest for item in found}) == len(found):  # repeats rest on the same sources
+        return found
     signature = signatures(found)
     unique: dict[int, Node] = {}
     for item in found:
