@@ -10,15 +10,23 @@ from alea_py.errors import EvidenceError
 from alea_py.graph.nodes import Node
 from alea_py.methods.adaptive.finding import Finder
 from alea_py.methods.adaptive.mixture import TMixture, normal_scores
+from alea_py.methods.adaptive.outposts import outposts
 from alea_py.methods.adaptive.problem import Problem
 from alea_py.methods.adaptive.proposal import Annealing, Proposal
 from alea_py.methods.adaptive.search import Effort, Search
 from alea_py.methods.adaptive.target import shared_out
 from alea_py.runtime.weights import effective_count, log_mean_exp
 
+_FEW_DIMENSIONS = 5  # in which the heavy tails of the components reach round a bend
 _MANY_DIMENSIONS = 12  # past which no split or refit is likely to help
 _DEFENCE = 0.07  # the share of draws that are as wide as the prior, or wider
-_GOOD, _FAIR, _LEAST = 0.3, 0.12, 0.02  # shares of the draws that are effective
+_OUTPOSTS = 0.35  # the share of draws in the tails of a bend
+_NEARLY_GAUSSIAN, _GOOD, _FAIR, _LEAST = (
+    0.55,
+    0.3,
+    0.12,
+    0.02,
+)  # shares of the draws that are effective
 _CONFIRMING = 200  # effective draws
 ANNEALING_MOVES = (4, 16, 64, 256)
 # Shapes of the weights' tail (Vehtari and others, 2024).
@@ -128,9 +136,20 @@ class _Fitting:
                 break
         return best
 
+    def _with_outposts(self, found: Fit) -> Fit:
+        is_posterior = self.problem.log_weights and not self.finder.region
+        is_bent = self.dimensions > _FEW_DIMENSIONS and found.efficiency < _NEARLY_GAUSSIAN
+        if not (is_posterior and is_bent):
+            return found
+        if not (far := outposts(self.problem, found.search, found.log_mass)):
+            return found
+        mixture = TMixture.of([(1 - _OUTPOSTS, found.mixture), (_OUTPOSTS, far)])
+        trial = self._confirmed(mixture, Annealing(), 2000)
+        return Fit(mixture, trial.log_mass, trial.efficiency, Annealing(), found.search)
+
     def fit(self) -> Fit:
         search = self.finder.pooled()
-        found = self._refined(search)
+        found = self._with_outposts(self._refined(search))
         for moves in ANNEALING_MOVES:
             if found.efficiency >= (_FAIR if found.annealing.moves else _LEAST):
                 break

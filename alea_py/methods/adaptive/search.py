@@ -256,11 +256,11 @@ class Search:
             return float(higher[0]) if len(higher) >= _FEWEST_ALIVE // 3 else math.nan
         return float(level)
 
-    def climb(self, least_log_mass: float) -> list[float]:
+    def climb(self, least_log_mass: float, kept: float = _KEPT_BY_LEVEL) -> list[float]:
         """Raise the level until the event holds, or so little mass is left. It gives the levels."""
         levels: list[float] = []
         while self.level < math.inf and self.log_mass > least_log_mass + 0.2:
-            share = max(_KEPT_BY_LEVEL, math.exp(least_log_mass - self.log_mass))
+            share = max(kept, math.exp(least_log_mass - self.log_mass))
             if math.isnan(level := self._next_level(share)) or _has_stalled(levels):
                 break
             self.level = level

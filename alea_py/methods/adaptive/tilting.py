@@ -30,7 +30,7 @@ _TRACED_AT = np.sinh(np.linspace(-5, 5, 61))  # in deviations of the posterior
 _REACH = 5.0  # the furthest score of a law at which it is traced
 _FEWEST_EDGES, _MOST_EDGES = 12, 40
 _ROOT = 4  # of the likelihood, whose even rises give steps that are near the best
-_LINEAR = ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.DIVIDE, ops.NEGATIVE, ops.AT_PLACES
+_LINEAR = ops.ADD, ops.SUBTRACT, ops.MULTIPLY, ops.DIVIDE, ops.NEGATIVE, ops.AT_PLACES, ops.STACK
 
 
 class Effect(NamedTuple):
@@ -59,15 +59,20 @@ def _is_linear_in(user: Node, node: Node) -> bool:
 
 def _as_effect(source: Source, users: dict[Node, list[Node]]) -> Effect:
     predictor: Node = source
+    others: dict[Node, Node] = {}  # whose rows of the predictor it does not move
     groups, is_scaled = np.arange(element_count(source.form)), False
     while len(users[predictor]) == 1 and _is_linear_in(user := users[predictor][0], predictor):
         if is_op(user, ops.AT_PLACES):
             groups = groups[np.asarray(user.detail)]
+        elif is_op(user, ops.STACK):
+            others |= {node: Const(0.0) for node in user.inputs if node is not predictor}
         elif is_op(user, ops.MULTIPLY, ops.DIVIDE):
             is_scaled |= all(factor.varies for factor in user.inputs)
         groups = np.resize(groups, element_count(user.form))
         predictor = user
-    ends = [substitute([predictor], {source: _filled(source, end)})[0] for end in (0.0, 1.0)]
+    ends = [
+        substitute([predictor], others | {source: _filled(source, end)})[0] for end in (0.0, 1.0)
+    ]
     return Effect(source, groups, ends, is_scaled)
 
 
