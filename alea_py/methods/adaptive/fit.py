@@ -1,5 +1,6 @@
 """From evidence in scores to a mixture whose weighted draws can be trusted."""
 
+import copy
 import math
 from typing import NamedTuple
 
@@ -13,8 +14,9 @@ from alea_py.methods.adaptive.mixture import TMixture, normal_scores
 from alea_py.methods.adaptive.outposts import outposts
 from alea_py.methods.adaptive.problem import Problem
 from alea_py.methods.adaptive.proposal import Annealing, Proposal
-from alea_py.methods.adaptive.search import Effort, Search
+from alea_py.methods.adaptive.search import Effort, Search, resampled
 from alea_py.methods.adaptive.target import shared_out
+from alea_py.methods.adaptive.variational import nearest_gaussian
 from alea_py.runtime.weights import effective_count, log_mean_exp
 
 _FEW_DIMENSIONS = 5  # in which the heavy tails of the components reach round a bend
@@ -63,6 +65,7 @@ class _Fitting:
         self.problem, self.target, self.effort = finder.problem, finder.target, finder.effort
         self.dimensions, self.size = finder.dimensions, finder.size
         self.finder = finder
+        self.is_posterior = bool(self.problem.log_weights) and not finder.region
 
     def _defended(self, search: Search) -> TMixture:
         """Draws as far out as the target, but in every direction, show what was missed."""
@@ -115,10 +118,31 @@ class _Fitting:
         efficiency = min(trial.efficiency, 1.5 * covered)
         return Fit(mixture, trial.log_mass, efficiency, Annealing(), search), trial
 
+    def _polished(self, found: Fit) -> tuple[Fit, _Trial] | None:
+        """With the nearest Gaussian in place of a posterior's only component, if that is better."""
+        search = copy.copy(found.search)
+        if not self.is_posterior or len(search.mixture.shares) > 1:
+            return None
+        if not (gaussian := nearest_gaussian(search)):
+            return None
+        search.mixture = gaussian
+        polished, trial = self._checked(search)
+        if trial.log_mass > found.log_mass + 1:  # the particles lag far behind
+            search.points = trial.points.take(resampled(trial.weights, self.size, self.effort), 1)
+            search.aim_at(self.target)
+            polished = polished._replace(efficiency=trial.efficiency)
+        if polished.efficiency <= found.efficiency:
+            return None
+        search.move()
+        return polished, trial
+
     def _refined(self, search: Search) -> Fit:
         if len(search.mixture.shares) == 1:  # several may each have had more particles than now
             search.refit(np.ones(self.size))
         best, trial = self._checked(search)
+        if self.dimensions > _FEW_DIMENSIONS and best.efficiency < _NEARLY_GAUSSIAN:
+            best, trial = self._polished(best) or (best, trial)
+            search = best.search
         for tries in range(6):
             if best.efficiency >= (_GOOD if self.dimensions <= _MANY_DIMENSIONS else _FAIR):
                 break
@@ -137,9 +161,8 @@ class _Fitting:
         return best
 
     def _with_outposts(self, found: Fit) -> Fit:
-        is_posterior = self.problem.log_weights and not self.finder.region
         is_bent = self.dimensions > _FEW_DIMENSIONS and found.efficiency < _NEARLY_GAUSSIAN
-        if not (is_posterior and is_bent):
+        if not (self.is_posterior and is_bent):
             return found
         if not (far := outposts(self.problem, found.search, found.log_mass)):
             return found

@@ -29,7 +29,7 @@ class Posterior(NamedTuple):
     log_weight: Callable[[Floats], Floats]
 
 
-def _slopes(log_weight: Callable[[Floats], Floats], points: Floats, steps: Floats) -> Floats:
+def slopes_of(log_weight: Callable[[Floats], Floats], points: Floats, steps: Floats) -> Floats:
     """Along each of the first few axes."""
     slopes = np.empty((len(steps), points.shape[1]))
     for axis, step in enumerate(steps):
@@ -46,7 +46,7 @@ def _curvature(posterior: Posterior, probed: Floats) -> tuple[Floats, Floats]:
     steps = probed[:leaves].std(1) / 10
     moves = np.eye(len(probed), leaves + 1) * np.append(steps, 0)
     around = probed.mean(1, keepdims=True) + moves
-    slopes = _slopes(posterior.log_weight, np.hstack([around, probed]), steps[:d])
+    slopes = slopes_of(posterior.log_weight, np.hstack([around, probed]), steps[:d])
     hessian = (slopes[:, [leaves]] - slopes[:, :leaves]) / steps
     hessian[:, :d] = (hessian[:, :d] + hessian[:, :d].T) / 2
     return np.nan_to_num(hessian, posinf=0, neginf=0), slopes[:, leaves + 1 :]
