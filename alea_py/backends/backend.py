@@ -45,8 +45,6 @@ class Workers:
 
     def reduce(self, program: Program, reducer: Reducer[M], points: Points) -> Iterator[M]:
         size = self._task_size(program, points)
-        if self.local and size >= points.size:
-            return iter([points.reduce(program, reducer)])
         job = methodcaller("reduce", program, reducer)
         results = self.map(job, points.split(size), program.load.python)
         return with_progress(results, size, points.size, self.progress)

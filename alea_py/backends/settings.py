@@ -10,6 +10,9 @@ from alea_py.backends.backend import Backend, Workers
 from alea_py.backends.threads import Threads, usable_cores
 from alea_py.core.random import whole_number
 from alea_py.errors import ParameterError
+from alea_py.runtime.points import Points, RandomPoints
+from alea_py.runtime.program import Program
+from alea_py.runtime.reducers import M, Reducer, merge_in_pairs
 
 MAX_THREADS = 1024
 backend: ContextVar[Backend] = ContextVar("backend", default=Threads(usable_cores()))  # noqa: B039
@@ -18,6 +21,14 @@ backend: ContextVar[Backend] = ContextVar("backend", default=Threads(usable_core
 def can_weigh() -> bool:
     """Whether the backend in use runs models with weights. A GPU does not."""
     return isinstance(backend.get(), Workers)
+
+
+def reduced(program: Program, reducer: Reducer[M], points: Points) -> M:
+    """By the backend in use."""
+    chosen = backend.get()
+    if chosen.local and type(points) is RandomPoints and points.lanes.size <= points.chunk:
+        return reducer(program.columns(points.lanes), points.lanes)
+    return merge_in_pairs(chosen.reduce(program, reducer, points))
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
-from alea_py.backends.settings import backend, can_weigh
+from alea_py.backends.settings import can_weigh, reduced
 from alea_py.core.lanes import Lanes
 from alea_py.core.random import Seed, as_random, reserve
 from alea_py.graph.model import Model
@@ -17,7 +17,7 @@ from alea_py.results.estimate import Quality
 from alea_py.runtime.conditions import resolved, with_rejection, with_tables
 from alea_py.runtime.points import RandomPoints
 from alea_py.runtime.program import Program
-from alea_py.runtime.reducers import Summaries, SummariseEach, merge_in_pairs
+from alea_py.runtime.reducers import Summaries, SummariseEach
 from alea_py.runtime.weights import USUAL_DEPTH
 
 _FEWEST_TO_BOOST = 1000  # draws, as weighted ones need some to spare
@@ -81,7 +81,7 @@ class RandomDraws:
 
     def draw(self, reducer: SummariseEach, size: int) -> Summaries:
         self.lanes = reserve(self.rng, size)
-        new = merge_in_pairs(backend.get().reduce(self.program, reducer, self.points()))
+        new = reduced(self.program, reducer, self.points())
         self.total = self.total.merge(new) if self.total else new
         return self.total
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias, cast
 import numpy as np
 
 from alea_py.arrays import Array, Floats
-from alea_py.backends.settings import backend
+from alea_py.backends.settings import reduced
 from alea_py.core.lanes import Lanes
 from alea_py.errors import AleaError
 from alea_py.graph import build
@@ -30,7 +30,7 @@ from alea_py.runtime.conditions import with_rejection
 from alea_py.runtime.moments import Moments, as_rows
 from alea_py.runtime.points import RandomPoints
 from alea_py.runtime.program import Program
-from alea_py.runtime.reducers import SummariseEach, merge_in_pairs
+from alea_py.runtime.reducers import SummariseEach
 from alea_py.runtime.weights import log_mean_exp
 from alea_py.values import operations as ops
 from alea_py.values.columns import ConstantVector, is_numeric
@@ -194,7 +194,7 @@ def _measured_chance(drawable: Drawable, event: Node, draws: int) -> float:
     program = Program(drawable([hit]))
     reducer = SummariseEach([(MEAN.summariser(), (0,))], program.weighted)
     points = RandomPoints.of(program, Lanes(0, 0, draws))
-    (summary,) = merge_in_pairs(backend.get().reduce(program, reducer, points)).parts
+    (summary,) = reduced(program, reducer, points).parts
     if not summary.effective:
         return 0.0
     found = MEAN.estimate(cast(Moments, summary), independent=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alea_py.arrays import Floats
-from alea_py.backends.settings import backend
+from alea_py.backends.settings import reduced
 from alea_py.core.lanes import Lanes
 from alea_py.core.random import POOL_SLOT
 from alea_py.core.uniform import UNIT
@@ -16,7 +16,6 @@ from alea_py.laws.finite import FiniteLaw
 from alea_py.methods.growth import LEAST_EFFECTIVE, WANTED_EFFECTIVE, WEIGHT_WORK, too_few_effective
 from alea_py.runtime.points import RandomPoints
 from alea_py.runtime.program import Program
-from alea_py.runtime.reducers import merge_in_pairs
 from alea_py.runtime.running import BLOCK
 from alea_py.runtime.weights import effective_count
 from alea_py.values.columns import Column, concatenate, pick, to_floats
@@ -68,7 +67,7 @@ def resampler(program: Program, key: int, chunk: int = BLOCK, least: int = 0) ->
     drawn = 0
     while True:
         lanes = Lanes(key, drawn, max(chunk, drawn)).enter(POOL_SLOT, 0)
-        new = merge_in_pairs(backend.get().reduce(program, _collect, RandomPoints(lanes, chunk)))
+        new = reduced(program, _collect, RandomPoints(lanes, chunk))
         pool = pool.merge(new) if pool else new
         drawn += lanes.size
         weights = pool.weights

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from alea_py.arrays import Floats
-from alea_py.backends.settings import backend
+from alea_py.backends.settings import reduced
 from alea_py.core.jit import kernel
 from alea_py.core.lanes import Lanes
 from alea_py.core.random import as_random
@@ -35,7 +35,6 @@ from alea_py.runtime.conditions import resolved
 from alea_py.runtime.moments import INFINITE
 from alea_py.runtime.points import SobolPoints
 from alea_py.runtime.program import Program
-from alea_py.runtime.reducers import merge_in_pairs
 from alea_py.runtime.replay import replayed
 from alea_py.values.columns import Column, to_floats
 from alea_py.values.operations import INDEX, JOINT, STACK
@@ -234,7 +233,7 @@ def sobol_indices(model: Model, names: Sequence[object], options: Options) -> An
     while True:
         done = total.draws // SCRAMBLES if total else 0
         points = SobolPoints(seeds, done, more).in_chunks(program)
-        new = merge_in_pairs(backend.get().reduce(program, _sums_of, points))
+        new = reduced(program, _sums_of, points)
         total = total.merge(new) if total else new
         found, more = _indices(total), done + more
         hits = fewest_hits(branches, total.draws)

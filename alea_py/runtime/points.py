@@ -56,8 +56,6 @@ class RandomPoints(NamedTuple):
         return (RandomPoints(part, self.chunk) for part in self.lanes.split(size))
 
     def reduce(self, program: Program, reducer: Reducer[M]) -> M:
-        if self.lanes.size <= self.chunk:
-            return reducer(program.columns(self.lanes), self.lanes)
         chunks = self.lanes.split(self.chunk)
         return merge_in_pairs(reducer(program.columns(chunk), chunk) for chunk in chunks)
 
