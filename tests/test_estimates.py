@@ -10,6 +10,7 @@ from calibration import CASES, coverage
 from scipy import stats
 
 from alea_py import *
+from alea_py.core.lanes import Lanes
 
 
 def near(estimate, truth):
@@ -159,6 +160,28 @@ def test_heavy_tails_are_reported(seed):
     )
     assert LogNormal(mu=0, sigma=1).stddev(seed, method="mc").stderr < math.inf
     assert all(x.mean(seed, method="mc").stderr < math.inf for x in light)
+
+
+def test_a_suspect_tail_gets_its_long_look_once(monkeypatch):
+    sizes, draw = [], Lanes.draw
+    monkeypatch.setattr(Lanes, "draw", lambda *given: sizes.append(given[0].size) or draw(*given))
+    light, heavy = np.exp(1.5 * Normal(0, 1)), Uniform(0, 1) ** -0.7
+    both = np.stack([light, heavy])
+    for seed in range(3):
+        with pytest.warns(AleaWarning, match="heavy tail"):
+            fresh = both.clone().mean(seed, samples=3000, method="mc")
+            sizes.clear()
+            again = both.mean(seed, samples=3000, method="mc")
+        assert np.isinf(again.stderr).tolist() == [False, True]
+        assert again.stderr.tolist() == fresh.stderr.tolist()
+        assert (sum(sizes) > 10**5) == (seed == 0)
+
+
+def test_sampled_chances_of_each_element_and_from_scrambles():
+    v, points = Normal([0, 1], 1), [1, -1, 1, math.inf]
+    assert near(v.cdf(points, 1, method="mc"), v.cdf(points))
+    assert near(v.sf(points, 1, method="qmc"), v.sf(points))
+    assert near(Poisson(4).table(1, method="qmc")[4], Poisson(4).pmf(4))
 
 
 def test_tens_of_data_points_on_two_parameters():

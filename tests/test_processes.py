@@ -403,6 +403,14 @@ def test_a_long_run_alone_has_the_draws_of_single_passes(name, monkeypatch):
     assert len(passes) < 500
 
 
+@pytest.mark.parametrize("runs", [10, 300])
+def test_paths_too_long_for_a_block_keep_their_draws(runs, monkeypatch):
+    path = loop(0, lambda s: s + Choice([0, 1]), until=lambda s: s > 300).path
+    wanted = take(1, path, runs).tolist()
+    monkeypatch.setattr("alea_py.core.lanes.BLOCK_ELEMENTS", 4000)
+    assert take(1, path.clone(), runs).tolist() == wanted
+
+
 def test_a_long_run_alone_keeps_its_limit_its_faults_and_its_large_integers():
     with pytest.raises(LimitError, match="100% of runs had not stopped after 100,000"):
         loop(0, _queue, until=lambda wait: wait < 0).sample(Random(1))

@@ -37,26 +37,18 @@ class Workers:
         """The results in order, with a bounded number of tasks in flight."""
         raise NotImplementedError
 
-    def _task_size(self, program: Program, points: Points) -> int:
-        if program.plan.slow and self.local:  # the least, so that progress shows
-            return points.task_size(0)
-        efficient = self.task_cost / program.load.cost
-        return points.task_size(min(points.size / (4 * self.count), efficient))
-
-    def reduce(self, program: Program, reducer: Reducer[M], points: Points) -> Iterator[M]:
-        size = self._task_size(program, points)
-        job = methodcaller("reduce", program, reducer)
-        results = self.map(job, points.split(size), program.load.python)
+    def each_task(self, job: Callable[..., T], program: Program, points: Points) -> Iterator[T]:
+        """The job's results on parts of the points."""
+        wanted = min(points.size / (4 * self.count), self.task_cost / program.load.cost)
+        # Slow tasks are as short as may be, so that progress shows.
+        size, tasks = points.tasks(0 if program.plan.slow and self.local else wanted)
+        results = self.map(job, tasks, program.load.python)
         return with_progress(results, size, points.size, self.progress)
 
-    def each_part(
-        self, job: Callable[[Lanes], T], program: Program, lanes: Lanes, unit: int
-    ) -> Iterator[T]:
-        """The job's results on parts of the lanes, each of some whole units."""
-        size = self._task_size(program, RandomPoints(lanes, unit))
-        results = self.map(job, lanes.split(size), program.load.python)
-        return with_progress(results, size, lanes.size, self.progress)
+    def reduce(self, program: Program, reducer: Reducer[M], points: Points) -> Iterator[M]:
+        return self.each_task(methodcaller("reduce", program, reducer), program, points)
 
     def take(self, program: Program, lanes: Lanes) -> Arrays:
-        unit = 16 if program.plan.slow else program.block
-        return to_arrays(concatenate(list(self.each_part(program.draws, program, lanes, unit))))
+        points = RandomPoints(lanes, 16 if program.plan.slow else program.block)
+        parts = self.each_task(methodcaller("draws", program), program, points)
+        return to_arrays(concatenate(list(parts)))

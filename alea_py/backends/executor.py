@@ -16,8 +16,6 @@ from alea_py.backends.backend import T, Task, Workers
 from alea_py.backends.threads import usable_cores
 from alea_py.callbacks.function import OneQuery, by_value
 from alea_py.errors import UsageError
-from alea_py.runtime.points import Points
-from alea_py.runtime.program import Program
 
 _KEPT_JOBS = 8
 _RECOUNT_SECONDS = 0.5
@@ -78,7 +76,7 @@ class Remote(Workers):
     def __init__(self, executor: Any) -> None:
         self.executor = executor
         self.is_dask = hasattr(executor, "nthreads")
-        self.count = getattr(executor, "_max_workers", usable_cores())
+        self._count: int = getattr(executor, "_max_workers", usable_cores())
         self._counted_at = -math.inf
         if not self.is_dask and not isinstance(executor, Executor):
             raise UsageError(
@@ -86,15 +84,13 @@ class Remote(Workers):
                 f"dask.distributed.Client, got {type(executor).__name__}"
             )
 
-    def _recount(self) -> None:
+    @property
+    def count(self) -> int:  # type: ignore[override]
         """A cluster may grow or shrink at any time, and may start with no workers."""
         if self.is_dask and time.monotonic() > self._counted_at + _RECOUNT_SECONDS:
-            self.count = sum(self.executor.nthreads().values()) or _EXPECTED_THREADS
+            self._count = sum(self.executor.nthreads().values()) or _EXPECTED_THREADS
             self._counted_at = time.monotonic()
-
-    def _task_size(self, program: Program, points: Points) -> int:
-        self._recount()
-        return super()._task_size(program, points)
+        return self._count
 
     def map(self, job: Callable[[Task], T], tasks: Iterable[Task], python: bool) -> Iterator[T]:
         try:
@@ -122,7 +118,6 @@ class Remote(Workers):
                     send(*item, with_job=item[0] < self.count)
                 if not flight:
                     return
-                self._recount()
                 try:
                     future = finished.get(timeout=_RECOUNT_SECONDS)
                 except Empty:

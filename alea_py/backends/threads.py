@@ -16,6 +16,7 @@ from alea_py.core.batches import LONG
 from alea_py.core.lanes import Lanes, Stream
 from alea_py.laws.finite import FiniteLaw
 from alea_py.runtime import running
+from alea_py.runtime.points import RandomPoints
 from alea_py.runtime.program import Program
 from alea_py.values.columns import (
     Arrays,
@@ -66,7 +67,8 @@ class Gathering:
             np.empty((lanes.size, program.load.width))  # fails now if the result cannot fit
         self._store(0, first)
 
-    def draw(self, part: Lanes) -> None:
+    def draw(self, points: RandomPoints) -> None:
+        part = points.lanes
         start = part.start - self.lanes.start
         if recipe := self.program.recipe:
             part.draw(recipe, 0, self.out[start : start + part.size])
@@ -139,7 +141,7 @@ class Threads(Workers):
         unit = max(_SHARED_FROM // 2, min(share, 2**22)) if recipe else min(share, program.block)
         if program.batch:  # it needs no blocks
             unit = max(1, min(share, 2**22 // program.batch.length))
-        for _ in self.each_part(gathering.draw, program, rest, unit):
+        for _ in self.each_task(gathering.draw, program, RandomPoints(rest, unit)):
             pass
         return gathering.result()
 

@@ -85,12 +85,12 @@ def checked_options(
 
 def answer(model: Model, asks: Sequence[Ask], rng: Seed, keywords: Keywords) -> Answer:
     name, options = checked_options(rng, **keywords)
-    return _first_answer(METHODS[name], model, asks, options)
+    return first_answer(METHODS[name], model, asks, options)
 
 
 def without_draws(model: Model, ask: Ask) -> Result:
     methods = [*_WITHOUT_DRAWS, quadrature.THOROUGH, exact.LAST_RESORT]
-    return _first_answer(methods, model, [ask], checked_options(None)[1]).results[0]
+    return first_answer(methods, model, [ask], checked_options(None)[1]).results[0]
 
 
 def best_answers(
@@ -108,14 +108,14 @@ def best_answers(
                 found[place] = outcome
     if left := [place for place in range(len(groups)) if place not in found]:
         asks = [ask for place in left for ask in groups[place]]
-        results, quality = _first_answer(rest, model, asks, options)
+        results, quality = first_answer(rest, model, asks, options)
         remaining = iter(results)
         for place in left:
             found[place] = Answer([next(remaining) for _ in groups[place]], quality)
     return [found[place] for place in range(len(groups))]
 
 
-def _first_answer(
+def first_answer(
     methods: Sequence[Method], model: Model, asks: Sequence[Ask], options: Options
 ) -> Answer:
     reasons: list[AleaError] = []

@@ -47,8 +47,9 @@ class _Programs:
 
     def __init__(self, model: Model) -> None:
         self.model = model
-        self.plain = model.prepared(plain_program)
-        self._is_searched = needs_a_search(model)
+        with OneQuery():
+            self.plain = model.prepared(plain_program)
+            self._is_searched = needs_a_search(model)
         self._latest: tuple[int, Program] | None = None
 
     def _unweighted(self, key: int) -> Program:
@@ -81,19 +82,14 @@ class _Programs:
             return program.draws(lanes)
 
 
-def _programs_of(model: Model) -> _Programs:
-    with OneQuery():
-        return model.prepared(_Programs)
-
-
 def value_reader(model: Model) -> ValuesAhead[Value]:
-    ahead = partial(_programs_of(model).ahead, 64, _FEW)
+    ahead = partial(model.prepared(_Programs).ahead, 64, _FEW)
     return ValuesAhead(lambda lanes, served: to_values(ahead(lanes, served)))
 
 
 class Taker:
     def __init__(self, model: Model) -> None:
-        self._programs = _programs_of(model)
+        self._programs = model.prepared(_Programs)
         self._ahead = ReadAhead(partial(self._programs.ahead, 4, _MOST_AHEAD))
         load = self._programs.plain.load
         self._few = 0 if load.custom else min(_FEW, 8 * _FEW // load.width)

@@ -28,12 +28,12 @@ from alea_py.laws.vector import VectorLaw
 from alea_py.methods.adaptive.method import Adaptive, key_of, searchable
 from alea_py.methods.adaptive.need import needs_a_search
 from alea_py.methods.adaptive.weighting import Weighting
-from alea_py.methods.choice import METHODS, Keywords, checked_options
+from alea_py.methods.choice import METHODS, Keywords, checked_options, first_answer
 from alea_py.methods.density import WithDensities
 from alea_py.methods.exact import Exact
 from alea_py.methods.growth import WANTED_EFFECTIVE
 from alea_py.methods.mc import MONTE_CARLO
-from alea_py.methods.method import Answer, Declined, Method, Options
+from alea_py.methods.method import Answer, Method, Options
 from alea_py.methods.quadrature import Quadrature
 from alea_py.passes.common import with_plain_loops
 from alea_py.passes.conjugate import Update, updates, with_conjugates_updated
@@ -91,13 +91,6 @@ def _as_weight(item: Node) -> Node:
     return item
 
 
-def _answered(method: Method, model: Model, ask: Ask, options: Options) -> Answer:
-    found = method.answer(model, [ask], options)
-    if isinstance(found, Declined):
-        raise found.reason
-    return found
-
-
 def _by_odds(method: Exact, model: Model, options: Options) -> Answer:
     """If the evidence counts only when a fair coin shows heads, it is the odds on heads."""
     if not method.rational and (known := log_chance_of(model.evidence)) not in (None, -math.inf):
@@ -109,12 +102,11 @@ def _by_odds(method: Exact, model: Model, options: Options) -> Answer:
     scaled = [build.total([w, Const(-top)]) for w, top in zip(model.log_weights, tops, strict=True)]
     jump = 0.0
     for _ in range(_MOST_JUMPS):
-        on_heads = [
-            build.elementwise(ops.WHERE, heads, w, Const(0.0)) for w in [*scaled, Const(-jump)]
-        ]
+        logs = [*scaled, Const(-jump)]
+        on_heads = [build.elementwise(ops.WHERE, heads, w, Const(0.0)) for w in logs]
         weights = [Op((w,), ops.LIKELIHOOD, detail=np.positive) for w in on_heads]
         sides = Ask(Chances("pmf", np.array([0, 1])), (0,))
-        found = _answered(method, Model([heads], [*events, *weights]), sides, options)
+        found = first_answer([method], Model([heads], [*events, *weights]), [sides], options)
         against, on = np.asarray(found.results[0].value, float).tolist()
         if min(against, on) > 1e-290:
             return Answer([Result(math.log(on / against) + jump + sum(tops))], Quality())
@@ -160,7 +152,7 @@ def _mean_weight(method: Method, model: Model, options: Options) -> Answer:
     # An error in the logarithm is a relative one in the weight.
     relative = max(options.tol or 0, (options.rtol or 0) * max(1, abs(log_scale))) or None
     options = options._replace(tol=None, rtol=relative)
-    found = _answered(method, Model([weight]), Ask(MEAN, (0,)), options)
+    found = first_answer([method], Model([weight]), [Ask(MEAN, (0,))], options)
     mean, stderr = (np.asarray(own, float).item() for own in found.results[0][:2])
     if not stderr < _MOST_DOUBT * mean:
         raise EvidenceError(

@@ -10,15 +10,14 @@ from alea_py.methods.growth import DEFAULT_SAMPLES
 from alea_py.methods.method import Query
 from alea_py.methods.rare import RareBranch, in_roots, in_weights, plainly, with_rare_values_boosted
 from alea_py.methods.sampling import Sampling
+from alea_py.methods.scheme import Scheme
 from alea_py.methods.tails import Look
 from alea_py.passes.common import for_any_method
 from alea_py.questions.question import Ask, Result, tail_order
-from alea_py.results.estimate import Quality
 from alea_py.runtime.conditions import resolved, with_rejection, with_tables
 from alea_py.runtime.points import RandomPoints
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import Summaries, SummariseEach
-from alea_py.runtime.weights import USUAL_DEPTH
 
 _FEWEST_TO_BOOST = 1000  # draws, as weighted ones need some to spare
 _MOST_KEPT = 16
@@ -57,10 +56,8 @@ def _prepared(query: Query) -> tuple[Program, list[RareBranch]]:
     return known[key]
 
 
-class RandomDraws:
+class RandomDraws(Scheme):
     name = "mc"
-    rate = 0.5
-    depth = USUAL_DEPTH
     first_size = DEFAULT_SAMPLES
 
     def __init__(self, query: Query) -> None:
@@ -76,9 +73,6 @@ class RandomDraws:
     def points(self) -> RandomPoints:
         return RandomPoints.of(self.program, self.lanes)
 
-    def at_most(self, size: int) -> int:
-        return size
-
     def draw(self, reducer: SummariseEach, size: int) -> Summaries:
         self.lanes = reserve(self.rng, size)
         new = reduced(self.program, reducer, self.points())
@@ -86,14 +80,13 @@ class RandomDraws:
         return self.total
 
     def estimates(self, asks: Sequence[Ask], total: Summaries) -> list[Result]:
+        if not total.effective:
+            return []
         pairs = zip(asks, total.parts, strict=False)
         return [ask.question.estimate(summary, independent=True) for ask, summary in pairs]
 
     def look(self) -> Look:
         return Look(self.program, self.lanes)
-
-    def quality(self, total: Summaries) -> Quality:
-        return Quality(self.name, total.draws, total.effective)
 
 
 MONTE_CARLO = Sampling("mc", RandomDraws)

@@ -15,15 +15,14 @@ from alea_py.methods.growth import DEFAULT_SAMPLES
 from alea_py.methods.mc import plain_program, with_rare_parts_noted
 from alea_py.methods.method import Query
 from alea_py.methods.sampling import Sampling
+from alea_py.methods.scheme import Scheme
 from alea_py.methods.tails import TAIL_DRAWS, Look, bounded_roots
 from alea_py.passes.scores import scored
 from alea_py.passes.truncate import truncated
 from alea_py.questions.question import Ask, Result
-from alea_py.results.estimate import Quality
 from alea_py.runtime.points import SobolPoints
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import Summaries, SummariseEach, merge_in_pairs
-from alea_py.runtime.weights import USUAL_DEPTH
 
 SCRAMBLES = 16
 # A scramble's error in a moment is mostly that of its furthest point, which is skewed. With this
@@ -63,9 +62,10 @@ def _with_error_from_spread(
     return whole._replace(stderr=np.where(unseen, whole.stderr, stderr)[()])
 
 
-class _Scrambles:
+class _Scrambles(Scheme):
+    name = "qmc"
     rate = 1.0
-    depth = USUAL_DEPTH
+    scrambles = SCRAMBLES
     first_size = DEFAULT_SAMPLES
 
     def __init__(self, query: Query) -> None:
@@ -109,9 +109,6 @@ class _Scrambles:
 
     def look(self) -> Look:
         return Look(self.model.prepared(plain_program), Lanes(self.seeds[0], 0, TAIL_DRAWS))
-
-    def quality(self, total: Summaries) -> Quality:
-        return Quality("qmc", total.draws, total.effective, SCRAMBLES)
 
 
 QUASI_MONTE_CARLO = Sampling("qmc", _Scrambles)

@@ -88,13 +88,9 @@ def with_rare_values_boosted(model: Model, draws: int, of_roots: bool = True) ->
     return boosted(model, rarity(draws), means, of_roots)
 
 
-def _is_event(node: Node) -> bool:
-    return type(node) is Op and node.operation.boolean
-
-
 def switches_in(order: Sequence[Node]) -> list[Node]:
     """The events that something other than logic reads, such as `where` or a product."""
-    events = set(filter(_is_event, order))
+    events = {node for node in order if type(node) is Op and node.operation.boolean}
     read = [parent for node in order if events and node not in events for parent in node.inputs]
     return [node for node in dict.fromkeys(read) if node in events and node.varies]
 
@@ -159,13 +155,13 @@ class RareBranch(NamedTuple):
 
     reach: float
     event: Node | None  # None inside a scope
-    chance: Callable[[int], float]  # its effective share of that many draws
+    chance: float | Callable[[int], float]  # if it is measured, its effective share of some draws
 
     def hits_if_it_matters(self, draws: int) -> float:
         """How often that many draws take it, or infinity if it could not move an estimate."""
         if not self._matters(ENOUGH_HITS, draws):
             return math.inf
-        hits = self.chance(draws) * draws
+        hits = (self.chance(draws) if callable(self.chance) else self.chance) * draws
         return hits if self._matters(hits, draws) and hits < rarity(draws) * draws else math.inf
 
     def _matters(self, hits: float, draws: int) -> bool:
@@ -174,10 +170,6 @@ class RareBranch(NamedTuple):
 
 def fewest_hits(branches: Sequence[RareBranch], draws: int) -> float:
     return min([math.inf, *[branch.hits_if_it_matters(draws) for branch in branches]])
-
-
-def _known(chance: float) -> Callable[[int], float]:
-    return lambda draws: chance
 
 
 def _static_chance(event: Node) -> float | None:
@@ -249,14 +241,14 @@ class _Finder(NamedTuple):
         rare = rarity(self.draws)
         for node in filter(may_have_rare_values, order):
             if 0 < (chance := rare_chance(node, rare) * runs) < rare:
-                yield RareBranch(math.inf, None, _known(chance))
+                yield RareBranch(math.inf, None, chance)
             if isinstance(node, Repeat | Loop):
                 count = run_count(node)
                 own_runs = runs * (_TYPICAL_RUNS if count is None else count)
                 body = node.body if isinstance(node, Repeat) else node.step
                 for event, inner, value in _sides(body.order, body.roots)[:_MOST_TRIED]:
                     if 0 < (chance := (_static_chance(event) or 0) * own_runs) < rare:
-                        yield RareBranch(self._reach(inner, value, None), None, _known(chance))
+                        yield RareBranch(self._reach(inner, value, None), None, chance)
                 yield from self.inside_scopes(body.order, own_runs)
 
     @np.errstate(all="ignore")

@@ -37,11 +37,8 @@ class Pool(NamedTuple):
         return Pool(pick(self.values, rows), self.log_weights[rows], self.log_uniforms[rows])
 
     def merge(self, other: "Pool") -> "Pool":
-        return Pool(
-            concatenate([self.values, other.values]),
-            np.concatenate([self.log_weights, other.log_weights]),
-            np.concatenate([self.log_uniforms, other.log_uniforms]),
-        ).thinned()
+        values = concatenate([self.values, other.values])
+        return Pool(values, *map(np.append, self[1:], other[1:])).thinned()
 
     @property
     def weights(self) -> Floats:

@@ -93,7 +93,7 @@ def _draw_until_enough(scheme: Scheme, query: Query, rescue: Rescue | None) -> A
     while size:
         total = scheme.draw(reducer, size)
         quality = scheme.quality(total)
-        results = scheme.estimates(asks, total) if quality.effective else []
+        results = scheme.estimates(asks, total)
         for number, result in enumerate(results):
             if result.caveat == ALL_ALIKE:
                 place = asks[number].places[0]

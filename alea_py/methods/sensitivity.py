@@ -43,14 +43,15 @@ _DEFAULT_POINTS = 2**14
 _FOR_SKEW = 1.1  # the scrambles' sums of squares are skewed, so their spread falls a little short
 
 
+def _is_a_draw(node: Node) -> bool:
+    return node.random and type(node) is not Mixture
+
+
 def _sources_of_each(
     model: Model, groups: Sequence[Sequence[Node]], names: Sequence[object]
 ) -> list[set[Node]]:
     """The draws under each input. The result must read them through that input alone."""
-    found = [
-        {node for node in walk(group) if node.random and type(node) is not Mixture}
-        for group in groups
-    ]
+    found = [set(filter(_is_a_draw, walk(group))) for group in groups]
     owners: dict[Node, object] = {}
     for name, group, sources in zip(names, groups, found, strict=True):
         for source in sources:
@@ -73,9 +74,7 @@ def _sources_of_each(
 def _as_function(root: Node) -> tuple[dict[Node, Op], Node]:
     """Each draw as a function of new inputs, and the root in terms of those."""
     swaps: dict[Node, Op] = {}
-    for node in walk([root]):
-        if not node.random or type(node) is Mixture:
-            continue
+    for node in filter(_is_a_draw, walk([root])):
         if has_coordinates(node) and not node.family.python:
             swaps[node] = quantile_at_input(node, of_scores=False)
         else:

@@ -96,11 +96,11 @@ class Head(NamedTuple):
         parts = [head.rows for head in (self, other) if head.rows.size] or [self.rows]
         return self._cut(self.draws + other.draws, np.hstack(parts))
 
-    def indices(self) -> Iterator[Floats]:
-        yield _weighted_indices([self.rows[:-1]], self.rows[-1], _errors_at_last(self.draws))
+    def indices(self) -> list[Floats]:
+        return [_weighted_indices([self.rows[:-1]], self.rows[-1], _errors_at_last(self.draws))]
 
     def is_heavy(self, places: Sequence[int], needed: float) -> bool:
-        return bool(next(self.indices())[list(places)].min() < needed)
+        return bool(self.indices()[0][list(places)].min() < needed)
 
 
 def _known_indices(model: Model) -> dict[tuple[int, float], Floats]:

@@ -39,7 +39,7 @@ _CHANCES: dict[str, Measure] = {
     "sf": lambda law, x: law.sf(x),
 }
 _SURE_ERRORS = 3.1  # between a share and 0 or 1, which takes about ten hits
-_EQUAL_WEIGHTS = np.empty((0, 0))
+_EQUAL = np.empty((0, 0)), np.empty((0, 0)), np.empty((0, 0))  # the sums of equal weights
 _NO_PMF = "a continuous variable has no pmf: use X.pdf(x), or prob(X < x)"
 _CONTINUOUS = (
     "this variable has too many values for a table, and may be continuous. "
@@ -264,10 +264,8 @@ class Quantiles(AtLevels[Sample]):
 
     def estimate(self, summary: Sample, independent: bool) -> Result:
         values, running = summary.in_order()
-        below = squares = above = _EQUAL_WEIGHTS
-        if running is not None:
-            below, squares, above = running.weights, running.squares, running.squares_above
-        value, stderr, is_trusted = _quantiles(values, below, squares, above, self.levels.copy())
+        sums = (running.weights, running.squares, running.squares_above) if running else _EQUAL
+        value, stderr, is_trusted = _quantiles(values, *sums, self.levels.copy())
         return Result(value, stderr, caveat="too few draws lie beyond it", trusted=is_trusted)
 
 

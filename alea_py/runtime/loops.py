@@ -3,11 +3,11 @@
 import math
 from copy import copy
 from itertools import count
-from typing import NamedTuple, overload
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from alea_py.arrays import Array, Flags, Ints
+from alea_py.arrays import Flags, Ints
 from alea_py.core.lanes import Lanes
 from alea_py.graph.nodes import Const
 from alea_py.graph.scopes import DEFAULT_LOOP_LIMIT, Loop, Part, unfinished
@@ -31,6 +31,7 @@ from alea_py.values.columns import (
 )
 from alea_py.values.logic import truth
 
+T = TypeVar("T")
 _RUN_ELEMENTS = 2**28  # that the repeats of one run may draw
 _PROBE_ELEMENTS = 2**24
 # So few runs are quicker one at a time, once they have shown that they are long.
@@ -44,19 +45,14 @@ class _Compaction(NamedTuple):
     movers: Ints
     size: int
 
-    @overload
-    def of(self, column: Array) -> Array: ...
-    @overload
-    def of(self, column: Column) -> Column: ...
-    @overload
-    def of(self, column: Argument) -> Argument: ...
-    def of(self, column: Argument) -> Argument:
-        if type(column) is np.ndarray:
+    def of(self, column: T) -> T:
+        if isinstance(column, np.ndarray):
             column[self.holes] = column[self.movers]
-            return column[: self.size]
-        if type(column) is Record:
-            return Record(tuple(map(self.of, column.fields)), column.names)
-        return pick(column, self.of(np.arange(len(column)))) if is_column(column) else column
+            return cast(T, column[: self.size])
+        if isinstance(column, Record):
+            return cast(T, Record(tuple(map(self.of, column.fields)), column.names))
+        kept = pick(column, self.of(np.arange(len(column)))) if is_column(column) else column
+        return cast(T, kept)
 
 
 class _Runs:

@@ -139,10 +139,6 @@ def _load_of_loop(node: Loop) -> Load:
     return one_pass._replace(cost=one_pass.cost * _TYPICAL_PASSES, passes=passes)
 
 
-def _load_of_rejection(node: Rejection) -> Load:
-    return candidate_plan(node.body).load._replace(rejects=True)
-
-
 def _together(loads: Sequence[Load]) -> Load:
     costs, widths, passes, *flags = zip(*loads, strict=True)
     return Load(sum(costs), max(widths), max(passes), *map(any, flags))
@@ -172,5 +168,8 @@ _HANDLERS: dict[type[Node], _Handler] = {
     Repeat: _Handler(partial(draw_repeat, body_plan), _load_of_repeat),
     Loop: _Handler(partial(draw_loop, body_plan), _load_of_loop),
     Bind: _Handler(partial(draw_bind, body_plan), lambda node: _SLOW),
-    Rejection: _Handler(partial(draw_accepted, candidate_plan), _load_of_rejection),
+    Rejection: _Handler(
+        partial(draw_accepted, candidate_plan),
+        lambda node: candidate_plan(node.body).load._replace(rejects=True),
+    ),
 }

@@ -21,10 +21,9 @@ class Points(Protocol):
     @property
     def size(self) -> int: ...
 
-    def task_size(self, wanted: float) -> int:
-        """The size nearest to `wanted` at which the points may be split."""
+    def tasks(self, wanted: float) -> tuple[int, Iterator["Points"]]:
+        """The size nearest to `wanted` at which the points may be split, and the parts."""
 
-    def split(self, size: int) -> Iterator["Points"]: ...
     def reduce(self, program: Program, reducer: Reducer[M]) -> M: ...
 
 
@@ -49,11 +48,12 @@ class RandomPoints(NamedTuple):
     def size(self) -> int:
         return self.lanes.size
 
-    def task_size(self, wanted: float) -> int:
-        return self.chunk << max(0, int(wanted / self.chunk).bit_length() - 1)
+    def tasks(self, wanted: float) -> tuple[int, Iterator["RandomPoints"]]:
+        size = self.chunk << max(0, int(wanted / self.chunk).bit_length() - 1)
+        return size, (RandomPoints(part, self.chunk) for part in self.lanes.split(size))
 
-    def split(self, size: int) -> Iterator["RandomPoints"]:
-        return (RandomPoints(part, self.chunk) for part in self.lanes.split(size))
+    def draws(self, program: Program) -> Column:
+        return program.draws(self.lanes)
 
     def reduce(self, program: Program, reducer: Reducer[M]) -> M:
         chunks = self.lanes.split(self.chunk)
@@ -91,13 +91,10 @@ class SobolPoints(NamedTuple):
     def size(self) -> int:
         return len(self.seeds) * self.each
 
-    def task_size(self, wanted: float) -> int:
-        return len(self.seeds) * self.chunk or self.each
-
-    def split(self, size: int) -> Iterator["SobolPoints"]:
+    def tasks(self, wanted: float) -> tuple[int, Iterator["SobolPoints"]]:
         if self.chunk:
-            return self._runs(self.chunk)
-        return (self._replace(seeds=[seed]) for seed in self.seeds)
+            return len(self.seeds) * self.chunk, self._runs(self.chunk)
+        return self.each, (self._replace(seeds=[seed]) for seed in self.seeds)
 
     def _runs(self, each: int) -> Iterator["SobolPoints"]:
         starts = range(self.first, self.first + self.each, each)

@@ -62,9 +62,9 @@ class Program:
     @cached_property
     def longest_chunk(self) -> int:
         """Of draws that are reduced together. To join the blocks of a vector would be a copy."""
-        most = max(1, _CHUNK_ELEMENTS // self.output_size)
         has_vector = any(length(root.form) for root in self.model.roots)
-        return min(most, self.usual_block if has_vector else BLOCK)
+        most = self.usual_block if has_vector else BLOCK
+        return max(1, min(most, _CHUNK_ELEMENTS // self.output_size))
 
     def __reduce__(self) -> tuple[type, tuple[Model]]:
         return Program, (self.model,)

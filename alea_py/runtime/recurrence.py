@@ -8,7 +8,6 @@ import operator
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache, partial, reduce
-from types import CodeType
 
 import numpy as np
 
@@ -37,6 +36,7 @@ from alea_py.values.operation import Style
 _MOST_CASES = 64  # of a source's parameters, each of which is drawn for all the passes
 _MOST_KEPT = 4096  # results of an operation that has no form in Python
 # By a family's parameters: its draw from a standard one, rounded as its sampler does.
+_GAUSSIAN = "{mu} + {sigma} * z"
 _PLACEMENTS = {
     ("low", "high"): "{low} + ({high} - {low}) * z",
     ("loc", "scale"): "{loc} + {scale} * z",
@@ -50,18 +50,15 @@ _FORMS = {
     ops.INDEX: "{0}[{1}]",
     **{own: own.scalar_source.expression for own in (ops.MAXIMUM, ops.MINIMUM, ops.ABSOLUTE)},  # type: ignore[union-attr]
 }
+# It is a function, as the names in one are quicker than a module's.
 _TEMPLATE = """
-for place, {fresh} in zip(range(count), {columns}):
-    {lines}
-    state = {result}
-    keep(state)
+def run(state):
+    for place, {fresh} in zip(range(count), {columns}):
+        {lines}
+        state = {result}
+        keep(state)
 """
-
-
-@lru_cache(maxsize=64)
-def _compiled(source: str) -> CodeType:
-    # As the body of a function, whose names are quicker than a module's.
-    return compile("def run(state):" + source.replace("\n", "\n    "), "<loop>", "exec")
+_compiled = lru_cache(maxsize=64)(compile)
 
 
 def _listed(column: Column) -> list[Value]:
@@ -127,7 +124,10 @@ class _Script:
     def _of_source(self, node: Source, texts: list[str]) -> str:
         """A draw with a place and a scale is a standard one, moved and stretched."""
         family = base_family(node.family)
-        if not isinstance(family, ParametricFamily) or not (form := _placement(family)):
+        if not isinstance(family, ParametricFamily) or not family.continuous:
+            return self._drawn(node, texts)
+        form = _GAUSSIAN if family.kind.is_gaussian else _PLACEMENTS.get(tuple(family.rules))
+        if not form:
             return self._drawn(node, texts)
         named = dict(zip(family.rules, texts, strict=True))
         if named.keys() <= _STANDARD.keys():
@@ -152,12 +152,6 @@ class _Script:
             options = [named[option] for option in node.options]
             return f"({', '.join(options)},)[{texts[0]}]"
         return self._drawn(node, texts)
-
-
-def _placement(family: ParametricFamily) -> str | None:
-    if family.kind.is_gaussian:
-        return "{mu} + {sigma} * z"
-    return _PLACEMENTS.get(tuple(family.rules)) if family.continuous else None
 
 
 def _for_each(expression: str, vectors: Sequence[str]) -> str:
@@ -207,7 +201,7 @@ def guessed_states(step: Runnable, lanes: Lanes, given: Sequence[Argument]) -> l
     )
     states: list[Value] = []
     names = script.names | {"count": lanes.size, "keep": states.append}
-    exec(_compiled(source), names)
+    exec(_compiled(source, "<loop>", "exec"), names)
     with suppress(Exception), np.errstate(all="ignore"):  # it may have run on past the run's end
         names["run"](given[0])  # type: ignore[operator]
     return states

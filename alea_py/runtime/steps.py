@@ -1,6 +1,6 @@
 """The one way in which nodes are run: as a list of steps, on one block of draws at a time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -44,7 +44,7 @@ class Steps:
 
     def __init__(self, model: Model, order: Sequence[Node], jobs: Jobs) -> None:
         self.model = model
-        self.constants: Mapping[Node, Argument] = {n: n.value for n in order if type(n) is Const}
+        self.constants: Values = {n: n.value for n in order if type(n) is Const}
         self.steps = _schedule(model, order, jobs)
         self.live = self._free_after_last_reads()
 
