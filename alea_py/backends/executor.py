@@ -114,8 +114,9 @@ class Remote(Workers):
 
         try:
             while True:
-                while len(flight) + len(ready) < 3 * self.count and (item := next(numbered, None)):
-                    send(*item, with_job=item[0] < self.count)
+                count = self.count
+                while len(flight) + len(ready) < 3 * count and (item := next(numbered, None)):
+                    send(*item, with_job=item[0] < count)
                 if not flight:
                     return
                 try:

@@ -4,6 +4,7 @@ import math
 import random
 import sys
 import tracemalloc
+from functools import partial
 
 import numpy as np
 from common import best, header, row, span, versus, versus_header
@@ -44,6 +45,33 @@ def queue():
         return al.take(rng, al.loop(0, step, steps=N).path, 1)
 
     versus("One run of a queue, a million passes", ours, {"Python": in_python}, 1)
+
+
+def other_long_runs(passes=10**5):
+    drift = np.arange(3.0)
+
+    def in_python(state, step):
+        for _ in range(passes):
+            state = step(state)
+        return state
+
+    for name, start, ours, theirs in (
+        (
+            "`Uniform(s - 1, s + 1)`",
+            0.0,
+            lambda s: al.Uniform(s - 1, s + 1),
+            lambda s: random.uniform(s - 1, s + 1),
+        ),
+        (
+            "a vector of 3",
+            np.zeros(3),
+            lambda v: 0.9 * v + al.Normal(drift, 1),
+            lambda v: 0.9 * v + drift + g.standard_normal(3),
+        ),
+    ):
+        run = partial(al.take, rng, al.loop(start, ours, steps=passes), 1)
+        peers = {"Python": partial(in_python, start, theirs)}
+        versus(f"One run of {name}, {passes:,} passes", run, peers, 1)
 
 
 class Laplace(al.RandomVar):
@@ -150,7 +178,7 @@ def growth(names):
 if __name__ == "__main__":
     if sys.argv[1:2] != ["growth"]:
         versus_header()
-        for job in (powers, queue, other_laws, small_calls):
+        for job in (powers, queue, other_long_runs, other_laws, small_calls):
             job()
     if sys.argv[1:2] != ["ratios"]:
         growth(sys.argv[2:])
