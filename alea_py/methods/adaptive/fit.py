@@ -161,8 +161,8 @@ class _Fitting:
         return best
 
     def _with_outposts(self, found: Fit) -> Fit:
-        is_bent = self.dimensions > _FEW_DIMENSIONS and found.efficiency < _NEARLY_GAUSSIAN
-        if not (self.is_posterior and is_bent):
+        may_bend = self.problem.is_hierarchy or found.efficiency < _NEARLY_GAUSSIAN
+        if not (self.is_posterior and may_bend and self.dimensions > _FEW_DIMENSIONS):
             return found
         if not (far := outposts(self.problem, found.search, found.log_mass)):
             return found

@@ -17,13 +17,14 @@ from alea_py.methods.adaptive.mixture import TMixture
 from alea_py.methods.adaptive.problem import Problem
 from alea_py.methods.adaptive.search import Search
 from alea_py.methods.adaptive.target import Target
-from alea_py.runtime.weights import log_mean_exp
+from alea_py.runtime.weights import effective_count, log_mean_exp
 
 _MOST_SHARED = 4
 _INFORMED = 0.8  # the deviation of a score that the data speak of, at most
 _KEPT = 0.15  # of the particles, at each level
 _NEGLIGIBLE = 1.5e-3  # of the mass, beyond a level
-_MOST_LEVELS, _MOST_MOVES = 10, 8
+_SETTLED = 0.3  # the effective share of fresh draws
+_MOST_LEVELS, _MOST_RENEWALS, _MOST_MOVES = 10, 3, 4
 
 
 def _shared(problem: Problem, search: Search) -> list[Node]:
@@ -34,12 +35,20 @@ def _shared(problem: Problem, search: Search) -> list[Node]:
     return sorted(informed, key=spreads.__getitem__)[:_MOST_SHARED]
 
 
-def _log_mass(search: Search) -> float:
-    """By fresh draws, since particles that lag behind a tail think too little of it."""
-    proposal = search.proposal()
-    points = proposal.draw(search.effort.lanes(search.size))
-    logs = search.log_heights(points, search.effort.values(search.target, points))
-    return log_mean_exp(logs - proposal.density(points).logs)
+def _settled_log_mass(party: Search) -> float:
+    """Particles lag behind a tail. So they move on until fresh draws of their fit weigh evenly."""
+    even = np.ones(party.size)
+    for renewals in range(_MOST_RENEWALS + 1):
+        if renewals:
+            party.move()
+        party.refit(even)
+        proposal = party.proposal()
+        points = proposal.draw(party.effort.lanes(party.size))
+        logs = party.log_heights(points, party.effort.values(party.target, points))
+        logs -= proposal.density(points).logs
+        if effective_count(np.exp(logs - logs.max())) > _SETTLED * party.size:
+            break
+    return log_mean_exp(logs)
 
 
 def _along(target: Target, search: Search, log_mass: float) -> Iterator[tuple[float, TMixture]]:
@@ -51,8 +60,7 @@ def _along(target: Target, search: Search, log_mass: float) -> Iterator[tuple[fl
     party.aim_at(target)
     for _ in range(_MOST_LEVELS):
         party.climb(party.log_mass + math.log(_KEPT), _KEPT)
-        party.refit(np.ones(party.size))
-        beyond = math.exp(min(_log_mass(party) - log_mass, 0.0))
+        beyond = math.exp(min(_settled_log_mass(party) - log_mass, 0.0))
         yield max(beyond, _NEGLIGIBLE) ** (1 / 3), party.mixture
         if beyond < _NEGLIGIBLE:
             return

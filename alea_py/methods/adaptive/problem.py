@@ -9,9 +9,10 @@ import numpy as np
 from alea_py.arrays import Floats
 from alea_py.core.lanes import Lanes
 from alea_py.graph import build
+from alea_py.graph.batches import base_family
 from alea_py.graph.forms import SCALAR, element_count, length
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Input, Node, Op
+from alea_py.graph.nodes import Const, Input, Node, Op, is_op
 from alea_py.graph.sources import few_values_of
 from alea_py.graph.walks import walk
 from alea_py.laws.continuous import ContinuousLaw
@@ -47,6 +48,13 @@ class Problem(NamedTuple):
     @property
     def dimensions(self) -> int:
         return sum(element_count(node.form) for node in self.inputs)
+
+    @property
+    def is_hierarchy(self) -> bool:
+        """Whether effects in it are drawn given their parameters and their data."""
+        details = [node.detail for node in walk(self.log_weights) if is_op(node, ops.QUANTILE)]
+        families = [base_family(own.family) for own in details if isinstance(own, Quantile)]
+        return STANDARD_SCORE in families
 
     def axes(self, node: Node) -> range:
         """Those of one input."""
