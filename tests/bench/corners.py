@@ -50,6 +50,9 @@ def queue():
 def other_long_runs(passes=10**5):
     drift = np.arange(3.0)
 
+    def anew(state, step):  # the same variable would be served from draws made in advance
+        return al.take(rng, al.loop(state, step, steps=passes), 1)
+
     def in_python(state, step):
         for _ in range(passes):
             state = step(state)
@@ -69,7 +72,7 @@ def other_long_runs(passes=10**5):
             lambda v: 0.9 * v + drift + g.standard_normal(3),
         ),
     ):
-        run = partial(al.take, rng, al.loop(start, ours, steps=passes), 1)
+        run = partial(anew, start, ours)
         peers = {"Python": partial(in_python, start, theirs)}
         versus(f"One run of {name}, {passes:,} passes", run, peers, 1)
 
