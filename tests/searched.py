@@ -253,6 +253,110 @@ def of_gamma_rates():
     return on_grid(log_density, lambda shape, _: [shape], cells / 100, cells / 50)
 
 
+# For each: twelve effects of spread t about an intercept a, their law in SciPy, and the noise.
+_ZEROS = np.zeros(12)
+EFFECTS = {
+    "Laplace": (lambda a, t: a + from_scipy(stats.laplace, _ZEROS, t), stats.laplace, 0.3),
+    "Gumbel, loosely measured": (lambda a, t: a + Gumbel(_ZEROS, t), stats.gumbel_r, 2.5),
+    "uniform": (lambda a, t: Uniform(a + _ZEROS, a + t), stats.uniform, 0.3),
+    "Cauchy, listed": (lambda a, t: a + np.stack([Cauchy(0, t) for _ in _ZEROS]), stats.cauchy, 1),
+    "under a root": (
+        lambda a, t: a + t * np.sqrt(Exponential(scale=1 + _ZEROS)),
+        partial(stats.weibull_min, 2),
+        0.3,
+    ),
+}
+YIELDS = 10 + _made.gumbel(0, 2, 12)
+TRIALS = _made.binomial(3, special.expit(_made.normal(0, 1.5, 20)))
+PREDICTORS = _made.normal(0, 1, (400, 60))
+RESPONSES = PREDICTORS @ _made.normal(0, 0.5, 60) + _made.normal(0, 1, 400)
+
+
+def by_cells(law, likelihoods, edges, log_prior, intercepts, spreads):
+    """The means of a and t, where each group's level has `law(a, t)` and is summed out by cells."""
+    table = likelihoods((edges[1:, None] + edges[:-1, None]) / 2)
+
+    def log_density(a, t):
+        each = [np.diff(law(own, t.T).cdf(edges)) @ table for own in a.ravel()]
+        return np.log(np.array(each) + 1e-300).sum(-1) + log_prior(a, t)
+
+    with np.errstate(over="ignore"):
+        return on_grid(log_density, lambda *own: own, intercepts, spreads)
+
+
+def other_effects(kind):
+    make, _, noise = EFFECTS[kind]
+    a, t = Normal(0, 20), HalfNormal(5)
+    return joint(a, t).observe(Normal(make(a, t), noise), YIELDS)
+
+
+def of_other_effects(kind):
+    _, law, noise = EFFECTS[kind]
+    edges = np.arange(YIELDS.min() - 6 * noise, YIELDS.max() + 6 * noise, noise / 20)
+    return by_cells(
+        law,
+        lambda level: stats.norm.pdf(YIELDS, level, noise),
+        edges,
+        lambda a, t: -a * a / 800 - t * t / 50,
+        np.arange(-2, 20, 0.1),
+        np.arange(0.05, 25, 0.1),
+    )
+
+
+def frailties():
+    """Gamma effects with a mean of 1, that multiply a rate."""
+    rate, shape = Gamma(2, scale=4), Exponential(scale=5)
+    return joint(rate, shape).observe(
+        Poisson(rate * Gamma(shape + _ZEROS, rate=shape)), COUNTS[:12]
+    )
+
+
+def of_frailties():
+    def log_density(rate, shape):
+        each = (stats.nbinom.logpmf(count, shape, shape / (shape + rate)) for count in COUNTS[:12])
+        return sum(each) + np.log(rate) - rate / 4 - shape / 5
+
+    cells = np.arange(500) + 0.5
+    return on_grid(log_density, lambda *own: own, cells / 10, cells / 10)
+
+
+def few_trials():
+    """Normal effects on the logit scale, each of which three trials measure."""
+    a, t = Normal(0, 2), HalfNormal(3)
+    return joint(a, t).observe(Binomial(3, special.expit(a + Normal(np.zeros(20), t))), TRIALS)
+
+
+def of_few_trials():
+    return by_cells(
+        stats.norm,
+        lambda level: stats.binom.pmf(TRIALS, 3, special.expit(level)),
+        np.sinh(np.linspace(-5, 5, 500)),
+        lambda a, t: -a * a / 8 - t * t / 18,
+        np.arange(-7, 7, 0.1),
+        np.arange(0.05, 14, 0.1),
+    )
+
+
+def wide_regression():
+    beta, s = Normal(np.zeros(60), 2), HalfNormal(3)
+    return joint(beta[0], s).observe(Normal(PREDICTORS @ beta, s), RESPONSES)
+
+
+def of_wide_regression():
+    left, singular, right = np.linalg.svd(PREDICTORS, full_matrices=False)
+    along = left.T @ RESPONSES
+
+    def log_density(s):
+        variances = s[:, None] ** 2 + 4 * singular**2
+        rest = (RESPONSES @ RESPONSES - along @ along) / s**2 + 340 * np.log(s**2)
+        return -((along**2 / variances + np.log(variances)).sum(1) + rest) / 2 - s * s / 18
+
+    def values(s):
+        return (singular * along / (singular**2 + s[:, None] ** 2 / 4)) @ right[:, 0], s
+
+    return on_grid(log_density, values, np.linspace(0.6, 1.5, 200))
+
+
 def hundred():
     x = repeat(100, z())
     return joint(x[0], x.sum()).observe(StudentT(4, loc=x, scale=0.5), WIDE)
@@ -350,6 +454,13 @@ POSTERIORS = {
         for kind in MIXED_MODELS
     },
     "gamma rates": (_mean(gamma_rates), of_gamma_rates),
+    **{
+        f"effects, {kind}": (_mean(partial(other_effects, kind)), partial(of_other_effects, kind))
+        for kind in EFFECTS
+    },
+    "frailties": (_mean(frailties), of_frailties),
+    "three trials each": (_mean(few_trials), of_few_trials),
+    "sixty predictors": (_mean(wide_regression), of_wide_regression),
     "a hundred parameters": (_mean(hundred), of_hundred),
     "an input given failure": (
         _mean(given_a_failure),

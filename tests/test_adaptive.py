@@ -515,3 +515,16 @@ def test_the_spread_of_a_mixed_model_is_not_short_of_its_tail(kind):
     (truth,) = searched.truths(f"mixed model, {kind}")
     runs = [searched.mixed_model(kind).mean(seed) for seed in range(12)]
     assert abs(np.mean([float(run - truth) / run.stderr for run in runs])) < 1.1
+
+
+@pytest.mark.parametrize("name", ["effects, uniform", "effects, under a root", "three trials each"])
+def test_no_hierarchy_is_short_of_its_tail(name):
+    """The bound is 3.8 deviations of the mean of 12 scores: one false alarm in 1,000 runs."""
+    runs = [searched.estimates(name, seed) for seed in range(12)]
+    for own, truth in zip(zip(*runs, strict=True), searched.truths(name), strict=True):
+        assert abs(np.mean([float(run - truth) / run.stderr for run in own])) < 1.1
+
+
+def test_a_wide_regression_needs_no_annealing():
+    """Its particles lag, and a fit to them alone leaves few draws effective."""
+    assert searched.wide_regression()[1].mean(1).samples < 12_000
