@@ -160,6 +160,19 @@ def test_draws_do_not_depend_on_the_hash_seed():
     assert len({run(code, env=os.environ | {"PYTHONHASHSEED": seed}) for seed in "12"}) == 1
 
 
+def test_cached_queries_load_no_linear_algebra():
+    """Some of NumPy's functions, used in a kernel, bring it in with much of Numba's compiler."""
+    code = """
+        import sys
+        x = Normal(0, 1) * Uniform(0, 1)
+        for query in (x.cdf, x.quantile, x.expected_shortfall):
+            query(0.7, samples=2_000_000)
+        print("scipy.linalg" in sys.modules)
+    """
+    run(code)  # it may have to compile
+    assert run(code).strip() == "False"
+
+
 def test_nothing_optional_is_imported():
     loaded = run("import sys; Binomial(9, 0.5).sample(); print(*sys.modules)").split()
     assert not {"scipy.stats", "tqdm", "matplotlib", "dask", "cloudpickle", "numba.cuda"} & set(

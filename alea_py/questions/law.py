@@ -7,8 +7,8 @@ from typing import TypeAlias
 import numpy as np
 from attrs import frozen
 
-from alea_py.arrays import Array, Flags, Floats, Ints
-from alea_py.core.jit import kernel, part_of_kernel
+from alea_py.arrays import Array, Floats, Ints
+from alea_py.core.jit import kernel
 from alea_py.errors import LimitError, NotExactError, UsageError
 from alea_py.exact.bounds import bounds
 from alea_py.exact.solver import Solver
@@ -24,14 +24,13 @@ from alea_py.quadrature.integrator import Integrator
 from alea_py.quadrature.quantiles import quantiles
 from alea_py.questions.question import AtLevels, Question, Result
 from alea_py.runtime.reducers import Summariser
-from alea_py.runtime.sample import KeepDraws, Sample
+from alea_py.runtime.sample import Assessed, KeepDraws, Sample
 from alea_py.runtime.tally import CountInCells, Tally, count_values
 from alea_py.values import operations as ops
 from alea_py.values.arithmetic import is_float
 from alea_py.values.columns import check_numbers, from_values, is_numeric, is_real, to_floats
 
 Measure: TypeAlias = Callable[[Law, Array], Array | float]
-_Estimates: TypeAlias = tuple[Floats, Floats, Flags]  # with their errors, and which are trusted
 
 _CHANCES: dict[str, Measure] = {
     "pmf": lambda law, x: law.density(x),
@@ -39,7 +38,6 @@ _CHANCES: dict[str, Measure] = {
     "sf": lambda law, x: law.sf(x),
 }
 _SURE_ERRORS = 3.1  # between a share and 0 or 1, which takes about ten hits
-_EQUAL = np.empty((0, 0)), np.empty((0, 0)), np.empty((0, 0))  # the sums of equal weights
 _NO_PMF = "a continuous variable has no pmf: use X.pdf(x), or prob(X < x)"
 _CONTINUOUS = (
     "this variable has too many values for a table, and may be continuous. "
@@ -93,7 +91,7 @@ def _is_continuous(solver: Solver, node: Node) -> bool:
 
 
 @kernel
-def _shares(weights: Floats, squares: Floats, starts: Ints, ends: Ints) -> _Estimates:
+def _shares(weights: Floats, squares: Floats, starts: Ints, ends: Ints) -> Assessed:
     """The share of the weight in each run of values.
 
     A run is one value or reaches an end. Nothing is subtracted, so tiny shares keep their digits.
@@ -192,41 +190,6 @@ class Density(Question[Tally]):
         return Result(*integrator.function(nodes[0], "pdf", _real(self.points)))
 
 
-@part_of_kernel()
-def _rank(below: Floats, row: int, count: int, level: float) -> int:
-    if below.size:
-        return min(int(np.searchsorted(below[row], level * below[row, -1])), count - 1)
-    return min(max(math.ceil(level * count) - 1, 0), count - 1)
-
-
-@kernel
-def _quantiles(
-    values: Floats, below: Floats, squares: Floats, squares_above: Floats, levels: Floats
-) -> _Estimates:
-    """Of each sorted row, with errors from the quantiles two standard errors of rank away."""
-    rows, count = values.shape
-    found, errors = np.empty((rows, len(levels))), np.empty((rows, len(levels)))
-    is_trusted = np.empty((rows, len(levels)), np.bool_)
-    for row in range(rows):
-        for place, q in enumerate(levels):
-            middle = _rank(below, row, count, q)
-            reach = 2 * math.sqrt(q * (1 - q) / count)
-            if below.size:  # the draw at the quantile may lie on either side of the true one
-                spread = squares[row, middle] * (1 - q) ** 2 + squares_above[row, middle] * q * q
-                reach = 2 * math.sqrt(spread) / below[row, -1]
-            low = values[row, _rank(below, row, count, q - reach)]
-            high = values[row, _rank(below, row, count, q + reach)]
-            found[row, place] = value = values[row, middle]
-            if min(q, 1 - q) <= reach:
-                errors[row, place] = math.inf
-            elif value in (low, high):  # the error has to span the whole jump of a discrete law
-                errors[row, place] = (high - low) / 1.9
-            else:
-                errors[row, place] = (high - low) / 4
-            is_trusted[row, place] = min(q, 1 - q) > 1.5 * reach or q == 0 or q == 1
-    return found, errors, is_trusted
-
-
 class Quantiles(AtLevels[Sample]):
     def on_arrays(self, nodes: Sequence[Node]) -> Result:
         if not _vector_law(nodes[0]).continuous and np.isin(self.levels, (0, 1)).any():
@@ -263,9 +226,7 @@ class Quantiles(AtLevels[Sample]):
         return KeepDraws(self.levels)
 
     def estimate(self, summary: Sample, independent: bool) -> Result:
-        values, running = summary.in_order()
-        sums = (running.weights, running.squares, running.squares_above) if running else _EQUAL
-        value, stderr, is_trusted = _quantiles(values, *sums, self.levels.copy())
+        value, stderr, is_trusted = summary.quantiles(self.levels)
         return Result(value, stderr, caveat="too few draws lie beyond it", trusted=is_trusted)
 
 

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from alea_py.arrays import Floats, Ints
-from alea_py.core.jit import kernel
+from alea_py.arrays import Flags, Floats, Ints
+from alea_py.core.jit import kernel, part_of_kernel
 from alea_py.runtime.tally import MAX_VALUES, WeightSums
 from alea_py.runtime.weights import Weights
 from alea_py.values.columns import Column, Vector, to_floats
 
+Assessed: TypeAlias = tuple[Floats, Floats, Flags]  # estimates, errors, and which are trusted
+
+_EQUAL = np.empty((0, 0)), np.empty((0, 0)), np.empty((0, 0))  # the sums of equal weights
 # Marks lie evenly in the arcsine of a level's root, where the standard error of every sample
 # quantile is the same. They are fine near each wanted level, and coarse elsewhere.
 _MARKS_PER_ERROR, _ERRORS_EACH_WAY, _COARSE_MARKS = 6, 5.5, 33
@@ -26,17 +29,65 @@ def fine_marks(levels: Floats, effective: float) -> Floats:
     return np.asarray(np.sin(angles) ** 2)
 
 
+@part_of_kernel()
+def _first_to_reach(sums: Floats, wanted: float) -> int:
+    """Or else the last place. To load a kernel with `searchsorted` takes a tenth of a second."""
+    low, high = 0, len(sums) - 1
+    while low < high:
+        middle = (low + high) // 2
+        if sums[middle] < wanted:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
 @kernel
 def _search(sums: Floats, wanted: Floats) -> Ints:
     found = np.empty(wanted.shape, np.int64)
-    for row in range(len(wanted)):
-        found[row] = np.minimum(np.searchsorted(sums[row], wanted[row]), sums.shape[1] - 1)
+    for row, place in np.ndindex(wanted.shape):
+        found[row, place] = _first_to_reach(sums[row], wanted[row, place])
     return found
 
 
 def ranks(running: Floats, wanted: Floats) -> Ints:
     """In each row, the first place whose running sum reaches what is wanted."""
     return _search(np.ascontiguousarray(running), np.ascontiguousarray(wanted))
+
+
+@part_of_kernel()
+def _rank(below: Floats, row: int, count: int, level: float) -> int:
+    if below.size:
+        return _first_to_reach(below[row], level * below[row, -1])
+    return min(max(math.ceil(level * count) - 1, 0), count - 1)
+
+
+@kernel
+def _quantiles(
+    values: Floats, below: Floats, squares: Floats, squares_above: Floats, levels: Floats
+) -> Assessed:
+    """Of each sorted row, with errors from the quantiles two standard errors of rank away."""
+    rows, count = values.shape
+    found, errors = np.empty((rows, len(levels))), np.empty((rows, len(levels)))
+    is_trusted = np.empty((rows, len(levels)), np.bool_)
+    for row in range(rows):
+        for place, q in enumerate(levels):
+            middle = _rank(below, row, count, q)
+            reach = 2 * math.sqrt(q * (1 - q) / count)
+            if below.size:  # the draw at the quantile may lie on either side of the true one
+                spread = squares[row, middle] * (1 - q) ** 2 + squares_above[row, middle] * q * q
+                reach = 2 * math.sqrt(spread) / below[row, -1]
+            low = values[row, _rank(below, row, count, q - reach)]
+            high = values[row, _rank(below, row, count, q + reach)]
+            found[row, place] = value = values[row, middle]
+            if min(q, 1 - q) <= reach:
+                errors[row, place] = math.inf
+            elif not low < value < high:  # the error has to span the whole jump of a discrete law
+                errors[row, place] = (high - low) / 1.9
+            else:
+                errors[row, place] = (high - low) / 4
+            is_trusted[row, place] = min(q, 1 - q) > 1.5 * reach or q == 0 or q == 1
+    return found, errors, is_trusted
 
 
 def at(rows: Floats, places: Ints) -> Floats:
@@ -90,6 +141,11 @@ class Sample(NamedTuple):
         order = values.argsort()
         weights, squares = (at(np.atleast_2d(sums), order) for sums in self.sums[1:])
         return at(values, order), Running(self.sums.log_scale, weights.cumsum(1), squares)
+
+    def quantiles(self, levels: Floats) -> Assessed:
+        values, running = self.in_order()
+        sums = (running.weights, running.squares, running.squares_above) if running else _EQUAL
+        return _quantiles(values, *sums, levels.copy())
 
     def bounded(self) -> "Sample":
         # A vector's sums take twice the room of its values, at each level of the merging.
