@@ -80,6 +80,14 @@ def test_notebook(path, monkeypatch):
     assert "## Exercises" in text and "## Solutions" in text
 
 
+def test_a_pause_does_not_split_what_a_cell_prints(tmp_path):
+    code = "import time; print(1, flush=True); time.sleep(0.5); print(2)"
+    path = tmp_path / "pause.ipynb"
+    nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)]), path)
+    executed = runpy.run_path(str(ROOT / "examples" / "refresh.py"))["executed"]
+    assert shown(executed(path)) == "1\n2\n"
+
+
 def test_the_reading_path_is_short():
     text = (ROOT / "docs" / "architecture.md").read_text("utf-8")
     names = re.findall(r"`(\S+\.py)`", text.split("## A reading path")[1].split("\n## ")[0])
