@@ -5,9 +5,10 @@ import operator
 import sys
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from itertools import repeat
 from numbers import Real
 from operator import itemgetter
-from typing import Any, NamedTuple, NoReturn, Self, cast
+from typing import Any, NamedTuple, NoReturn, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -15,9 +16,14 @@ from alea_py.arrays import Array, Floats, Numbers
 from alea_py.errors import ParameterError, UsageError
 from alea_py.results.text import is_calling, printable
 
+Arithmetic: TypeAlias = Callable[[Any, Any], Any]
+_Number = TypeVar("_Number", float, Floats)
+
 OF_A_VECTOR = (
     "V.mean() is each element's expectation; for their average, a variable, write np.mean(V)"
 )
+_RANKS = {"rational": 0, "exact": 1, "quadrature": 2}  # sampled answers come after these
+_REALS = (float, int, Real)  # the first two are far quicker to test for
 _CSV_WRITERS = ("writerow", "writerows", "write_csv_rows")  # the last is that of pandas
 
 
@@ -54,12 +60,13 @@ def _bounds(
     return low, np.where(value == 0, unseen, np.where(value == 1, 1, middle + half))
 
 
-def _error_of(answer: object) -> Numbers:
+def _error_of(answer: object, value: Numbers) -> Numbers:
     """A chance with no hit has a one-sided bound, which a standard error has to reach too."""
-    if not isinstance(answer, Estimate | Estimates) or answer.stderr is None:
+    if not isinstance(answer, _Assessed) or answer.stderr is None:
         return 0.0
-    is_a_bound = answer._quality.probability and np.isin(np.asarray(answer), (0, 1))
-    return np.where(is_a_bound, 1.5, 1) * answer.stderr
+    if not answer._quality.probability:
+        return answer.stderr
+    return answer.stderr * (1 + 0.5 * ((value == 0) | (value == 1)))
 
 
 def _fraction_of(value: object) -> Fraction | None:
@@ -68,51 +75,76 @@ def _fraction_of(value: object) -> Fraction | None:
     return value.fraction if isinstance(value, Estimate) else None
 
 
+def _roughness(quality: Quality) -> tuple[int, float]:
+    return _RANKS.get(quality.method, len(_RANKS)), -(quality.scrambles or quality.effective)
+
+
 def _rougher(a: object, b: object) -> Quality:
-    qualities = [own._quality for own in (a, b) if isinstance(own, _Assessed)]
-    rank = {"rational": 0, "exact": 1, "quadrature": 2}
-    worst = max(qualities, key=lambda q: (rank.get(q.method, 3), -(q.scrambles or q.effective)))
-    caveat = next((quality.caveat for quality in qualities if quality.caveat), "")
-    return worst._replace(probability=False, caveat=caveat)
+    first, *others = [own._quality for own in (a, b) if isinstance(own, _Assessed)]
+    worst, caveat = first, first.caveat
+    if others and others[0] is not first:
+        worst = max(first, others[0], key=_roughness)
+        caveat = caveat or others[0].caveat
+    if worst.probability or worst.caveat != caveat:
+        return worst._replace(probability=False, caveat=caveat)
+    return worst
 
 
-def _worked_out(operation: Callable[[Any, Any], Any], a: object, b: object) -> Any:
+def _slopes(operation: Arithmetic, x: _Number, y: _Number) -> tuple[Numbers, Numbers]:
     """The errors add in size, which bounds that of the result whatever draws the two share."""
-    has_arrays = isinstance(a, Estimates) or isinstance(b, Estimates)
-    kinds = (Real, np.ndarray, list) if has_arrays else (Real,)
-    if not isinstance(a, kinds) or not isinstance(b, kinds):
+    if operation is operator.mul:
+        return abs(y), abs(x)
+    if operation is operator.truediv:
+        return abs(1 / y), abs(x / y / y)
+    return 1.0, 1.0
+
+
+def _of_arrays(operation: Arithmetic, a: object, b: object) -> Any:
+    if not all(isinstance(own, Real | np.ndarray | list) for own in (a, b)):
         return NotImplemented
-    x, y = (np.asarray(own, float) if has_arrays else float(own) for own in (a, b))  # type: ignore[arg-type]
+    x, y = np.asarray(a, float), np.asarray(b, float)
     value = operation(x, y)
     if any(isinstance(own, Estimates) and own.stderr is None for own in (a, b)):
         return value
     with np.errstate(all="ignore"):
-        slopes = {operator.mul: (y, x), operator.truediv: (np.divide(1, y), np.divide(value, y))}
-        pairs = zip(slopes.get(operation, (1, 1)), map(_error_of, (a, b)), strict=True)
-        stderr = sum(
-            np.where((slope == 0) | (error == 0), 0, np.abs(slope) * error)
-            for slope, error in pairs
-        )
+        pairs = zip(_slopes(operation, x, y), (_error_of(a, x), _error_of(b, y)), strict=True)
+        terms = [np.where((slope == 0) | (error == 0), 0, slope * error) for slope, error in pairs]
     quality = _rougher(a, b)
-    fractions = [] if has_arrays else [own for own in map(_fraction_of, (a, b)) if own is not None]
-    fraction = operation(*fractions) if len(fractions) == 2 else None
-    if quality.method == "rational" and fraction is None:
+    if quality.method == "rational":
         quality = quality._replace(method="exact")
-    is_from_one = operation is operator.sub and not isinstance(a, _Assessed) and np.all(x == 1)
+    return Estimates(value, terms[0] + terms[1], quality)
+
+
+def _worked_out(operation: Arithmetic, a: object, b: object) -> Any:
+    if isinstance(a, Estimates) or isinstance(b, Estimates):
+        return _of_arrays(operation, a, b)
+    if not isinstance(a, _REALS) or not isinstance(b, _REALS):
+        return NotImplemented
+    x, y = float(a), float(b)
+    value = operation(x, y)
+    x_slope, y_slope = _slopes(operation, x, y)
+    x_error, y_error = _error_of(a, x), _error_of(b, y)
+    stderr = x_slope * x_error if x_slope and x_error else 0.0
+    stderr += y_slope * y_error if y_slope and y_error else 0.0
+    quality, fraction = _rougher(a, b), None
+    if quality.method == "rational":
+        fractions = _fraction_of(a), _fraction_of(b)
+        if None in fractions:
+            quality = quality._replace(method="exact")
+        else:
+            fraction = operation(*fractions)
+            value = float(fraction)
+    is_from_one = operation is operator.sub and x == 1 and not isinstance(a, Estimate)
     if is_from_one and isinstance(b, Estimate):
         quality, stderr = b._quality, b.stderr  # one less a chance is a chance
-    if has_arrays:
-        return Estimates(value, stderr, quality)
-    return Estimate(
-        value if fraction is None else float(fraction), float(stderr), quality, fraction
-    )
+    return Estimate(value, float(stderr), quality, fraction)
 
 
-def _forward(operation: Callable[[Any, Any], Any]) -> Any:
+def _forward(operation: Arithmetic) -> Any:
     return lambda self, other: _worked_out(operation, self, other)
 
 
-def _backward(operation: Callable[[Any, Any], Any]) -> Any:
+def _backward(operation: Arithmetic) -> Any:
     return lambda self, other: _worked_out(operation, other, self)
 
 
@@ -121,7 +153,9 @@ def _comparison(test: Callable[[float, Any], bool]) -> Callable[[Any, float], bo
 
 
 class _Assessed:
+    __slots__ = ()
     _quality: Quality
+    stderr: Numbers | None
 
     __add__, __radd__ = _forward(operator.add), _backward(operator.add)
     __sub__, __rsub__ = _forward(operator.sub), _backward(operator.sub)
@@ -152,6 +186,7 @@ class Estimate(_Assessed, float):
     It keeps its error under + - * /, and other arithmetic gives plain floats.
     """
 
+    __slots__ = ("_quality", "fraction", "stderr")
     __array_priority__ = -1.0  # so NumPy's scalars, but not its arrays, use our operators
     stderr: float
     fraction: Fraction | None
@@ -165,7 +200,7 @@ class Estimate(_Assessed, float):
     ) -> Self:
         if quality is None:  # as when `statistics.mean` converts its result to our type
             return cast(Self, float(value))
-        self = super().__new__(cls, value)
+        self = float.__new__(cls, value)
         self.stderr = float(stderr)
         self._quality = quality
         self.fraction = fraction
@@ -283,7 +318,10 @@ class Estimates(_Assessed, np.ndarray):
         return self._rearranged(itemgetter(key))
 
     def __iter__(self) -> "Iterator[Any]":
-        return (self[i] for i in range(len(self)))
+        if self.ndim != 1 or self.stderr is None:
+            return (self[i] for i in range(len(self)))
+        fractions = repeat(None) if self.fraction is None else self.fraction
+        return map(Estimate, self.tolist(), self.stderr.tolist(), repeat(self._quality), fractions)
 
     def __reduce__(self) -> str | tuple[object, ...]:
         if self.stderr is None:

@@ -1,15 +1,15 @@
 """Results with many rows, and how they print in a terminal and in a notebook."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import ItemsView, Iterator, Mapping, Sequence, ValuesView
 from fractions import Fraction
 from functools import cached_property
 from html import escape
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from alea_py.arrays import Floats
+from alea_py.arrays import Array, Floats
 from alea_py.errors import MissingExtraError
 from alea_py.results.estimate import Estimate, Estimates
 from alea_py.results.text import printable
@@ -47,7 +47,7 @@ def provenance(answer: Estimate | Estimates) -> str:
     return "exact" if answer.exact else "integrated"
 
 
-def _data_frame(columns: Mapping[Any, object], labels: Sequence[object]) -> "DataFrame":
+def _data_frame(columns: Mapping[Any, object], labels: Sequence[object] | Array) -> "DataFrame":
     try:
         import pandas as pd
     except ImportError as error:
@@ -58,8 +58,8 @@ def _data_frame(columns: Mapping[Any, object], labels: Sequence[object]) -> "Dat
 def frame(columns: Mapping[str, Sequence[Estimate]], labels: Sequence[object]) -> "DataFrame":
     plain = {}
     for name, estimates in columns.items():
-        plain[name] = list(map(float, estimates))
-        plain[f"{name} stderr"] = [estimate.stderr for estimate in estimates]
+        plain[name] = np.fromiter(estimates, float)
+        plain[f"{name} stderr"] = np.array([estimate.stderr for estimate in estimates])
     return _data_frame(plain, labels)
 
 
@@ -89,14 +89,18 @@ class Table(Mapping[Any, Estimate]):
     """A discrete law, as a mapping from value to probability, in order if the values have one."""
 
     def __init__(
-        self, values: Sequence[object], probabilities: Estimates, names: Sequence[object] = ()
+        self, values: Array, probabilities: Estimates, names: Sequence[object] = ()
     ) -> None:
         self._names = names  # of the parts of each value
-        self._values = values
+        self._column = values
         self.probabilities = probabilities
         self.exact = probabilities.exact
         self.method = probabilities.method
         self.samples = probabilities.samples
+
+    @cached_property
+    def _values(self) -> list[Any]:
+        return list(self._column.tolist())
 
     @cached_property
     def _rows(self) -> dict[object, int]:
@@ -110,15 +114,22 @@ class Table(Mapping[Any, Estimate]):
         return iter(self._values)
 
     def __len__(self) -> int:
-        return len(self._values)
+        return len(self._column)
+
+    def items(self) -> ItemsView[Any, Estimate]:
+        return dict(zip(self._values, self.probabilities, strict=True)).items()
+
+    def values(self) -> ValuesView[Estimate]:
+        return dict(enumerate(self.probabilities)).values()
 
     def to_frame(self) -> "DataFrame":
         """A row for each value, with its probability and the standard error of that."""
         chances = self.probabilities
         columns = {"probability": np.array(chances), "probability stderr": np.array(chances.stderr)}
         if not self._names:
-            return _data_frame(columns, list(self._values)).rename_axis("value")
-        parts = dict(enumerate(zip(*cast(Sequence[Sequence[object]], self._values), strict=True)))
+            labels = self._values if self._column.dtype == object else self._column.copy()
+            return _data_frame(columns, labels).rename_axis("value")
+        parts = dict(enumerate(zip(*self._values, strict=True)))
         whole = _data_frame({**parts, **columns}, range(len(self))).set_index(list(parts))
         return whole.rename_axis(list(self._names))
 

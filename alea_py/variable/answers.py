@@ -71,7 +71,7 @@ def as_table(answer: Answer, form: Form) -> Table:
     assert result.keys is not None
     names = labels_of(form) or ()
     chances = as_estimates([result], answer.quality, result.keys.shape)
-    return Table(result.keys.tolist(), chances, names if len(names) <= _MOST_COLUMNS else ())
+    return Table(result.keys, chances, names if len(names) <= _MOST_COLUMNS else ())
 
 
 def in_form(

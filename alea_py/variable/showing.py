@@ -144,7 +144,7 @@ def bulk(table: Table) -> tuple[list[Value], Floats]:
 def counted(draws: list[Value]) -> tuple[list[Value], Floats]:
     """As `bulk`, from draws."""
     law = FiniteLaw(from_values(draws))
-    return bulk(Table(law.distinct[0].tolist(), Estimates(law.probabilities, 0.0, Quality())))
+    return bulk(Table(law.distinct[0], Estimates(law.probabilities, 0.0, Quality())))
 
 
 def has_few_values(draws: Array) -> bool:
