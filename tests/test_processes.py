@@ -272,6 +272,34 @@ def test_the_long_run_of_any_chain_is_its_average_over_time(weights):
     assert np.allclose(state.pmf(range(4), method="exact"), lazy, 0, 1e-9)
 
 
+def by_rows(moves):
+    return lambda state: Categorical(range(len(moves)), weights=Constant(moves)[state])
+
+
+def test_a_dense_chain_of_hundreds_of_states_is_exact():
+    moves = np.random.default_rng(1).dirichlet(np.ones(300), 300)
+    for variable, steps in (
+        (stationary(0, by_rows(moves)), 64),
+        (loop(0, by_rows(moves), steps=3), 3),
+    ):
+        chances = variable.table().probabilities
+        assert chances.exact
+        assert np.allclose(chances, np.linalg.matrix_power(moves, steps)[0], rtol=1e-12, atol=0)
+
+
+def test_a_dense_chain_may_stop_or_be_trapped():
+    moves = np.random.default_rng(2).dirichlet(np.ones(60), 60)
+    moves[30:45, :30] = moves[30:45, 45:] = moves[45:, :45] = 0  # two sets that no run leaves
+    moves /= moves.sum(1, keepdims=True)
+    expected = np.linalg.matrix_power(moves, 256)[0, 30:]
+    assert np.allclose(stationary(0, by_rows(moves)).table().probabilities, expected, 1e-12, 0)
+    passes = np.linalg.solve(np.eye(30) - moves[:30, :30], np.ones(30))[0]
+    leaving = loop(0, by_rows(moves), until=lambda state: state >= 30)
+    assert leaving.steps.mean(method="exact") == pytest.approx(passes, rel=1e-12)
+    with pytest.raises(AleaError):
+        loop(0, by_rows(moves), until=lambda state: state >= 45).mean(method="exact")
+
+
 def test_a_long_run_may_rest_on_a_variable_and_is_a_source():
     p = Choice([0.1, 0.3])
     on = stationary(0, lambda s: Bernoulli(where(s, 0.7, p)))

@@ -11,13 +11,13 @@ import numpy as np
 
 from alea_py.arrays import Array, Ints
 from alea_py.errors import NotExactError
-from alea_py.exact.computation import CALL, COPY, Computation, Outcomes
+from alea_py.exact.computation import CALL, COPY, MERGE, STEP, Computation, Outcomes
 from alea_py.exact.factor import CaseOutcomes
 from alea_py.graph.model import Model
 from alea_py.graph.scopes import Loop, unfinished
 from alea_py.laws.numbers import Number, as_fraction
 from alea_py.values.columns import Column, Record, concatenate, pick, to_values
-from alea_py.values.grouping import identity, total_by
+from alea_py.values.grouping import group, identity, total_by
 from alea_py.values.logic import truth
 
 # Runs a body on each of some states, after so many passes. The weights for one state add up to 1.
@@ -37,6 +37,11 @@ class _Removed(NamedTuple):
     leaving: Number  # the chance not to come straight back
     onward: dict[int, Number]
     inward: dict[int, Number]
+
+
+def _entries(chances: Array) -> dict[int, Number]:
+    states = np.flatnonzero(chances)
+    return dict(zip(states.tolist(), chances[states].tolist(), strict=True))
 
 
 class Chain:
@@ -97,12 +102,15 @@ class Chain:
 
     def _number(self, states: Column, time: int) -> tuple[Ints, Column]:
         """Each row's state number, and the states that are new. Each `time` has its own."""
+        self.computation.pay_rows(len(states), 4 * MERGE)
+        codes, distinct = group([states], len(states))
+        states = pick(states, distinct)
         self.computation.pay_steps(len(states), 3 * CALL)
         known = len(self._numbers)
         keys = [(time, identity(state)) for state in to_values(states, hashable=True)]
         numbers = np.array([self._numbers.setdefault(key, len(self._numbers)) for key in keys])
         unique, first = np.unique(numbers, return_index=True)
-        return numbers, pick(states, first[unique >= known])
+        return numbers[codes], pick(states, first[unique >= known])
 
     def _masses(self, floor: float) -> Iterator[Array]:
         """The mass in each state, pass after pass, until at most `floor` is left."""
@@ -133,17 +141,15 @@ class Chain:
             out_of[origin][target] += chance
             into[target].add(origin)
         stop: list[Number] = self.stop.tolist()
-        removed = []
+        removed: list[_Removed] = []
         for state in reversed(range(len(stop))):
+            by_entry = len(into[state]) * len(out_of[state]) * CALL / 2
+            if by_entry > 2 * STEP + COPY * state**2 and self.computation.dtype is not object:
+                return removed + self._removed_from_a_matrix(out_of, stop[: state + 1])
             onward = {target: chance for target, chance in out_of[state].items() if target != state}
             inward = {origin: out_of[origin].pop(state) for origin in into[state] if origin < state}
             self.computation.pay_rows((len(inward) + 1) * (len(onward) + 1), CALL / 2)
-            leaving = stop[state] + sum(onward.values())
-            if not leaving:  # a trap: what enters it is counted, and `_final_masses` reports it
-                leaving = stop[state] = 1
-                self._traps.append(state)
-            if self.computation.dtype is object:
-                leaving = as_fraction(leaving)
+            leaving = self._leaving(state, stop, sum(onward.values()))
             for origin, chance in inward.items():
                 stop[origin] += chance * stop[state] / leaving
                 for target, further in onward.items():
@@ -151,6 +157,32 @@ class Chain:
                     into[target].add(origin)
             removed.append(_Removed(state, leaving, onward, inward))
         return removed
+
+    def _removed_from_a_matrix(
+        self, out_of: list[dict[int, Number]], stops: list[Number]
+    ) -> list[_Removed]:
+        """The same for the states that are left, once most of them lead to each other."""
+        stop: Array = np.array(stops, self.computation.dtype)
+        self.computation.pay_rows(len(stop) ** 2, CALL / 2 + COPY * len(stop) / 3)
+        matrix = np.zeros((len(stop), len(stop)), stop.dtype)
+        for row, chances in zip(matrix, out_of, strict=False):
+            row[list(chances)] = list(chances.values())
+        removed = []
+        for state in reversed(range(len(stop))):
+            onward, inward = matrix[state, :state], matrix[:state, state]
+            leaving = self._leaving(state, stop, onward.sum())
+            stop[:state] += inward * (stop[state] / leaving)
+            matrix[:state, :state] += np.outer(inward, onward / leaving)
+            removed.append(_Removed(state, leaving, _entries(onward), _entries(inward)))
+        return removed
+
+    def _leaving(self, state: int, stop: Array | list[Number], onward: Number) -> Number:
+        """The chance not to come straight back."""
+        leaving: Number = stop[state] + onward
+        if not leaving:  # a trap: what enters it is counted, and `_final_masses` reports it
+            leaving = stop[state] = 1
+            self._traps.append(state)
+        return as_fraction(leaving) if self.computation.dtype is object else leaving
 
     def _visits(self, start: Array) -> Array:
         """The expected number of visits to each state."""

@@ -12,7 +12,7 @@ from alea_py.exact.computation import CALL, COPY, MERGE, Computation, Outcomes, 
 from alea_py.exact.factor import CaseOutcomes, Factor
 from alea_py.exact.history import Computed, HistoryLaw
 from alea_py.exact.lower import lowered
-from alea_py.exact.outcomes import Case, NodeLaw, law_in, masses
+from alea_py.exact.outcomes import Cases, NodeLaw, law_in, masses
 from alea_py.graph.forms import element_count
 from alea_py.graph.likelihood import Likelihood
 from alea_py.graph.model import Model, is_log_weight
@@ -25,7 +25,7 @@ from alea_py.laws.vector import VectorLaw
 from alea_py.values.columns import (
     Argument,
     Column,
-    concatenate,
+    Vector,
     filled,
     is_number_or_numeric,
     is_numeric,
@@ -40,7 +40,7 @@ from alea_py.values.columns import (
 )
 from alea_py.values.grouping import group
 from alea_py.values.logic import truth
-from alea_py.values.operations import ADD, SUBTRACT
+from alea_py.values.operations import ADD, INDEX, SUBTRACT
 
 _MAX_NESTING = 64
 _CASE = "case"  # the key of a column that numbers a body's cases
@@ -175,7 +175,9 @@ class Elimination:
         computation = self.computation
         factor, arguments = self._gather(node.inputs)
         size = len(factor.weights)
-        if not all(map(is_number_or_numeric, arguments)) or node.python:
+        # To pick an element costs the same however long the vector is.
+        is_element = node.operation is INDEX and type(arguments[0]) is Vector
+        if node.python or not (is_element or all(map(is_number_or_numeric, arguments))):
             computation.pay_steps(size, MERGE * factor.width)
             objects = any(type(a) is np.ndarray and a.dtype == object for a in arguments)
             if node.python or (objects and size > 256):
@@ -209,33 +211,29 @@ class Elimination:
         self._release(node.inputs)
         return Factor({}, total.weights), total.values
 
-    def _cases(self, nodes: Sequence[Node]) -> tuple[Factor, Ints, list[Case]]:
-        """The factor of `nodes`, each row's case, and each distinct case's values."""
+    def _cases(self, nodes: Sequence[Node]) -> tuple[Factor, Ints, Cases]:
+        """The factor of `nodes`, each row's case, and the distinct cases."""
         factor, arguments = self._gather(nodes, final=True)
         codes, first = group(map(settled, arguments), len(factor.weights))
         self.computation.pay_steps(len(first))
-        return factor, codes, [[pick(a, row) for a in arguments] for row in first[:, None]]
+        return factor, codes, Cases(arguments, first)
 
     def _branch(self, node: Node) -> tuple[Factor, Column]:
         """Split each row by the outcomes of a random node."""
         computation = self.computation
         factor, codes, cases = self._cases(node.inputs)
         if type(node) is Bind:
-            computation.pay_calls(node.branches, len(cases))
-        law = NodeLaw(computation, solve_body)
-        values, chances = zip(*[law.outcomes(node, case) for case in cases], strict=True)
-        if len(cases) > 1:
-            chances = tuple(map(computation.normalised, chances))
+            computation.pay_calls(node.branches, len(cases.rows))
+        (values, chances), sizes = NodeLaw(computation, solve_body).in_each(node, cases)
         self._release(node.inputs)
-        sizes = np.array(list(map(len, chances)))
         counts = sizes[codes]
         computation.pay_rows(int(counts.sum()) * (factor.width + 1) / 2, 2 * COPY)
         rows = np.arange(len(codes)).repeat(counts)
         chosen = ranges(starts(sizes)[codes], counts)
-        weights = factor.weights[rows] * np.concatenate(chances)[chosen]
+        weights = factor.weights[rows] * chances[chosen]
         weights, factor.total = computation.rescaled(weights, weights.sum())
         factor.take(rows, weights)
-        return factor, pick(concatenate(values), chosen)
+        return factor, pick(values, chosen)
 
     def _impose(self, item: Node) -> None:
         computation = self.computation
@@ -277,7 +275,7 @@ class Elimination:
             raise NotExactError("a density has no rational value")
         factor, codes, cases = self._cases(item.inputs[1:])
         chances = []
-        for case in cases:
+        for case in cases.each():
             law = law_in(detail.family, case)
             if isinstance(law, VectorLaw):
                 self.computation.pay_steps(detail.data.size)

@@ -1,10 +1,11 @@
 """The exact law of one random node, given a value for each of its inputs."""
 
-from collections.abc import Callable, Sequence
-from typing import NoReturn, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
+from alea_py.arrays import Ints
 from alea_py.errors import NotExactError
 from alea_py.exact import pools
 from alea_py.exact.chains import Chain
@@ -20,11 +21,31 @@ from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Law, LawFamily
 from alea_py.laws.rules import COUNT
 from alea_py.laws.vector import VectorFamily
-from alea_py.values.columns import Argument, Column, Value, filled, is_column, to_values
+from alea_py.values.columns import (
+    Argument,
+    Column,
+    Value,
+    concatenate,
+    filled,
+    is_column,
+    is_number_or_numeric,
+    pick,
+    to_values,
+)
 from alea_py.values.grouping import identity, total_by
 
 Case: TypeAlias = Sequence[Argument]  # one row of each input
 SolveBody: TypeAlias = Callable[[Computation, Model, Sequence[Argument], int], CaseOutcomes]
+
+
+class Cases(NamedTuple):
+    """Some rows of a node's inputs."""
+
+    arguments: Sequence[Argument]
+    rows: Ints
+
+    def each(self) -> Iterator[Case]:
+        return ([pick(own, row) for own in self.arguments] for row in self.rows[:, None])
 
 
 def only_value(argument: Argument) -> Value:
@@ -60,6 +81,27 @@ class NodeLaw:
 
     def outcomes(self, node: Node, case: Case) -> Outcomes:
         return _HANDLERS[type(node)](self, node, case)
+
+    def in_each(self, node: Node, cases: Cases) -> tuple[Outcomes, Ints]:
+        """The outcomes of the cases end to end, and how many each has."""
+        if type(node) is Source and self._has_one_table(node, cases):
+            law = node.family.law(*(pick(own, cases.rows) for own in cases.arguments))
+            values, table = law.masses_by_draw()
+            owners, places = table.T.nonzero()
+            if table.any(0).all():  # else some weights add up to more than a float can hold
+                return Outcomes(values[places], table[places, owners]), np.bincount(owners)
+        parts, chances = zip(*[self.outcomes(node, case) for case in cases.each()], strict=True)
+        if len(parts) > 1:
+            chances = tuple(map(self.computation.normalised, chances))
+        sizes = np.array(list(map(len, chances)))
+        return Outcomes(concatenate(parts), np.concatenate(chances)), sizes
+
+    def _has_one_table(self, node: Source, cases: Cases) -> bool:
+        """Whether its inputs are weights in floats, so that one law lists all the cases."""
+        if len(cases.rows) == 1 or self.computation.dtype is not np.float64:
+            return False
+        is_listed = node.family.value_count() == len(node.inputs)
+        return is_listed and all(map(is_number_or_numeric, cases.arguments))
 
     def _input(self, node: Input, case: Case) -> NoReturn:
         raise NotExactError("a loop's state has no law outside the loop")
