@@ -79,15 +79,17 @@ def histogram(
     values: Floats, weights: Floats | None, bins: int | Sequence[float], is_log: bool = False
 ) -> Shape:
     atoms = atoms_of(values[np.isfinite(values)]) if weights is None else {}
-    weights = np.full(len(values), 1 / len(values)) if weights is None else weights
+    # NumPy is several times as fast without weights.
+    total = len(values) if weights is None else 1
     kept = np.isfinite(values) & ~np.isin(values, list(atoms))
-    values, weights = values[kept], weights[kept]
+    values, weights = values[kept], None if weights is None else weights[kept]
     if isinstance(bins, int):
         q = np.quantile(values, LEVELS, weights=weights, method="inverted_cdf")
         edges = np.unique(_bin_edges(values, q, bins, is_log))
     else:
         edges = np.asarray(bins, float)
-    return Shape(edges, np.histogram(values, edges, weights=weights)[0] / np.diff(edges), atoms)
+    sums, _ = np.histogram(values, edges, weights=weights)
+    return Shape(edges, sums / total / np.diff(edges), atoms)
 
 
 def without_poles(x: Floats, y: Floats) -> Floats:

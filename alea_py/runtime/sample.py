@@ -45,8 +45,9 @@ def _first_to_reach(sums: Floats, wanted: float) -> int:
 @kernel
 def _search(sums: Floats, wanted: Floats) -> Ints:
     found = np.empty(wanted.shape, np.int64)
-    for row, place in np.ndindex(wanted.shape):
-        found[row, place] = _first_to_reach(sums[row], wanted[row, place])
+    for row in range(len(wanted)):
+        for place, level in enumerate(wanted[row]):
+            found[row, place] = _first_to_reach(sums[row], level)
     return found
 
 

@@ -115,6 +115,8 @@ class CountInCells(NamedTuple):
         points = np.unique(self.points) if len(self.points) > 1 else self.points
         is_large = points.dtype.kind == "i" and magnitude(points) > EXACT_IN_FLOAT
         grid = np.concatenate([points.astype(object) if is_large else points, _THE_REST])
+        if len(grid) > _FEW_POINTS and not weights.weighted and is_numeric(values):
+            values = np.sort(values)  # a search for sorted values is several times as fast
         if len(values) < _FEW_DRAWS or len(grid) > _FEW_POINTS:
             cells: Array = grid.searchsorted(values)
         else:
