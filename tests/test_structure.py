@@ -1,5 +1,7 @@
 """Promises about the code itself, which import-linter cannot hold."""
 
+import ast
+import contextlib
 import copy
 import re
 from pathlib import Path
@@ -8,12 +10,15 @@ import numpy as np
 
 import alea_py
 from alea_py import *
+from alea_py.combinators.sensitivity import Sensitivity
 from alea_py.errors import NotExactError
 from alea_py.graph.walks import walk
 from alea_py.methods import choice
 from alea_py.methods.method import Answer, Declined
 from alea_py.questions.question import Result
-from alea_py.results.estimate import Quality
+from alea_py.results.estimate import Estimates, Quality
+from alea_py.results.tables import Summary, Table
+from alea_py.variable import numpy_functions
 
 PACKAGE = Path(alea_py.__file__).parent
 
@@ -55,3 +60,39 @@ def test_a_method_is_one_entry_in_a_list(monkeypatch):
     die = Choice(range(1, 7))
     assert (np.sin(die).mean(), die.mean().method) == (42, "guess")
     assert die.condition(die > 4).mean() == 5.5
+
+
+def names_in(text):
+    """The names and operators that some code uses, and any code in its strings."""
+    found = set()
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and "(" in node.value:
+            with contextlib.suppress(SyntaxError):
+                found |= names_in(node.value)
+        found.add(getattr(node, "attr", getattr(node, "id", type(node).__name__)))
+    return found
+
+
+def test_every_public_name_is_timed():
+    scripts = (Path(__file__).parent / "bench").glob("*.py")
+    timed = set().union(*(names_in(path.read_text("utf-8")) for path in scripts))
+    die = Choice(range(1, 7))
+    kinds = [
+        Normal,
+        LogNormal,
+        Random,
+        Estimate,
+        Estimates,
+        Table,
+        Summary,
+        Sensitivity,
+        type(-die),
+    ]
+    ours = [base for kind in kinds for base in kind.__mro__ if "alea_py" in base.__module__]
+    names = {name for kind in ours for name in vars(kind) if not name.startswith("_")}
+    names |= {*alea_py.__all__, *numpy_functions._ALONG, *numpy_functions._METHODS}
+    names |= {*numpy_functions._OTHERS, "abs", "divmod", "round", "repr", "len"}
+    operators = [*ast.operator.__subclasses__(), *ast.unaryop.__subclasses__()]
+    names |= {kind.__name__ for kind in [*operators, *ast.cmpop.__subclasses__()]}
+    not_ours = {"LShift", "RShift", "Is", "IsNot", "NotIn"}
+    assert not names - timed - not_ours - {"AleaWarning", "Estimate"}  # nobody calls these two
