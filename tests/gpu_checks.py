@@ -6,10 +6,12 @@ import math
 import numpy as np
 import pytest
 import scipy.special
+import scipy.stats
 from cases import FAMILIES
 from numba import config
 
 from alea_py import *
+from alea_py.methods.mc import plain_program
 from alea_py.values.operation import TABLE
 from alea_py.values.operations import SPECIAL_SOURCES
 
@@ -72,6 +74,23 @@ def test_draws_are_the_cpus(name):
         np.testing.assert_allclose(on_gpu, on_cpu, rtol=1e-6)
     else:
         assert (on_gpu != on_cpu).sum() <= DRAWS // 500_000  # rounding ties
+
+
+@pytest.mark.parametrize("model", [z, Binomial(1000, 0.4), z * u, Normal([1, 2], u)])
+@pytest.mark.parametrize("launches", [1, 3])
+def test_every_row_is_filled(model, launches, monkeypatch):
+    """From an odd start, with as many draws as the threads of a lone sampler can hold."""
+    from alea_py.backends.cuda import backend, kernels
+
+    monkeypatch.setattr(backend, "_BLOCKS", 2 if SIMULATED else 128)
+    size = backend._BLOCKS * kernels.THREADS * kernels.DRAWS_EACH
+    work = plain_program(model._model()).load.cost * size // launches
+    monkeypatch.setattr(backend, "_LAUNCH_WORK", work)
+    rng = Random(1)
+    rng.random()
+    with using(device="cuda"):
+        found = take(rng, model, size).copy_to_host()
+    np.testing.assert_allclose(found, take(1, model, size + 1)[1:], 1e-9, 1e-9)
 
 
 OPERANDS = {"b": [False, True], "i": [-3, 0, 1, 2], "f": [-2.5, -0.25, 0.0, 0.5, 2.0]}
@@ -155,6 +174,7 @@ def test_estimates_are_the_cpus():
         (Closure(Random.random), "your own"),
         (z.observe(Normal(z * z, 1), 1), "observe cannot run"),
         (scipy.special.j0(z), "j0 cannot run"),
+        (from_scipy(scipy.stats.norm(1, 2)), "from_scipy.* cannot run"),
         (die * 2**61, "64 bits"),
         (Bernoulli(u * 1.05), "Bernoulli: p must be"),
         (1 / (Choice(range(20)) - 7), "division by zero"),
@@ -165,6 +185,20 @@ def test_estimates_are_the_cpus():
 def test_what_cannot_run_says_so(model, message):
     with using(device="cuda"), pytest.raises(AleaError, match=message):
         take(1, model, DRAWS)
+
+
+def test_an_error_leaves_rng_as_the_cpu_does():
+    def after_errors():
+        rng, model = Random(1), z + 1 / (die - 3)
+        with pytest.raises(ZeroDivisionError):
+            take(rng, model, DRAWS)
+        with pytest.raises(ZeroDivisionError):
+            model.mean(rng, samples=DRAWS, method="mc")
+        return take(rng, z, 9)
+
+    with using(device="cuda"):
+        found = after_errors().copy_to_host()
+    np.testing.assert_allclose(found, after_errors())
 
 
 @pytest.mark.skipif(SIMULATED, reason="needs device memory")
@@ -211,15 +245,25 @@ def test_a_query_about_a_vector_and_a_scalar():
         assert np.allclose(means(), wanted, 1e-9)
 
 
-def test_new_constants_need_no_new_kernel():
-    from alea_py.backends.cuda.kernels import _compiled
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda k: np.maximum(Normal(k, k / 7) * Binomial(100 * k, 0.4), k + 0.5),
+        lambda k: Binomial(100 * k, 0.4),
+        lambda k: Normal(k * X, k),
+    ],
+)
+def test_new_constants_need_no_new_kernel(make):
+    from alea_py.backends.cuda.kernels import _compiled, lone_sampler
 
-    def drawn(k):
-        return take(1, np.maximum(Normal(k, k / 7) * Binomial(100 * k, 0.4), k + 0.5), 9)
+    def misses():
+        return _compiled.cache_info().misses, lone_sampler.cache_info().misses
 
+    _compiled.cache_clear()
+    lone_sampler.cache_clear()
     with using(device="cuda"):
-        drawn(2)
-        compiled = _compiled.cache_info().misses
-        found = drawn(3).copy_to_host()
-    assert _compiled.cache_info().misses == compiled
-    assert np.allclose(found, drawn(3))
+        take(1, make(2), 9)
+        before = misses()
+        found = take(1, make(30), 9).copy_to_host()
+    assert misses() == before
+    assert np.allclose(found, take(1, make(30), 9))

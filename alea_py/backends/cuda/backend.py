@@ -7,10 +7,10 @@ import numpy as np
 from numba import config, cuda
 
 from alea_py.arrays import Floats
-from alea_py.backends.cuda.symbols import Fields, Symbolic, unsupported
+from alea_py.backends.cuda.symbols import CASTS, Fields, Symbolic, unsupported
 from alea_py.backends.cuda.translate import Translation
 from alea_py.backends.progress import with_progress
-from alea_py.core.lanes import Lanes
+from alea_py.core.lanes import Lanes, Recipe
 from alea_py.errors import DeviceError, MissingExtraError, UndefinedError
 from alea_py.graph.model import Model
 from alea_py.runtime.moments import INFINITE, Moments, PowerSums
@@ -28,7 +28,6 @@ _BLOCKS = 2 if config.ENABLE_CUDASIM else 4224
 _LAUNCH_WORK = 2**35  # draws times their cost: a fraction of a second, so that Ctrl-C is heard
 _COPIED = 2**22
 _PILOT = 256
-_DTYPES = {"b": np.bool_, "i": np.int64, "f": np.float64}
 _NO_FAULT = np.array([2**63 - 1])
 
 
@@ -41,7 +40,10 @@ def _send(model: Model) -> _OnDevice:
     program = Program(model)
     translation = Translation(program.plan)
     program.columns(Lanes(0, 0, 1))  # an impossible condition must not reach the device
-    tables = [cuda.to_device(table if table.size else np.zeros(1)) for table in translation.tables]
+    tables = [
+        cuda.to_device(np.ascontiguousarray(table) if table.size else np.zeros(1))
+        for _, table in translation.tables.values()
+    ]
     return _OnDevice(translation, [*tables, *map(tuple, translation.constants.values())])
 
 
@@ -114,24 +116,27 @@ class Cuda:
         size = max(1, min(most, _LAUNCH_WORK // program.load.cost))
         return with_progress(lanes.split(size), size, lanes.size, self.progress)
 
+    def _fill(self, model: Model, recipe: Recipe, lanes: Lanes, out: DeviceArray) -> None:
+        translation, tables = model.prepared(_send)
+        threads = self.kernels.THREADS
+        blocks = max(_BLOCKS, lanes.size // (threads * self.kernels.DRAWS_EACH) + 1)
+        launch = self.kernels.lone_sampler(translation.samplers[0])[blocks, threads]
+        launch(np.int64(lanes.key), lanes.start, out, recipe.parameters, tables[0])
+        cuda.synchronize()
+
     def _arrays(self, program: Program, lanes: Lanes) -> list[DeviceArray]:
-        translation, tables = program.model.prepared(_send)
+        translation = program.model.prepared(_send).translation
         arrays = [
-            cuda.device_array(
-                (lanes.size, size) if size else lanes.size, _DTYPES[x.kind], order="F"
-            )
+            cuda.device_array((lanes.size, size) if size else lanes.size, CASTS[x.kind], order="F")
             for x, size in zip(translation.outputs, translation.lengths, strict=True)
         ]
-        recipe = program.recipe
         for part in self._parts(program, lanes):
             offset = part.start - lanes.start
             views = arrays
             if part.size < lanes.size:
                 views = [array[offset : offset + part.size] for array in arrays]
-            if recipe and recipe.sampler.bits == 128:
-                fill = self.kernels.lone_sampler(recipe.sampler)[_BLOCKS, self.kernels.THREADS]
-                fill(np.int64(part.key), part.start, views[0], recipe.parameters, tables[0])
-                cuda.synchronize()
+            if program.recipe:
+                self._fill(program.model, program.recipe, part, views[0])
             else:
                 self._launch(self.kernels.storing(translation), program, part, *views)
         return arrays

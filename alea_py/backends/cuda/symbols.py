@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
@@ -42,6 +42,9 @@ class Symbol(NDArrayOperatorsMixin):
         self, ufunc: np.ufunc, method: str, *inputs: object, **options: object
     ) -> "Symbol":
         return self.script.call(*for_ufunc(ufunc), *inputs)
+
+    def __array__(self, *args: object, **options: object) -> NoReturn:
+        raise TypeError("a symbol has no values to put in an array")
 
     def cast(self, kind: str) -> str:
         return self.text if kind == self.kind else f"{CASTS[kind]}({self.text})"
@@ -86,7 +89,7 @@ class Script:
 
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self.tables: list[Array] = []
+        self.tables: dict[int, tuple[str, Array]] = {}  # by identity, so that each is sent once
         # Constants are arguments, so that new values need no new kernel.
         self.constants: dict[str, list[float]] = {"reals": [0.0], "wholes": [0]}
         self.depth = 1
@@ -103,15 +106,15 @@ class Script:
 
     @property
     def arguments(self) -> str:
-        return ", ".join([*(f"t{number}" for number in range(len(self.tables))), *self.constants])
+        return ", ".join([*(name for name, _ in self.tables.values()), *self.constants])
 
     def name(self, expression: str) -> str:
         self.write(f"v{len(self.lines)} = {expression}")
         return f"v{len(self.lines) - 1}"
 
     def table(self, array: Array) -> str:
-        self.tables.append(np.ascontiguousarray(array))
-        return f"t{len(self.tables) - 1}"
+        name, _ = self.tables.setdefault(id(array), (f"t{len(self.tables)}", array))
+        return name
 
     def symbol(self, value: Symbolic) -> Symbol:
         if isinstance(value, Symbol):

@@ -43,6 +43,8 @@ _NOT_ON_A_GPU = {
     operations.MAP: "a Python function in map or lift",
     operations.LIKELIHOOD: "observe",
 }
+# Samplers that differ only in their shortcuts for the CPU share their kernels.
+_ALIKE: dict[object, Sampler] = {}
 
 
 def scalars(value: Symbolic) -> list[Symbolic]:
@@ -62,6 +64,7 @@ class Translation(Script):
     def __init__(self, plan: Plan) -> None:
         super().__init__()
         self.samplers: list[Sampler] = []
+        self.built_in: dict[str, int] = {}  # the sizes of the samplers' own tables
         self.write("failed = False")
         self.roots = self._plan(plan, "key")
         parts = [part for root in self.roots for part in scalars(root)]
@@ -148,9 +151,11 @@ class Translation(Script):
         def draws(recipe: Recipe) -> Any:  # a Symbol, which the law takes for an array
             sampler, parameters, table = recipe
             name = f"s{len(self.samplers)}"
-            self.samplers.append(sampler)
+            self.samplers.append(_ALIKE.setdefault((sampler.setup, sampler.stages), sampler))
             given = "".join(f"{self.symbol(p).text}, " for p in parameters)
             held = self.table(table if sampler.table is None else sampler.table)
+            if sampler.table is not None:
+                self.built_in[held] = sampler.table.size
             call = f"{name}({next(places)}, ({given}), {held}){guard}"
             return self.let(call, np.dtype(sampler.dtype).kind, [])
 
