@@ -136,7 +136,8 @@ def _searched(model: Model, options: Options) -> Answer | None:
     has_tolerance = options.tol or options.rtol
     options = options if has_tolerance else options._replace(samples=draws, capped=True)
     found = _mean_weight(MONTE_CARLO, Model([], weighed.applied([])[1]), options)
-    return found._replace(quality=found.quality._replace(method="adaptive"))
+    results = [own._replace(stderr=weighed.base.doubt * own.stderr) for own in found.results]
+    return Answer(results, found.quality._replace(method="adaptive"))
 
 
 def _sampled(method: Method, model: Model, options: Options) -> Answer:

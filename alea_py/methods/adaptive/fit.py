@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from alea_py.errors import EvidenceError
 from alea_py.graph.nodes import Node
 from alea_py.methods.adaptive.finding import Finder
 from alea_py.methods.adaptive.mixture import TMixture, normal_scores
-from alea_py.methods.adaptive.outposts import outposts
+from alea_py.methods.adaptive.outposts import Outpost, have_settled, mixture_of, outposts_of
 from alea_py.methods.adaptive.problem import Problem
 from alea_py.methods.adaptive.proposal import Annealing, Proposal
 from alea_py.methods.adaptive.search import Effort, Search, resampled
@@ -30,6 +31,8 @@ _NEARLY_GAUSSIAN, _GOOD, _FAIR, _LEAST = (
     0.02,
 )  # shares of the draws that are effective
 _CONFIRMING = 200  # effective draws
+# Draws that miss part of a tail do not show it. On known answers, that hid up to this factor.
+_DOUBT = 2.0
 ANNEALING_MOVES = (4, 16, 64, 256)
 # Shapes of the weights' tail (Vehtari and others, 2024).
 _LIGHT, _HEAVY = 0.35, 0.7
@@ -41,6 +44,7 @@ class Fit(NamedTuple):
     efficiency: float
     annealing: Annealing
     search: Search
+    doubt: float = 1.0  # the factor on a standard error
 
 
 class _Trial(NamedTuple):
@@ -160,29 +164,45 @@ class _Fitting:
                 break
         return best
 
-    def _with_outposts(self, found: Fit) -> Fit:
+    def _outposts(self, found: Fit) -> list[Outpost]:
         may_bend = self.problem.is_hierarchy or found.efficiency < _NEARLY_GAUSSIAN
-        if not (self.is_posterior and may_bend and self.dimensions > _FEW_DIMENSIONS):
+        if self.is_posterior and may_bend and self.dimensions > _FEW_DIMENSIONS:
+            return outposts_of(self.problem, found.search, found.log_mass)
+        return []
+
+    def _redrawn(self, found: Fit, mixture: TMixture, moves: int) -> Fit:
+        annealing = Annealing(moves, found.search.step)
+        trial = self._confirmed(mixture, annealing, 1000 if moves else 2000)
+        return Fit(mixture, trial.log_mass, trial.efficiency, annealing, found.search)
+
+    def _annealed(self, found: Fit, ladder: Sequence[int], least: float) -> Fit:
+        for moves in ladder:
+            if found.efficiency >= (_FAIR if found.annealing.moves else _LEAST):
+                break
+            found = self._redrawn(found, found.mixture, moves)
+        if found.efficiency < least:
+            raise EvidenceError(
+                f"under {least:.0%} of its weighted draws are effective, even with annealing"
+            )
+        return found
+
+    def _with_outposts(self, found: Fit, outposts: Sequence[Outpost]) -> Fit:
+        """A bend that needs the longest annealing is too sharp to be trusted."""
+        parts = [(1 - _OUTPOSTS, found.mixture), (_OUTPOSTS, mixture_of(outposts))]
+        found = self._redrawn(found, TMixture.of(parts), 0)
+        if found.efficiency >= _FAIR and have_settled(outposts):
             return found
-        if not (far := outposts(self.problem, found.search, found.log_mass)):
-            return found
-        mixture = TMixture.of([(1 - _OUTPOSTS, found.mixture), (_OUTPOSTS, far)])
-        trial = self._confirmed(mixture, Annealing(), 2000)
-        return Fit(mixture, trial.log_mass, trial.efficiency, Annealing(), found.search)
+        if found.efficiency < _LEAST:
+            found = self._annealed(found, ANNEALING_MOVES[:-1], _FAIR)
+        return found._replace(doubt=_DOUBT)
 
     def fit(self) -> Fit:
         search = self.finder.pooled()
-        found = self._with_outposts(self._refined(search))
-        for moves in ANNEALING_MOVES:
-            if found.efficiency >= (_FAIR if found.annealing.moves else _LEAST):
-                break
-            annealing = Annealing(moves, search.step)
-            trial = self._confirmed(found.mixture, annealing, 1000)
-            found = Fit(found.mixture, trial.log_mass, trial.efficiency, annealing, search)
-        if found.efficiency < _LEAST:
-            raise EvidenceError(
-                f"under {_LEAST:.0%} of its weighted draws are effective, even with annealing"
-            )
+        found = self._refined(search)
+        if outposts := self._outposts(found):
+            found = self._with_outposts(found, outposts)
+        else:
+            found = self._annealed(found, ANNEALING_MOVES, _LEAST)
         if found.log_mass < search.log_mass - 1.5 - 0.1 * search.stages:
             masses = f"{search.log_mass:.1f} and {found.log_mass:.1f}"
             raise EvidenceError(f"its search and its draws disagree on the log mass: {masses}")

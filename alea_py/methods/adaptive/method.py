@@ -145,7 +145,8 @@ class _AdaptiveDraws(RandomDraws):
             and total.effective < self._efficiency * total.draws / 5
         ):
             raise EvidenceError("its weights proved far more uneven than they were in a trial")
-        results = super().estimates(asks, total)
+        doubt = self.weighed.base.doubt if self.weighed.base else 1.0
+        results = [r._replace(stderr=doubt * r.stderr) for r in super().estimates(asks, total)]
         if self._is_focused:
             return results
         # Beside some light hits, one of the usual weight may just as well have been missed.

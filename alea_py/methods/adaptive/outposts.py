@@ -6,7 +6,8 @@ shows that, as no draw lands there. Particles are driven out there, level by lev
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,14 @@ _INFORMED = 0.8  # the deviation of a score that the data speak of, at most
 _KEPT = 0.15  # of the particles, at each level
 _NEGLIGIBLE = 1.5e-3  # of the mass, beyond a level
 _SETTLED = 0.3  # the effective share of fresh draws
+_UNSETTLED, _WEIGHTY = 1 / 3, 4e-3  # of the best such share; of the mass
 _MOST_LEVELS, _MOST_RENEWALS, _MOST_MOVES = 10, 3, 4
+
+
+class Outpost(NamedTuple):
+    mixture: TMixture
+    mass: float  # the share of the posterior that lies beyond its level
+    efficiency: float
 
 
 def _shared(problem: Problem, search: Search) -> list[Node]:
@@ -35,24 +43,24 @@ def _shared(problem: Problem, search: Search) -> list[Node]:
     return sorted(informed, key=spreads.__getitem__)[:_MOST_SHARED]
 
 
-def _settled_log_mass(party: Search) -> float:
+def _settled(party: Search, log_mass: float) -> Outpost:
     """Particles lag behind a tail. So they move on until fresh draws of their fit weigh evenly."""
-    even = np.ones(party.size)
     for renewals in range(_MOST_RENEWALS + 1):
         if renewals:
             party.move()
-        party.refit(even)
+        party.refit(np.ones(party.size))
         proposal = party.proposal()
         points = proposal.draw(party.effort.lanes(party.size))
         logs = party.log_heights(points, party.effort.values(party.target, points))
         logs -= proposal.density(points).logs
-        if effective_count(np.exp(logs - logs.max())) > _SETTLED * party.size:
+        efficiency = effective_count(np.exp(logs - logs.max())) / party.size
+        if efficiency > _SETTLED:
             break
-    return log_mean_exp(logs)
+    return Outpost(party.mixture, math.exp(min(log_mean_exp(logs) - log_mass, 0.0)), efficiency)
 
 
-def _along(target: Target, search: Search, log_mass: float) -> Iterator[tuple[float, TMixture]]:
-    """For each level of the target's margin, a share and a fit."""
+def _along(target: Target, search: Search, log_mass: float) -> Iterator[Outpost]:
+    """One for each level of the target's margin."""
     party = copy.copy(search)
     party.level, party.most_moves = -math.inf, _MOST_MOVES
     party.points = search.points[:, ::2].copy()
@@ -60,16 +68,26 @@ def _along(target: Target, search: Search, log_mass: float) -> Iterator[tuple[fl
     party.aim_at(target)
     for _ in range(_MOST_LEVELS):
         party.climb(party.log_mass + math.log(_KEPT), _KEPT)
-        beyond = math.exp(min(_settled_log_mass(party) - log_mass, 0.0))
-        yield max(beyond, _NEGLIGIBLE) ** (1 / 3), party.mixture
-        if beyond < _NEGLIGIBLE:
+        yield (outpost := _settled(party, log_mass))
+        if outpost.mass < _NEGLIGIBLE:
             return
 
 
-def outposts(problem: Problem, search: Search, log_mass: float) -> TMixture | None:
+def outposts_of(problem: Problem, search: Search, log_mass: float) -> list[Outpost]:
     """From particles that have arrived at the posterior, whose integral has this logarithm."""
-    parts: list[tuple[float, TMixture]] = []
+    found: list[Outpost] = []
     for score in map(Expression, _shared(problem, search)):
         for way in (score, -score):
-            parts += _along(problem.target(way.node), search, log_mass)
-    return TMixture.of(parts) if parts else None
+            found += _along(problem.target(way.node), search, log_mass)
+    return found
+
+
+def mixture_of(outposts: Sequence[Outpost]) -> TMixture:
+    """The far ones get more than their mass, so that their draws weigh little."""
+    return TMixture.of([(math.cbrt(max(own.mass, _NEGLIGIBLE)), own.mixture) for own in outposts])
+
+
+def have_settled(outposts: Sequence[Outpost]) -> bool:
+    """False if one that holds some mass fits far worse than the best."""
+    least = _UNSETTLED * max(own.efficiency for own in outposts)
+    return all(own.efficiency > least for own in outposts if own.mass > _WEIGHTY)
