@@ -20,6 +20,7 @@ from alea_py.runtime.weights import Weights, effective_count
 _PILOTS = (256, 2048)
 _PILOT_WORK = 2**19
 _LEAST_EFFICIENCY = 0.04  # of weighted draws: then the default number are worth 4,000
+_PLAINLY_EFFICIENT = 0.25  # which needs no second look
 _LEAST_HITS = 3
 
 
@@ -31,9 +32,14 @@ def is_rare(events: Sequence[Node]) -> bool:
 
 def _is_sharp(model: Model) -> bool:
     program = Program(with_rejection(model))
-    size = int(np.clip(_PILOT_WORK // program.load.cost, *_PILOTS))
-    logs = np.asarray(program.columns(Lanes(0, 0, size))[-1], float)
-    return effective_count(Weights.from_logs(size, logs).shares) < _LEAST_EFFICIENCY * size
+
+    def efficiency(size: int) -> float:
+        logs = np.asarray(program.columns(Lanes(0, 0, size))[-1], float)
+        return effective_count(Weights.from_logs(size, logs).shares) / size
+
+    if efficiency(_PILOTS[0]) > _PLAINLY_EFFICIENT:
+        return False
+    return efficiency(int(np.clip(_PILOT_WORK // program.load.cost, *_PILOTS))) < _LEAST_EFFICIENCY
 
 
 def _needs_a_search(model: Model) -> bool:

@@ -24,6 +24,7 @@ from alea_py.methods.adaptive.fitting import loosened, refitted, with_splits
 from alea_py.methods.adaptive.mixture import Heights, TMixture, normal_scores
 from alea_py.methods.adaptive.target import Target, log_prior, shared_out
 from alea_py.runtime.running import Load, check_cancelled
+from alea_py.runtime.weights import log_mean_exp
 
 _KEPT_BY_POWER = 0.35  # of the effective size, at each rise in the power of the weights
 _LONG_WAY = 15  # stages, after which the modes have parted and the strides may be longer
@@ -143,12 +144,11 @@ class Search:
         """Go on to a law whose heights differ by these logs."""
         check_cancelled()
         self.stages += 1
-        top = logs.max()
-        if self.stages > _MOST_STAGES or top == -np.inf:
+        gain = log_mean_exp(logs)
+        if self.stages > _MOST_STAGES or gain == -np.inf:
             raise LostError(f"the search had not arrived after {self.stages} stages")
-        weights = np.exp(logs - top)
-        self.log_mass += top + math.log(weights.mean())
-        self.renew(weights)
+        self.log_mass += gain
+        self.renew(np.exp(logs - gain))
 
     def renew(self, weights: Floats) -> None:
         """Refit the mixture to the particles with these weights, then resample and move them."""
