@@ -16,6 +16,7 @@ from alea_py.laws.continuous import ContinuousLaw
 CASES = {
     "normal": (lambda s: Normal(1, s), lambda s: stats.norm(1, s), (1, 2), 0, 3),
     "normal tail": (lambda s: Normal(0, s), lambda s: stats.norm(0, s), (1, 2), 9, math.inf),
+    "normal shoulder": (lambda s: Normal(1, s), lambda s: stats.norm(1, s), (1, 3), -1, 0),
     "gamma": (lambda r: Gamma(2, rate=r), lambda r: stats.gamma(2, 0, 1 / r), (1, 9), 2, 4),
     "beta": (lambda b: Beta(2, b), lambda b: stats.beta(2, b), (1, 5), -math.inf, 0.01),
     "poisson": (Poisson, stats.poisson, (0.01, 2), 1, math.inf),
@@ -135,3 +136,12 @@ def test_refusals():
     ):
         with pytest.raises(AleaError, match="truncate"):
             build()
+
+
+def test_each_draw_of_a_normal_tail_follows_its_own_bounds():
+    mu, low = Uniform(-30, 5), Uniform(0, 1)
+    for sign in (1, -1):
+        bounds = (low, math.inf) if sign > 0 else (-math.inf, -low)
+        m, a, x = take(1, joint(mu, low, Normal(sign * mu, 2).truncate(*bounds)), 400_000)
+        levels = stats.truncnorm.sf((sign * x - m) / 2, (a - m) / 2, math.inf)
+        assert stats.kstest(levels, "uniform").pvalue > 1e-6

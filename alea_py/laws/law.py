@@ -298,9 +298,15 @@ class Law(LawFamily):
     def between(self, low: Numbers, high: Numbers) -> Floats:
         """P(low < X <= high), from whichever tail keeps it accurate."""
         low, high = np.atleast_1d(low), np.atleast_1d(high)
+        # A range with one end needs one tail, and not four.
+        if high.shape in (low.shape, (1,)) and np.all(high == np.inf):
+            return np.array(self.sf(low))
+        if low.shape in (high.shape, (1,)) and np.all(low == -np.inf) and np.all(high < np.inf):
+            return np.array(self.cdf(high))
         below = self.cdf(low)
-        tail = np.where(below > 0.5, self.sf(low), self.cdf(high))
-        chance: Floats = tail - np.where(below > 0.5, self.sf(high), below)
+        is_upper = (below > 0.5) | (high == np.inf)
+        tail = np.where(is_upper, self.sf(low), self.cdf(high))
+        chance: Floats = tail - np.where(is_upper, self.sf(high), below)
         low, high, _ = np.broadcast_arrays(low, high, chance)
         rows = np.flatnonzero((chance < _CANCELS * tail) & (low < high))
         if len(rows):

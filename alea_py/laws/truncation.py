@@ -17,6 +17,7 @@ from alea_py.laws.law import Derived, Draws, Law, Masses, at_rows
 from alea_py.laws.mixture import MixtureLaw
 from alea_py.laws.moments import RawMoments
 from alea_py.laws.numbers import Convert, as_decimal
+from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import Rule
 from alea_py.laws.truncated_moments import of_counts, of_density
 from alea_py.values.columns import Argument, Column, assemble, check_numbers, is_numeric, pick
@@ -25,6 +26,7 @@ BOUND = Rule("a number", -math.inf, math.inf)
 
 _ROUNDS = 6  # of rejection, before the draws that are left are found by inversion
 _MOST_ROUNDS = 10_000  # for a law that cannot be inverted
+_IN_A_TAIL, _CAN_BE_SQUARED = 0.5, 1e150  # in standard deviations
 _WORTH_REJECTING = 0.3  # the least mass, where it is known beforehand
 
 
@@ -90,7 +92,7 @@ class Truncation(Derived, Law):
             law, stream = self.at(pending), draws.inner(attempt, pending)
             if attempt == _ROUNDS and (inverted := law._inverted(stream)) is not None:
                 return _overwritten(values, pending, inverted)
-            candidates = law.base.draw(stream)
+            candidates = law._candidates(stream)
             values = _overwritten(values, pending, candidates)
             pending = pending[np.flatnonzero(law._outside(candidates))]
             is_hopeless = len(pending) == len(values) and attempt * len(values) > 100 * _MOST_ROUNDS
@@ -99,6 +101,25 @@ class Truncation(Derived, Law):
         raise LimitError(
             f"truncate: {self.base.name} falls from low to high too rarely to be drawn"
         )
+
+    def _candidates(self, draws: Stream) -> Column:
+        """Far out in a normal law, they come from the tail alone (Marsaglia, 1964)."""
+        values, law = self.base.draw(draws), self.base
+        if not (isinstance(law, Parametric) and law.is_gaussian):
+            return values
+        nearest = np.minimum(np.maximum(law.mu, self.low), self.high)
+        with np.errstate(all="ignore"):
+            depth = np.broadcast_to(np.abs((nearest - law.mu) / law.sigma), len(values))
+            rows = np.flatnonzero((depth > _IN_A_TAIL) & (depth < _CAN_BE_SQUARED))
+            if not len(rows):
+                return values
+            mu, nearest, depth = at_rows(law.mu, rows), at_rows(nearest, rows), depth[rows]
+            stream = draws.inner(0, rows)
+            excess = -2 * np.log(stream(UNIT))
+            score = np.sqrt(depth * depth + excess)
+            past = (nearest - mu) * (excess / (depth * (score + depth)))  # nothing cancels
+            is_kept = stream(UNIT) * score < depth
+        return _overwritten(values, rows, np.where(is_kept, nearest + past, mu))  # mu is outside
 
     def _inverted(self, draws: Stream) -> Column | None:
         try:
