@@ -1,5 +1,6 @@
 """The queries that are functions."""
 
+from itertools import product
 from typing import Unpack, cast
 
 import numpy as np
@@ -53,10 +54,15 @@ def _pairwise(
             raise UsageError(f"{statistic.name}(X, Y) needs a random variable, got {got}")
     left, right = leaves(x._with_parts()), leaves(y._with_parts())
     model = Model([*left, *right], items(joined([x, y]).evidence))
-    asks = [Ask(statistic, (i, len(left) + j)) for i in range(len(left)) for j in range(len(right))]
+    cells = list(product(range(len(left)), range(len(right))))
+    if x is y:  # the matrix is symmetric
+        cells = [(min(cell), max(cell)) for cell in cells]
+    asks = {(i, j): Ask(statistic, (i, len(left) + j)) for i, j in cells}
+    results, quality = answer(model, list(asks.values()), rng, options)
+    found = dict(zip(asks, results, strict=True))
     sides = [(x._with_parts(), left), (y._with_parts(), right)]
     shape = tuple(len(parts) for whole, parts in sides if not isinstance(whole.form, Atom))
-    return cast(Estimate, as_numbers(*answer(model, asks, rng, options), shape))
+    return cast(Estimate, as_numbers([found[cell] for cell in cells], quality, shape))
 
 
 def covariance(x: Variable, y: Variable, rng: Seed = None, **options: Unpack[Keywords]) -> Estimate:

@@ -71,8 +71,8 @@ def moments_of_points(x: Array, weights: Array, order: int, number: Convert) -> 
     total = weights.sum()
     middle = x[np.abs(x - (weights * x).sum() / total).argmin()]
     central = [number(1)]
-    terms = weights
+    terms, gaps = weights, x - middle
     for _ in range(order):
-        terms = terms * (x - middle)
+        terms = terms * gaps
         central.append(number(terms.sum()) / number(total))
     return moments_of_affine(central, number(1), number(middle) + offset)

@@ -20,15 +20,16 @@ from alea_py.values.columns import Argument
 
 
 def _with_means_for_draws(subject: Node, others: Sequence[Node]) -> Node:
-    """A count that is only added counts as its mean, as it may have too many values to sum over."""
+    """A count or a normal draw that is only added counts as its mean, and needs no integral."""
     coefficients, constant = linear_form(subject, float)
     read = set(walk([*others, *(parent for term in coefficients for parent in term.inputs)]))
 
     total: Expression | float = float(constant)
     for term, coefficient in coefficients.items():
         family = term.family if isinstance(term, Source) and term not in read else None
-        if isinstance(family, ParametricFamily) and not family.continuous:
-            term = node_of(family.kind(*map(Expression, term.inputs)).mean_and_variance()[0])
+        kind = family.kind if isinstance(family, ParametricFamily) else None
+        if kind and (kind.is_gaussian or not kind.continuous):
+            term = node_of(kind(*map(Expression, term.inputs)).mean_and_variance()[0])
         total = total + Expression(term) * float(coefficient)
     return node_of(total)
 

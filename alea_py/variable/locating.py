@@ -26,6 +26,7 @@ Curve: TypeAlias = Callable[[Floats], Estimates]
 _ROUNDING = 4e-15
 _POINTS, _MOST_ROUNDS = 33, 40
 _MOST_PEAKS = 4
+_SHARES = np.linspace(0, 1, 65)  # of the mass outside an interval, that lie below it
 
 
 class _Peak(NamedTuple):
@@ -162,13 +163,13 @@ def shortest_by_quantiles(
     margin = 0.0 if is_known else 1e-12  # an integral does not reach the very ends
 
     def ends(tails: Floats) -> Estimates:
-        return quantile(np.stack([tails, tails + level]).clip(margin, 1 - margin))
+        return quantile(np.array([tails, tails + level]).clip(margin, 1 - margin))
 
     def shortness(tails: Floats) -> Floats:
         low, high = np.asarray(ends(tails))
         return np.asarray(low - high)
 
-    tails = (1 - level) * np.linspace(0, 1, 65)
+    tails = (1 - level) * _SHARES
     found = ends(tails)
     if found.samples:
         return _shortest_of_sampled(found)
@@ -186,12 +187,14 @@ def shortest_by_quantiles(
 def _shortest_of_sampled(ends: Estimates) -> tuple[Estimate, Estimate]:
     """The errors span every interval that the draws cannot tell from the shortest."""
     values = np.asarray(ends)
-    errors = np.nan_to_num(np.asarray(ends.stderr), posinf=0.0)
+    errors = np.asarray(ends.stderr)
+    errors = np.where(np.isfinite(errors), errors, 0.0)
     widths = values[1] - values[0]
-    best = widths.argmin()
+    best = int(widths.argmin())
     is_close = widths <= widths[best] + 2 * np.hypot(*errors[:, best])
     spread = np.abs(values[:, is_close] - values[:, best, None]).max(1) / 2
-    shift = np.abs(np.gradient(values, axis=1))[:, best] / 2
+    before, after = max(best - 1, 0), min(best + 1, len(widths) - 1)
+    shift = np.abs(values[:, after] - values[:, before]) / (after - before) / 2
     stderr = np.hypot(spread, np.maximum(errors[:, best], shift))
-    first, last = Estimates(values[:, best], stderr, ends._quality)
+    first, last = map(Estimate, values[:, best], stderr, [ends._quality] * 2)
     return first, last
