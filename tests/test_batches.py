@@ -557,3 +557,20 @@ def test_chances_of_a_long_truncated_or_scipy_batch(monkeypatch):
     counts, law = Poisson(a).truncate(1), stats.poisson(a)
     assert np.allclose(counts.sf(2, method="exact"), law.sf(2) / law.sf(0), 1e-12)
     assert np.allclose(from_scipy(stats.chi, a).sf(2, method="exact"), stats.chi.sf(2, a), 1e-12)
+
+
+@pytest.mark.parametrize("query", [covariance, correlation])
+def test_a_matrix_on_arrays_is_that_of_the_pairs(query):
+    shared, own = Uniform(0, 3), Gamma([1, 2, 3], rate=2)
+    scaled = Normal([1, 2, 3], 2) * Poisson([3, 2, 1])
+    vectors = [own * [1, 0, -2] + shared, scaled - own, shared * [4, 0], Dirichlet([1, 2, 3]) + own]
+    for x in vectors:
+        for y in vectors:
+            pairs = [[query(a, b, method="exact") for b in y] for a in x]
+            np.testing.assert_allclose(query(x, y, method="exact"), pairs, 1e-12, 1e-15)
+
+
+def test_the_covariances_of_a_long_batch_take_no_step_for_each_pair(monkeypatch):
+    monkeypatch.delattr("alea_py.combinators.queries.answer")
+    x = Normal(0, np.arange(1, 501)) + Normal(0, 3)
+    assert np.array_equal(covariance(x, x), np.diag(np.arange(1, 501) ** 2) + 9)

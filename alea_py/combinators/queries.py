@@ -1,5 +1,6 @@
 """The queries that are functions."""
 
+from contextlib import suppress
 from itertools import product
 from typing import Unpack, cast
 
@@ -7,15 +8,15 @@ import numpy as np
 
 from alea_py.callbacks.function import OneQuery
 from alea_py.core.random import Seed
-from alea_py.errors import UsageError
+from alea_py.errors import NotExactError, UsageError
 from alea_py.graph.evidence import items
-from alea_py.graph.forms import Atom
+from alea_py.graph.forms import Atom, length
 from alea_py.graph.model import Model
 from alea_py.methods import evidence
-from alea_py.methods.choice import Keywords, answer
+from alea_py.methods.choice import Keywords, answer, checked_options
 from alea_py.questions.moments import CORRELATION, COVARIANCE, PROBABILITY, Statistic
 from alea_py.questions.question import Ask
-from alea_py.results.estimate import OF_A_VECTOR, Estimate
+from alea_py.results.estimate import OF_A_VECTOR, Estimate, Quality
 from alea_py.values.operations import EVENT
 from alea_py.variable.answers import as_estimate, as_numbers
 from alea_py.variable.handle import Handle, joined
@@ -52,8 +53,14 @@ def _pairwise(
         if not isinstance(value, Handle):
             got = type(value).__name__
             raise UsageError(f"{statistic.name}(X, Y) needs a random variable, got {got}")
+    given = items(joined([x, y]).evidence)
+    rows, columns = length(x._node.form), length(y._node.form)
+    if rows and columns and not given and checked_options(rng, **options)[0] in ("auto", "exact"):
+        with suppress(NotExactError):
+            matrix = statistic.of_all_pairs(x._node, y._node)
+            return cast(Estimate, as_numbers([matrix], Quality(), (rows, columns)))
     left, right = leaves(x._with_parts()), leaves(y._with_parts())
-    model = Model([*left, *right], items(joined([x, y]).evidence))
+    model = Model([*left, *right], given)
     cells = list(product(range(len(left)), range(len(right))))
     if x is y:  # the matrix is symmetric
         cells = [(min(cell), max(cell)) for cell in cells]

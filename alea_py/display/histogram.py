@@ -79,10 +79,11 @@ def histogram(
     values: Floats, weights: Floats | None, bins: int | Sequence[float], is_log: bool = False
 ) -> Shape:
     atoms = atoms_of(values[np.isfinite(values)]) if weights is None else {}
-    # NumPy is several times as fast without weights.
-    total = len(values) if weights is None else 1
     kept = np.isfinite(values) & ~np.isin(values, list(atoms))
-    values, weights = values[kept], None if weights is None else weights[kept]
+    if weights is None:  # NumPy is several times as fast on sorted values with no weights
+        total, values = len(values), np.sort(values[kept])
+    else:
+        total, values, weights = 1, values[kept], weights[kept]
     if isinstance(bins, int):
         q = np.quantile(values, LEVELS, weights=weights, method="inverted_cdf")
         edges = np.unique(_bin_edges(values, q, bins, is_log))

@@ -117,13 +117,31 @@ def mean(node: Node) -> Floats:
     return total
 
 
-def covariance(node: Node, a: Linear, b: Linear) -> Floats:
-    """Of two scalars, or of two vectors like `node`, element by element."""
+def _common_sources(a: Linear, b: Linear) -> list[Node]:
     terms_of_both = list(a.weights | b.weights)
     if len(components(terms_of_both)) < len(terms_of_both):
         raise NotExactError("its terms are not independent")
+    return list(filter(b.weights.__contains__, a.weights))
+
+
+def covariance_matrix(a: Linear, b: Linear, shape: tuple[int, int]) -> Floats:
+    """Of each element of one vector with each of another."""
+    total = np.zeros(shape)
+    for source in _common_sources(a, b):
+        first, second, variances = a.weights[source], b.weights[source], _moments(source)[1]
+        if source.form == SCALAR:
+            total += _product(np.outer(first, second), variances)
+        elif is_batch(source) or not source.random:
+            total[np.diag_indices(len(total))] += _product(first * second, variances)
+        else:
+            raise NotExactError("the elements of a source are not independent")
+    return total
+
+
+def covariance(node: Node, a: Linear, b: Linear) -> Floats:
+    """Of two scalars, or of two vectors like `node`, element by element."""
     total = np.zeros(length(node.form) or 1)
-    for source in filter(b.weights.__contains__, a.weights):
+    for source in _common_sources(a, b):
         law, first, second = fixed_law(source), a.weights[source], b.weights[source]
         if node.form == SCALAR and isinstance(law, VectorLaw):
             total += law.covariance(np.asarray(first), np.asarray(second))

@@ -108,6 +108,14 @@ class Statistic(Question[Moments]):
         zero = np.zeros_like(xx)
         return Result(self.formula([[zero + 1, zero, yy], [zero, xy], [xx]]))
 
+    @np.errstate(all="ignore")
+    def of_all_pairs(self, first: Node, second: Node) -> Result:
+        """As `on_arrays`, for each element of one vector with each of another."""
+        x, y = arrays.linear(first), arrays.linear(second)
+        xx, yy = arrays.covariance(first, x, x), arrays.covariance(second, y, y)
+        xy = arrays.covariance_matrix(x, y, (len(xx), len(yy)))
+        return Result(self.formula([[1, 0, yy], [0, xy], [xx[:, None]]]))
+
     def exact(self, solver: Solver, nodes: Sequence[Node]) -> Result:
         return self._from(MomentSolver(solver), nodes)
 

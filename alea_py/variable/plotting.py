@@ -78,7 +78,7 @@ class _Plot(NamedTuple):
             x, y = np.append(x[:1], x), np.append(0, np.asarray(self.variable.cdf(x)))
         else:
             y = np.linspace(0.0005, 0.9995, 1000)
-            x = np.quantile(self._numbers(), y, method="inverted_cdf")
+            x = np.quantile(np.sort(self._numbers()), y, method="inverted_cdf")
         drawstyle = "default" if isinstance(law, Law) else "steps-post"
         style = styled(self.ax, self.style, drawstyle=drawstyle)
         charts.curve(self.ax, x, y, style)
@@ -151,7 +151,7 @@ class _Plot(NamedTuple):
         runs = np.asarray(self._draws(count))
         grid = runs if size else _held_at_their_ends(runs)
         numbers = to_floats(grid.ravel(), "plot").reshape(grid.shape)
-        quantiles = np.quantile(numbers, panels.FAN_LEVELS, 0)
+        quantiles = np.quantile(np.sort(numbers.T), panels.FAN_LEVELS, 1)  # to sort saves time
         are_words = [isinstance(name, str | tuple) for name in names]
         if any(are_words) and len(names) <= _MOST_NAMED:
             return panels.intervals(self.ax, names, quantiles, self.style)

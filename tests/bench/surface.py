@@ -8,7 +8,7 @@ import math
 import sys
 import tracemalloc
 import warnings
-from functools import cache, partial
+from functools import cache, partial, reduce
 
 import numpy as np
 import pandas as pd
@@ -169,6 +169,10 @@ JOBS = [
     ("(Choice(range(n)) * d).table()", "Counter(np.outer(range(n), range(1, 7)).flat)", 100),
     ("repeat(n, d).max().table()", "dict(enumerate(np.diff((np.arange(7) / 6) ** n)))", 10),
     ("Normal(grid(n), 2).quantile(0.9)", "stats.norm(grid(n), 2).ppf(0.9)", 1000),
+    ("correlation(w := Normal(grid(n), 1) + x, w)", "np.corrcoef(np.eye(n) + 9)", 10),
+    ("Normal(grid(n), 1).cumsum().mean()", "g.normal(grid(n), 1, (10**5, n)).cumsum(1).mean(0)", 1),
+    ("covariance(w := Normal(grid(n), 1).cumsum(), w)", "np.minimum.outer(range(n), range(n))", 1),
+    ("Bernoulli(grid(n) / 10).sum().table()", "by_convolution(grid(n) / 10)", 10),
     ("Poisson(grid(n)).sum().cdf(n)", "stats.poisson(grid(n).sum()).cdf(n)", 3),
     ("sum(Normal(i, 1) for i in range(n)).sf(0)", "stats.norm(sum(range(n)), n**0.5).sf(0)", 10),
     ("x.observe(Normal(x, 1), grid(n)).mean()", "stats.norm(grid(n).mean(), n).mean()", 1000),
@@ -255,6 +259,10 @@ def by_sobol(n):
 
 def product_cdf(points):
     return integrate.quad_vec(lambda y: special.ndtr((points / y - 2) / 3) / 3, 1, 4)
+
+
+def by_convolution(chances):
+    return reduce(np.convolve, np.array([1 - chances, chances]).T)
 
 
 def walks(n):
