@@ -4,17 +4,20 @@ A job is source text in terms of a size `n`. It is timed at a size, and at 10 an
 Pass words to run only the jobs that hold one of them.
 """
 
+import copy
 import math
+import pickle
 import sys
 import tracemalloc
 import warnings
+from collections import Counter
 from functools import cache, partial, reduce
 
 import numpy as np
 import pandas as pd
 from common import best, header, row, span
 from matplotlib.figure import Figure
-from scipy import integrate, special, stats
+from scipy import integrate, optimize, signal, special, stats
 
 import alea_py as al
 
@@ -322,6 +325,7 @@ def indices(n):
 
 
 NAMES = {name: getattr(al, name) for name in al.__all__} | globals()
+NAMES |= {used.__name__.split(".")[-1]: used for used in (copy, pickle, Counter, optimize, signal)}
 
 
 def job(text, **names):
