@@ -12,7 +12,7 @@ from alea_py.errors import EvidenceError
 from alea_py.graph.nodes import Node
 from alea_py.methods.adaptive.finding import Finder
 from alea_py.methods.adaptive.mixture import TMixture, normal_scores
-from alea_py.methods.adaptive.outposts import Outpost, have_settled, mixture_of, outposts_of
+from alea_py.methods.adaptive.outposts import Bulk, Outpost, have_settled, mixture_of, outposts_of
 from alea_py.methods.adaptive.problem import Problem
 from alea_py.methods.adaptive.proposal import Annealing, Proposal
 from alea_py.methods.adaptive.search import Effort, Search, resampled
@@ -45,6 +45,10 @@ class Fit(NamedTuple):
     annealing: Annealing
     search: Search
     doubt: float = 1.0  # the factor on a standard error
+
+    @property
+    def bulk(self) -> Bulk:
+        return Bulk(self.log_mass, self.efficiency)
 
 
 class _Trial(NamedTuple):
@@ -167,7 +171,7 @@ class _Fitting:
     def _outposts(self, found: Fit) -> list[Outpost]:
         may_bend = self.problem.is_hierarchy or found.efficiency < _NEARLY_GAUSSIAN
         if self.is_posterior and may_bend and self.dimensions > _FEW_DIMENSIONS:
-            return outposts_of(self.problem, found.search, found.log_mass)
+            return outposts_of(self.problem, found.search, found.bulk)
         return []
 
     def _redrawn(self, found: Fit, mixture: TMixture, moves: int) -> Fit:
@@ -188,9 +192,10 @@ class _Fitting:
 
     def _with_outposts(self, found: Fit, outposts: Sequence[Outpost]) -> Fit:
         """A bend that needs the longest annealing is too sharp to be trusted."""
+        is_followed = found.bulk.is_hardly_bent or have_settled(outposts)
         parts = [(1 - _OUTPOSTS, found.mixture), (_OUTPOSTS, mixture_of(outposts))]
         found = self._redrawn(found, TMixture.of(parts), 0)
-        if found.efficiency >= _FAIR and have_settled(outposts):
+        if found.efficiency >= _FAIR and is_followed:
             return found
         if found.efficiency < _LEAST:
             found = self._annealed(found, ANNEALING_MOVES[:-1], _FAIR)

@@ -24,9 +24,20 @@ _MOST_SHARED = 4
 _INFORMED = 0.8  # the deviation of a score that the data speak of, at most
 _KEPT = 0.15  # of the particles, at each level
 _NEGLIGIBLE = 1.5e-3  # of the mass, beyond a level
-_SETTLED = 0.3  # the effective share of fresh draws
+_SETTLED, _HARDLY_BENT = 0.3, 0.42  # effective shares of fresh draws: at a level; in the bulk
 _UNSETTLED, _WEIGHTY = 1 / 3, 4e-3  # of the best such share; of the mass
 _MOST_LEVELS, _MOST_RENEWALS, _MOST_MOVES = 10, 3, 4
+
+
+class Bulk(NamedTuple):
+    """What a fit to the whole posterior has found."""
+
+    log_mass: float
+    efficiency: float
+
+    @property
+    def is_hardly_bent(self) -> bool:
+        return self.efficiency > _HARDLY_BENT
 
 
 class Outpost(NamedTuple):
@@ -43,7 +54,7 @@ def _shared(problem: Problem, search: Search) -> list[Node]:
     return sorted(informed, key=spreads.__getitem__)[:_MOST_SHARED]
 
 
-def _settled(party: Search, log_mass: float) -> Outpost:
+def _settled(party: Search, bulk: Bulk) -> Outpost:
     """Particles lag behind a tail. So they move on until fresh draws of their fit weigh evenly."""
     for renewals in range(_MOST_RENEWALS + 1):
         if renewals:
@@ -54,12 +65,14 @@ def _settled(party: Search, log_mass: float) -> Outpost:
         logs = party.log_heights(points, party.effort.values(party.target, points))
         logs -= proposal.density(points).logs
         efficiency = effective_count(np.exp(logs - logs.max())) / party.size
-        if efficiency > _SETTLED:
+        if efficiency > _SETTLED or bulk.is_hardly_bent:
             break
-    return Outpost(party.mixture, math.exp(min(log_mean_exp(logs) - log_mass, 0.0)), efficiency)
+    return Outpost(
+        party.mixture, math.exp(min(log_mean_exp(logs) - bulk.log_mass, 0.0)), efficiency
+    )
 
 
-def _along(target: Target, search: Search, log_mass: float) -> Iterator[Outpost]:
+def _along(target: Target, search: Search, bulk: Bulk) -> Iterator[Outpost]:
     """One for each level of the target's margin."""
     party = copy.copy(search)
     party.level, party.most_moves = -math.inf, _MOST_MOVES
@@ -68,17 +81,17 @@ def _along(target: Target, search: Search, log_mass: float) -> Iterator[Outpost]
     party.aim_at(target)
     for _ in range(_MOST_LEVELS):
         party.climb(party.log_mass + math.log(_KEPT), _KEPT)
-        yield (outpost := _settled(party, log_mass))
+        yield (outpost := _settled(party, bulk))
         if outpost.mass < _NEGLIGIBLE:
             return
 
 
-def outposts_of(problem: Problem, search: Search, log_mass: float) -> list[Outpost]:
-    """From particles that have arrived at the posterior, whose integral has this logarithm."""
+def outposts_of(problem: Problem, search: Search, bulk: Bulk) -> list[Outpost]:
+    """From particles that have arrived at the posterior."""
     found: list[Outpost] = []
     for score in map(Expression, _shared(problem, search)):
         for way in (score, -score):
-            found += _along(problem.target(way.node), search, log_mass)
+            found += _along(problem.target(way.node), search, bulk)
     return found
 
 
