@@ -477,3 +477,9 @@ def test_integrals_agree_with_draws_and_each_other(one, other, first, second, sh
     except AleaError:
         return
     assert np.mean(heights) * (high - low) == pytest.approx(chances[1] - chances[0], rel=0.03)
+
+
+def test_a_vector_source_is_left_to_the_draws():
+    shares = Dirichlet([1, 2, 3])
+    found = (np.sqrt(shares[0]) * Uniform(0, 3) + shares[1]).variance(1)
+    assert found.method == "mc"

@@ -12,6 +12,7 @@ import numpy as np
 from alea_py.arrays import Array, Floats
 from alea_py.errors import AleaError, NotExactError
 from alea_py.graph.algebra import real_constant
+from alea_py.graph.forms import VectorForm
 from alea_py.graph.likelihood import Likelihood
 from alea_py.graph.nodes import Const, Node, Op, Source
 from alea_py.graph.walks import walk
@@ -162,6 +163,8 @@ def spread_of_values(root: Node, count: int) -> Floats:
     size = 64
     values: Values = {}
     sources = [node for node in walk([root]) if isinstance(node, Source)]
+    if any(isinstance(source.form, VectorForm) for source in sources):
+        raise NotExactError("it has a source that is a vector")
     for place, source in enumerate(sources):
         levels = (np.arange(size) * (1 + 26 * place) % size + 0.5) / size
         law, _ = law_in_rows(source, Formula(source.inputs)(values), size)
