@@ -570,6 +570,43 @@ def test_a_matrix_on_arrays_is_that_of_the_pairs(query):
             np.testing.assert_allclose(query(x, y, method="exact"), pairs, 1e-12, 1e-15)
 
 
+MIXING = np.arange(12.0).reshape(3, 4) % 5 - 1
+
+
+@pytest.mark.parametrize("source", [Gamma([1, 2, 3, 4], rate=2), Dirichlet([1, 2, 3, 4])])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda v: 5 + v.cumsum() * [1, 2, 0, 4] - v,
+        lambda v: np.diff(v * [4, 3, 2, 1])[::-1],
+        lambda v: (MIXING @ v.cumsum())[1:] + v[:2],
+        lambda v: MIXING.T @ (MIXING @ v) / 2,
+    ],
+)
+def test_moments_where_elements_are_mixed(source, function):
+    shared = Uniform(0, 3)
+    x = function(source + shared)
+    constant = function(np.zeros(4))
+    matrix = np.array([function(row) - constant for row in np.eye(4)]).T
+    inner = np.array([[covariance(a, b) for b in source] for a in source]) + 0.75
+    expected = matrix @ inner @ matrix.T
+    np.testing.assert_allclose(x.mean(), constant + matrix @ (source.mean() + 1.5), 1e-12, 1e-13)
+    np.testing.assert_allclose(x.variance(), np.diag(expected), 1e-12)
+    np.testing.assert_allclose(covariance(x, x), expected, 1e-12, 1e-13)
+    np.testing.assert_allclose(covariance(x, source + shared), matrix @ inner, 1e-12, 1e-13)
+    assert x.sum().variance() == pytest.approx(expected.sum(), 1e-12)
+    assert covariance(x[0], x[-1]) == pytest.approx(expected[0, -1], 1e-12)
+
+
+def test_a_long_walk_has_exact_moments():
+    walk, steps = 100 + Normal(np.ones(1000), 2).cumsum(), np.arange(1, 1001)
+    assert np.array_equal(walk.mean(), 100 + steps)
+    assert np.array_equal(covariance(walk, walk), 4 * np.minimum.outer(steps, steps))
+    # The elements of a product with it are not independent.
+    short = Normal([0, 0], 1).cumsum() * Normal([1, 1], 1)
+    assert short.sum().variance() == 8
+
+
 def test_the_covariances_of_a_long_batch_take_no_step_for_each_pair(monkeypatch):
     monkeypatch.delattr("alea_py.combinators.queries.answer")
     x = Normal(0, np.arange(1, 501)) + Normal(0, 3)

@@ -1,5 +1,6 @@
 """Means and covariances of sums of vector laws, on whole arrays, however long they are."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,19 +9,38 @@ from alea_py.arrays import Floats, Numbers
 from alea_py.errors import NotExactError
 from alea_py.graph.batches import is_batch
 from alea_py.graph.forms import SCALAR, VectorForm, length
-from alea_py.graph.nodes import Const, Node, Op, constant_of, fixed_law
+from alea_py.graph.nodes import Const, Node, Op, constant_of, fixed_law, is_op
 from alea_py.graph.walks import components, walk
 from alea_py.laws.vector import VectorLaw
-from alea_py.values.columns import ConstantVector, is_number_or_numeric
-from alea_py.values.operations import DIVIDE, INDEX, MULTIPLY, SUM
+from alea_py.values.columns import ConstantVector, is_number_or_numeric, is_numeric
+from alea_py.values.operations import CUMSUM, DIVIDE, INDEX, MULTIPLY, SUM, TRANSFORM
 
 _MOST_SOURCES = 64
+_MOST_WEIGHTS = 2**22  # in one matrix
+
+
+def _as_matrix(source: Node, weights: Numbers) -> Floats:
+    """A row for each element of a vector source, or one row for a scalar."""
+    size = length(source.form)
+    if np.ndim(weights) == 2 or not size:
+        return np.atleast_2d(weights)
+    if size**2 > _MOST_WEIGHTS:
+        raise NotExactError("it is too long for a matrix of weights")
+    return np.eye(size) * weights
+
+
+def _alike(source: Node, a: Numbers, b: Numbers) -> tuple[Numbers, Numbers]:
+    """Two sets of weights, as matrices if either is one."""
+    if np.ndim(a) < 2 and np.ndim(b) < 2:
+        return a, b
+    return _as_matrix(source, a), _as_matrix(source, b)
 
 
 class Linear(NamedTuple):
     """constant + Σ weights·source.
 
     In a vector it holds element by element. In a scalar, a vector source's terms are added up.
+    Where elements are mixed, the weights are a matrix with a row for each of the source's.
     """
 
     constant: Numbers
@@ -30,21 +50,47 @@ class Linear(NamedTuple):
         return Linear(self.constant * factor, {s: w * factor for s, w in self.weights.items()})
 
     def plus(self, other: "Linear") -> "Linear":
-        sources = self.weights | other.weights
-        if len(sources) > _MOST_SOURCES:
+        weights = self.weights | other.weights
+        if len(weights) > _MOST_SOURCES:
             raise NotExactError("it has too many sources for arrays to help")
-        weights = {s: self.weights.get(s, 0.0) + other.weights.get(s, 0.0) for s in sources}
+        for source in self.weights.keys() & other.weights.keys():
+            weights[source] = np.add(*_alike(source, self.weights[source], other.weights[source]))
         return Linear(self.constant + other.constant, weights)
 
     def combined(self, elements: Floats) -> "Linear":
         """The scalar that is the sum of a vector's elements, with these weights."""
         each = self.times(elements)
-        weights = {s: w if length(s.form) else float(np.sum(w)) for s, w in each.weights.items()}
+        weights = {
+            source: own if length(source.form) and np.ndim(own) == 1 else np.sum(own, -1)
+            for source, own in each.weights.items()
+        }
         return Linear(float(np.sum(each.constant)), weights)
 
+    def mixed(self, size: int, function: Callable[[Floats], Floats]) -> "Linear":
+        """A linear function of a vector's `size` elements, which acts on an array's last axis."""
+        ones = np.ones(size)
+        weights: dict[Node, Numbers] = {
+            source: function(_as_matrix(source, own) if length(source.form) else own * ones)
+            for source, own in self.weights.items()
+        }
+        return Linear(function(self.constant * ones), weights)
 
-def _are_independent_batches(terms: list[Node]) -> bool:
-    sources = [node for term in terms for node in walk([term]) if node.random]
+
+def _mixing(node: Node) -> Callable[[Floats], Floats] | None:
+    """What an operation does to a vector, if that is linear and not element by element."""
+    if is_op(node, CUMSUM):
+        return lambda x: x.cumsum(-1)
+    if is_op(node, TRANSFORM) and is_numeric(matrix := node.detail) and np.isfinite(matrix).all():
+        return lambda x: x @ matrix.T
+    if is_op(node, INDEX) and (places := constant_of(node.inputs[1], slice)):
+        return lambda x: x[..., places]
+    return None
+
+
+def _are_independent_batches(a: Linear, b: Linear) -> bool:
+    if any(np.ndim(own) == 2 for own in [*a.weights.values(), *b.weights.values()]):
+        return False
+    sources = [node for term in [*a.weights, *b.weights] for node in walk([term]) if node.random]
     return all(map(is_batch, sources)) and len(set(sources)) == len(sources)
 
 
@@ -55,6 +101,8 @@ def _of_operation(node: Op, parts: list[Linear]) -> Linear | None:
         return a.combined(np.ones(size))
     if operation is INDEX and size and (place := constant_of(node.inputs[1], int)) is not None:
         return a.combined(np.eye(1, size, place % size).ravel())
+    if size and (function := _mixing(node)):
+        return a.mixed(size, function)
     scalars = [own for own, n in zip(parts, node.inputs, strict=True) if n.form == SCALAR]
     if node.form != SCALAR and any(length(s.form) for own in scalars for s in own.weights):
         return None
@@ -64,7 +112,7 @@ def _of_operation(node: Op, parts: list[Linear]) -> Linear | None:
     if operation is MULTIPLY and not (a.weights and b.weights):
         return b.times(a.constant) if b.weights else a.times(b.constant)
     is_vector_product = operation is MULTIPLY and node.form != SCALAR
-    if is_vector_product and _are_independent_batches([*a.weights, *b.weights]):
+    if is_vector_product and _are_independent_batches(a, b):
         return Linear(0.0, {node: 1.0})  # the product counts as a batch of its own
     if operation is DIVIDE and not b.weights and np.all(b.constant):
         return a.times(1 / b.constant)
@@ -75,6 +123,8 @@ def _of_node(node: Node, parts: list[Linear]) -> Linear | None:
     element = node.form.element if isinstance(node.form, VectorForm) else node.form
     if element != SCALAR:
         return None
+    if constant_of(node, slice):
+        return Linear(0.0, {})  # only an index reads it
     if isinstance(node, Const):
         value = node.value.values if isinstance(node.value, ConstantVector) else node.value
         if is_number_or_numeric(value) and np.isfinite(value).all():
@@ -108,13 +158,26 @@ def _product(weights: Numbers, moments: Floats) -> Floats:
     return np.where(np.equal(weights, 0), 0.0, weights * moments)
 
 
+def _total(node: Node, weights: Numbers, moments: Floats) -> Numbers:
+    """What a source with these moments adds to each element of the node."""
+    if np.ndim(weights) == 2:
+        return np.asarray(_product(weights, moments[:, None]).sum(0))
+    terms = _product(weights, moments)
+    return terms.sum() if node.form == SCALAR else terms
+
+
 def mean(node: Node) -> Floats:
     constant, weights = linear(node)
     total = np.zeros(length(node.form) or 1) + constant
     for source, own in weights.items():
-        terms = _product(own, _moments(source)[0])
-        total += terms.sum() if node.form == SCALAR else terms
+        total += _total(node, own, _moments(source)[0])
     return total
+
+
+def _joint_law(source: Node) -> VectorLaw | None:
+    """Its law, if its elements depend on each other."""
+    law = fixed_law(source)
+    return law if isinstance(law, VectorLaw) and not is_batch(source) else None
 
 
 def _common_sources(a: Linear, b: Linear) -> list[Node]:
@@ -129,12 +192,15 @@ def covariance_matrix(a: Linear, b: Linear, shape: tuple[int, int]) -> Floats:
     total = np.zeros(shape)
     for source in _common_sources(a, b):
         first, second, variances = a.weights[source], b.weights[source], _moments(source)[1]
-        if source.form == SCALAR:
-            total += _product(np.outer(first, second), variances)
-        elif is_batch(source) or not source.random:
-            total[np.diag_indices(len(total))] += _product(first * second, variances)
+        if not np.isfinite(variances).all():
+            raise NotExactError("a variance is not finite")
+        if law := _joint_law(source):
+            rows, columns = _as_matrix(source, first).T, _as_matrix(source, second).T
+            total += [[law.covariance(row, column) for column in columns] for row in rows]
+        elif length(source.form) and np.ndim(first) < 2 and np.ndim(second) < 2:
+            total[np.diag_indices(len(total))] += first * second * variances
         else:
-            raise NotExactError("the elements of a source are not independent")
+            total += _as_matrix(source, first).T * variances @ _as_matrix(source, second)
     return total
 
 
@@ -142,10 +208,10 @@ def covariance(node: Node, a: Linear, b: Linear) -> Floats:
     """Of two scalars, or of two vectors like `node`, element by element."""
     total = np.zeros(length(node.form) or 1)
     for source in _common_sources(a, b):
-        law, first, second = fixed_law(source), a.weights[source], b.weights[source]
-        if node.form == SCALAR and isinstance(law, VectorLaw):
-            total += law.covariance(np.asarray(first), np.asarray(second))
+        first, second = _alike(source, a.weights[source], b.weights[source])
+        if (law := _joint_law(source)) and (node.form == SCALAR or np.ndim(first) == 2):
+            rows, others = (np.atleast_2d(np.transpose(own)) for own in (first, second))
+            total += list(map(law.covariance, rows, others))
         else:
-            terms = _product(first * second, _moments(source)[1])
-            total += terms.sum() if node.form == SCALAR else terms
+            total += _total(node, first * second, _moments(source)[1])
     return total

@@ -125,10 +125,6 @@ class BatchLaw(VectorLaw):
     def marginals(self) -> Law:
         return self._law if self._broadcasts else _Members(self._law, self.length)
 
-    def covariance(self, a: Floats, b: Floats) -> float:
-        _, variances = self.marginals().mean_and_variance()
-        return float(np.where(a * b, a * b * np.ravel(variances), 0).sum())
-
     @cached_property
     def _members(self) -> list[Law]:
         return list(map(self.marginal, range(self.length)))

@@ -143,7 +143,7 @@ class VectorLaw(Derived, Law):
         raise NotImplementedError
 
     def covariance(self, a: Floats, b: Floats) -> float:
-        """Of the sums of the elements with these two sets of weights."""
+        """Of the sums of the elements with these two sets of weights. A batch needs none."""
         raise NotImplementedError
 
     def log_joint(self, x: Array) -> Floats:
