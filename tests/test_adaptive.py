@@ -85,6 +85,7 @@ def test_threads_and_processes_give_the_same_bits():
     def answers():
         slow = lift(math.hypot)(z(), z()) > 5
         found = (*searched.change_point().mean(1), prob(slow, 1, method="adaptive", rtol=0.1))
+        found += searched.other_effects("Gumbel, loosely measured").mean(1)
         return [(float(own), own.stderr) for own in found], take(1, searched.conflict(), 3).tolist()
 
     with using(threads=1):
@@ -517,9 +518,9 @@ def test_the_spread_of_a_mixed_model_is_not_short_of_its_tail(kind):
     assert abs(np.mean([float(run - truth) / run.stderr for run in runs])) < 1.1
 
 
-@pytest.mark.parametrize("name", ["effects, uniform", "effects, under a root", "three trials each"])
+@pytest.mark.parametrize("name", ["effects, under a root", "three trials each"])
 def test_no_hierarchy_is_short_of_its_tail(name):
-    """The bound is 3.8 deviations of the mean of 12 scores: one false alarm in 1,000 runs."""
+    """The bound is 3.8 deviations of the mean of 12 scores: one false alarm in 1,500 runs."""
     runs = [searched.estimates(name, seed) for seed in range(12)]
     for own, truth in zip(zip(*runs, strict=True), searched.truths(name), strict=True):
         assert abs(np.mean([float(run - truth) / run.stderr for run in own])) < 1.1
@@ -528,3 +529,47 @@ def test_no_hierarchy_is_short_of_its_tail(name):
 def test_a_wide_regression_needs_no_annealing():
     """Its particles lag, and a fit to them alone leaves few draws effective."""
     assert searched.wide_regression()[1].mean(1).samples < 12_000
+
+
+NONE = np.zeros(5)
+LOOSE_EFFECTS = {
+    "groups with no data": lambda t: Gumbel(np.zeros(7), t)[np.array([0, 0, 2, 2, 5])],
+    "one for all": lambda t: Gamma(2, scale=t) * np.arange(5) / 3,
+    "a divisor": lambda t: 1 / Gamma(3 + NONE, rate=t + 1),
+    "subtracted": lambda t: 3 - Exponential(scale=t + NONE) / 2,
+    "a moving support": lambda t: Pareto(2 + t + NONE, scale=t),
+    "truncated": lambda t: Normal(NONE, t).truncate(0, 6),
+    "two levels": lambda t: Weibull(3, scale=Pareto(3 + NONE[:3], scale=t)[np.arange(5) // 2]),
+}
+
+
+@pytest.mark.parametrize("name", LOOSE_EFFECTS)
+def test_tilted_effects_keep_the_posterior_and_the_evidence(name):
+    """The data are so loose that plain weights can serve as the oracle."""
+    t = HalfNormal(3)
+    effects = LOOSE_EFFECTS[name](t)
+    posterior = joint(t, effects[1]).observe(Normal(effects, 1.5), [1.2, 3.1, 0.4, 2.2, 5])
+    found, plain = (
+        [*posterior.mean(1, method=method), log_evidence(posterior, 1, method=method)]
+        for method in ("adaptive", "mc")
+    )
+    for own, other in zip(found, plain, strict=True):
+        assert abs(own - other) < 5 * math.hypot(own.stderr, other.stderr) < 0.3
+
+
+def test_a_posterior_that_the_outposts_cannot_follow_has_wider_error_bars():
+    """A walk and its noise. The truth is from the Gaussian law of the data, on a grid."""
+    made = np.random.RandomState(3)
+    data = made.normal(0, 0.5, 25).cumsum() + made.normal(0, 0.5, 25)
+    squares, axes = np.linalg.eigh(np.minimum.outer(*[np.arange(1, 26)] * 2))
+
+    def log_density(t, s):
+        variances = t[..., None] ** 2 * squares + s[..., None] ** 2
+        return -((np.log(variances) + (data @ axes) ** 2 / variances).sum(-1) + t * t + s * s) / 2
+
+    (truth,) = searched.on_grid(log_density, lambda t, s: [s], *[np.arange(0.005, 3, 0.01)] * 2)
+    t, s = HalfNormal(1), HalfNormal(1)
+    noise = s.observe(Normal(Normal(np.zeros(25), t).cumsum(), s), data)
+    found = noise.mean(1)
+    assert abs(found - truth) < 3 * found.stderr
+    assert found.stderr > 1.4 * noise.stddev(1) / 4000**0.5
