@@ -26,7 +26,6 @@ BOUND = Rule("a number", -math.inf, math.inf)
 
 _ROUNDS = 6  # of rejection, before the draws that are left are found by inversion
 _MOST_ROUNDS = 10_000  # for a law that cannot be inverted
-_IN_A_TAIL, _CAN_BE_SQUARED = 0.5, 1e150  # in standard deviations
 _WORTH_REJECTING = 0.3  # the least mass, where it is known beforehand
 
 
@@ -103,18 +102,17 @@ class Truncation(Derived, Law):
         )
 
     def _candidates(self, draws: Stream) -> Column:
-        """Far out in a normal law, they come from the tail alone (Marsaglia, 1964)."""
+        """Past one deviation of a normal law, they come from the tail alone (Marsaglia, 1964)."""
         values, law = self.base.draw(draws), self.base
         if not (isinstance(law, Parametric) and law.is_gaussian):
             return values
         nearest = np.minimum(np.maximum(law.mu, self.low), self.high)
-        with np.errstate(all="ignore"):
-            depth = np.broadcast_to(np.abs((nearest - law.mu) / law.sigma), len(values))
-            rows = np.flatnonzero((depth > _IN_A_TAIL) & (depth < _CAN_BE_SQUARED))
-            if not len(rows):
-                return values
-            mu, nearest, depth = at_rows(law.mu, rows), at_rows(nearest, rows), depth[rows]
-            stream = draws.inner(0, rows)
+        rows = np.flatnonzero(np.abs(nearest - law.mu) > law.sigma)
+        if not len(rows):
+            return values
+        mu, nearest, stream = at_rows(law.mu, rows), at_rows(nearest, rows), draws.inner(0, rows)
+        with np.errstate(all="ignore"):  # a depth that overflows is refused
+            depth = np.abs(nearest - mu) / at_rows(law.sigma, rows)
             excess = -2 * np.log(stream(UNIT))
             score = np.sqrt(depth * depth + excess)
             past = (nearest - mu) * (excess / (depth * (score + depth)))  # nothing cancels
