@@ -3,9 +3,9 @@
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import Context, ContextVar
+from contextvars import ContextVar
 from functools import cached_property, partial
-from typing import Literal, NoReturn, TypeAlias, TypeVar
+from typing import NoReturn, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -36,17 +36,6 @@ class _Query(threading.local):
 query = _Query()
 
 
-def numpy_errors(action: Literal["warn", "ignore"]) -> tuple[ContextVar[object], object]:
-    """The variable that `np.errstate` sets, and a value. To set it ourselves is far quicker."""
-    context = Context()
-    context.run(np.seterr, all=action, under="ignore")
-    ((variable, state),) = context.items()
-    return variable, state
-
-
-_ERRORS, _WARN = numpy_errors("warn")
-
-
 class OneQuery:
     """A span in which only the model's functions run, so that their worlds are checked once.
 
@@ -56,12 +45,13 @@ class OneQuery:
     __slots__ = ("_errors", "_outer")
 
     def __enter__(self) -> None:
-        self._errors = _ERRORS.set(_WARN)
+        self._errors = np.errstate(all="warn", under="ignore")
+        self._errors.__enter__()
         self._outer = query.checked
         query.checked = {}
 
     def __exit__(self, *_: object) -> None:
-        _ERRORS.reset(self._errors)
+        self._errors.__exit__(None, None, None)
         checked = query.checked
         query.checked = self._outer
         for function in checked or ():

@@ -41,9 +41,11 @@ class ContinuousLaw(Law):
 
     def from_scores(self, z: Floats) -> Floats:
         tail = np.maximum(scipy.special.ndtr(-np.abs(z)), _FAR)
-        if not self.fixed:
-            return np.where(z > 0, self.upper_quantile(tail), self.quantile(tail))
-        x, is_upper = np.empty(z.shape), z > 0
+        is_upper = z > 0
+        if not self.fixed:  # a quantile at 0 is found at once, and the others may be slow
+            upper, lower = self.upper_quantile(tail * is_upper), self.quantile(tail * ~is_upper)
+            return np.where(is_upper, upper, lower)
+        x = np.empty(z.shape)
         x[is_upper] = self.upper_quantile(tail[is_upper])
         x[~is_upper] = self.quantile(tail[~is_upper])
         return x

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from alea_py.arrays import Array, Floats
-from alea_py.callbacks.function import UserFunction, numpy_errors, query
+from alea_py.callbacks.function import UserFunction, query
 from alea_py.callbacks.inspection import is_library
 from alea_py.callbacks.records import methods_of
 from alea_py.core.lanes import Lanes, Stream
@@ -24,7 +24,6 @@ from alea_py.values.calls import without_nan
 from alea_py.values.columns import Column, Value, from_values, to_values
 from alea_py.variable.handle import SIMPLE, Handle, has_variable
 
-_ERRORS, _IGNORE = numpy_errors("ignore")
 _HOOKS = ("_draw", "from_uniform", "weights_by_value", "raw_moment", "log_pdf")
 
 
@@ -110,7 +109,7 @@ class SingleDraws:
 
     def __init__(self, law: UserLaw) -> None:
         self._law = law
-        self._sample = law._hook("_draw", "sampler")
+        self._sample = np.errstate(all="ignore")(law._hook("_draw", "sampler"))
         self._streams = ValuesAhead(self._next_streams)
         self._idle: list[DrawRandom] = []
         self._length = 1  # of each stream's first uniforms: as many as earlier draws took
@@ -130,12 +129,11 @@ class SingleDraws:
             rng = DrawRandom(0, [])
         rng._key, rng._first = self._streams.one(key, index)
         rng._position = rng._spawned = 0
-        errors, outer = _ERRORS.set(_IGNORE), query.checked
+        outer = query.checked
         checked = query.checked = {watch: False} if watch else {}
         try:
             value = self._sample(rng)
         finally:
-            _ERRORS.reset(errors)
             query.checked = outer
             for function in checked:
                 function.world.note_own_writes()
