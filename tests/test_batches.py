@@ -611,3 +611,19 @@ def test_the_covariances_of_a_long_batch_take_no_step_for_each_pair(monkeypatch)
     monkeypatch.delattr("alea_py.combinators.queries.answer")
     x = Normal(0, np.arange(1, 501)) + Normal(0, 3)
     assert np.array_equal(covariance(x, x), np.diag(np.arange(1, 501) ** 2) + 9)
+
+
+def test_a_long_batch_of_poissons_has_an_exact_sum():
+    rates = np.linspace(0.5, 3, 50_000)
+    total = Poisson(rates).sum()
+    assert total.cdf(87_000, method="exact") == pytest.approx(stats.poisson.cdf(87_000, 87_500))
+    few = Poisson([1, 2]).sum()
+    assert few.pmf(2) == pytest.approx(stats.poisson.pmf(2, 3))
+    assert few.condition(few > 2).mean() == pytest.approx(
+        stats.poisson.expect(args=(3,), lb=3, conditional=True)
+    )
+
+
+def test_a_batch_of_scipy_pickles():
+    batch = pickle.loads(pickle.dumps(from_scipy(stats.laplace, [1, 2], 3)))
+    assert batch.cdf(0) == pytest.approx(stats.laplace.cdf(0, [1, 2], 3))

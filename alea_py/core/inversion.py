@@ -16,6 +16,11 @@ from alea_py.core.lanes import Recipe
 from alea_py.core.philox import Word
 
 _TOP = 2**63 - 1
+_WORD_BITS = 16  # that a draw takes, unless its cell holds a boundary
+_FEWEST_CELL_BITS, _MOST_CELL_BITS_OF_A_MEMBER = 4, 12
+_SPARE_BITS = 7  # more than the likely values need, so that few cells hold a boundary
+_LIKELY = 1e-3  # of the mean weight
+_IN_CACHE = 3 * 2**16  # values of a whole batch
 
 
 class _Layout(NamedTuple):
@@ -27,7 +32,9 @@ class _Layout(NamedTuple):
 
 @scalar
 def _setup(start: int, cell_bits: int, origin: int) -> _Layout:
-    return _Layout(start, uint64(origin), uint64(16 - cell_bits), origin + (1 << cell_bits) + 1)
+    return _Layout(
+        start, uint64(origin), uint64(_WORD_BITS - cell_bits), origin + (1 << cell_bits) + 1
+    )
 
 
 @scalar
@@ -38,7 +45,7 @@ def _guide(word: Word, spare: Word, layout: _Layout, table: Ints) -> tuple[int, 
 
 @scalar
 def _search(word: Word, more: Word, layout: _Layout, table: Ints) -> tuple[int, bool]:
-    u = int64((word << uint64(47)) | (more >> uint64(17)))
+    u = int64((word << uint64(63 - _WORD_BITS)) | (more >> uint64(_WORD_BITS + 1)))
     cell = layout.origin + (word >> layout.shift)
     low, high = table[cell], table[cell + uint64(1)]
     low, high = max(low, ~low), max(high, ~high)
@@ -96,22 +103,23 @@ def _tabulate_each(weights: Floats, widths: Ints, cell_bits: Ints, ends: Ints) -
     return table
 
 
-_INVERSION = Sampler("inversion", np.int64, 16, _setup, (_guide, _search))
+_INVERSION = Sampler("inversion", np.int64, _WORD_BITS, _setup, (_guide, _search))
 
 
 def inversion(start: int, weights: Floats, few: bool = False) -> Recipe:
     """Draw start + k in proportion to weights[k]. With `few` draws to come, the guide is small."""
-    cell_bits = 4
+    cell_bits = _FEWEST_CELL_BITS
     if not few:
-        likely = int((weights > 1e-3 * weights.mean()).sum())
-        cell_bits = min(16, likely.bit_length() + 7)
+        likely = int((weights > _LIKELY * weights.mean()).sum())
+        cell_bits = min(_WORD_BITS, likely.bit_length() + _SPARE_BITS)
     return Recipe(_INVERSION, (start, cell_bits, 0), _tabulate(weights, cell_bits))
 
 
 def inversions(starts: Ints, weights: Floats, widths: Ints) -> Recipe:
     """For a batch. Each member has the next `widths` weights, and a guide that stays in cache."""
-    spare_bits = 4 if len(weights) < 2**17 + 2**16 else 2
-    cell_bits = np.clip(np.frexp(widths)[1].astype(np.int64) + spare_bits, 4, 12)
+    spare_bits = 4 if len(weights) < _IN_CACHE else 2
+    wanted_bits = np.frexp(widths)[1].astype(np.int64) + spare_bits
+    cell_bits = wanted_bits.clip(_FEWEST_CELL_BITS, _MOST_CELL_BITS_OF_A_MEMBER)
     sizes = (1 << cell_bits) + 1 + widths
     ends = sizes.cumsum()
     parameters = tuple(column[:, None] for column in (starts, cell_bits, ends - sizes))

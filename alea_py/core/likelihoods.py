@@ -11,6 +11,9 @@ from alea_py.core.jit import kernel
 from alea_py.core.maths import HALF_LOG_TAU, exp, log
 
 _TINY = 2.0**-1022
+_LEAST_EXPONENT = -700.0  # that `exp` takes
+_LEAST_LOG = -1e300  # in place of minus infinity, whose differences are NaN
+_FEW_DATA = 16  # for which a kernel does not pay
 _FACTORS = 64  # of a product, before its logarithm is taken
 
 
@@ -57,7 +60,7 @@ def logistic_logs(outcomes: Floats, logits: Floats) -> Floats:
         own, sign = logits[row], 2 * outcome - 1
         for i in range(total.size):
             total[i] += min(sign * own[i], 0.0)
-            product[i] *= 1.0 + exp(max(-abs(own[i]), -700.0))
+            product[i] *= 1.0 + exp(max(-abs(own[i]), _LEAST_EXPONENT))
         if row % _FACTORS == _FACTORS - 1 or row == len(outcomes) - 1:
             for i in range(total.size):
                 total[i] -= log(product[i])
@@ -79,12 +82,12 @@ def gaussian_mixture_logs(
             mean, precision, height = means[k], precisions[k], heights[k]
             if not k:
                 for i in range(size):
-                    top[i] = max(height[i] - ((datum - mean[i]) * precision[i]) ** 2, -1e300)
+                    top[i] = max(height[i] - ((datum - mean[i]) * precision[i]) ** 2, _LEAST_LOG)
                     rest[i] = 1.0
                 continue
             for i in range(size):
                 term = height[i] - ((datum - mean[i]) * precision[i]) ** 2
-                ratio = exp(max(-abs(term - top[i]), -700.0))
+                ratio = exp(max(-abs(term - top[i]), _LEAST_EXPONENT))
                 rest[i] = rest[i] * ratio + 1.0 if term > top[i] else rest[i] + ratio
                 top[i] = max(top[i], term)
         for i in range(size):
@@ -101,4 +104,4 @@ def is_whole_grid(parameter: object, x: Array) -> TypeGuard[Floats]:
     """Whether x is a long column of data, and the parameter has a row of draws for each."""
     if not isinstance(parameter, np.ndarray) or parameter.ndim != 2 or not parameter.flags.carray:
         return False
-    return x.shape == (len(parameter), 1) and len(x) > 16
+    return x.shape == (len(parameter), 1) and len(x) > _FEW_DATA

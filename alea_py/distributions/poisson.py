@@ -126,6 +126,10 @@ class PoissonLaw(Parametric, CountLaw):
     def factorial_moment(self, k: int) -> Number:
         return self.rate**k
 
+    def of_members(self, count: int) -> "PoissonLaw | None":
+        rate = float(np.broadcast_to(self.rate, (count, 1)).sum())
+        return PoissonLaw(rate) if 0 < rate <= _RATE.high else None
+
     def with_spread_of(self, variance: float) -> tuple[Numbers, ...]:
         return (np.maximum(self.rate, variance),)
 

@@ -62,6 +62,21 @@ class OfScipy(Law):
         return self._call("isf", "iccdf", s)
 
 
+class _Bound:
+    """A SciPy family with its arguments. To freeze one copies it, which takes a millisecond."""
+
+    def __init__(self, dist: Any, args: Sequence[object], kwds: dict[str, object]) -> None:
+        self.dist = dist
+        self.args = args
+        self.kwds = kwds
+
+    def __getattr__(self, name: str) -> Callable[..., object]:
+        if name.startswith("_"):  # pickle asks before there is a `dist`
+            raise AttributeError(name)
+        method = getattr(self.dist, name)
+        return lambda *points: method(*points, *self.args, **self.kwds)
+
+
 class ScipyFamily(LawFamily):
     """`make` is an unfrozen family, or a class of the newer kind. The last arguments are named."""
 
@@ -84,7 +99,10 @@ class ScipyFamily(LawFamily):
 
     def frozen(self, values: Sequence[object]) -> Any:
         first = len(values) - len(self.named)
-        return self.make(*values[:first], **dict(zip(self.named, values[first:], strict=True)))
+        args, kwds = values[:first], dict(zip(self.named, values[first:], strict=True))
+        if any(map(is_column, values)) and not isinstance(self.make, type):
+            return _Bound(self.make, args, kwds)
+        return self.make(*args, **kwds)
 
     def law(self, *parameters: Argument) -> Law:
         checked = [ANY_NUMBER.checked(value, self.name, "a parameter") for value in parameters]

@@ -11,6 +11,7 @@ from alea_py.graph.forms import SCALAR
 from alea_py.graph.nodes import Node, Op, Source, constant_of, fixed_law, is_op
 from alea_py.graph.scopes import Repeat
 from alea_py.graph.walks import components, walk
+from alea_py.laws.batch import BatchLaw
 from alea_py.laws.continuous import AffineLaw, ContinuousLaw
 from alea_py.laws.law import Law
 from alea_py.laws.order import LargestLaw, OrderLaw
@@ -118,8 +119,10 @@ def _of_copies(node: Node, depth: int) -> tuple[ContinuousLaw, int] | None:
     return (law, count) if count and isinstance(law, ContinuousLaw) else None
 
 
-def _of_total(repeat: Node, depth: int) -> Law | None:
-    found = _of_copies(repeat, depth)
+def _of_total(vector: Node, depth: int) -> Law | None:
+    if isinstance(batch := fixed_law(vector), BatchLaw):
+        return batch.total()
+    found = _of_copies(vector, depth)
     return found and widened(found[0]).of_copies(found[1])
 
 

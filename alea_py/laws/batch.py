@@ -106,6 +106,10 @@ class BatchLaw(VectorLaw):
         is_ready = self._broadcasts or rows == self._rows
         return self._law if is_ready else self._of_members(slice(None), rows)
 
+    def total(self) -> Law | None:
+        """The law of the members' sum, if it is known."""
+        return self._law.of_members(self.length)
+
     def marginal(self, place: int) -> Law:
         return self.family.base.law(*(_member(parameter, place) for parameter in self.parameters))
 

@@ -237,6 +237,10 @@ class Law(LawFamily):
         """The law of the sum of independent draws, if it is known."""
         return None
 
+    def of_members(self, count: int) -> "Law | None":
+        """As `of_copies`, where a parameter may have an entry for each draw."""
+        return None
+
     def log_density(self, x: Floats) -> Floats:
         """The logarithm of the pmf, or of the pdf if the law is continuous."""
         self.unknown("density")

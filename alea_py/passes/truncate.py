@@ -44,7 +44,7 @@ def _law_to_truncate(subject: Node, model: Model) -> Law | None:
         is_wide = isinstance(law, CountLaw) and law.value_count() > _FEW_VALUES
         return law if is_wide or is_continuous(subject) else None
     law = closed_law(subject)
-    if not isinstance(law, Parametric):
+    if not isinstance(law, Parametric) or not law.continuous:
         return None
     others = walk(model.nodes, lambda node: node is subject)
     return law if subject in others and random_nodes([subject]).isdisjoint(others) else None
