@@ -13,9 +13,10 @@ from alea_py.methods.adaptive.measuring import slopes_of
 from alea_py.methods.adaptive.mixture import TMixture, normal_scores
 from alea_py.methods.adaptive.search import Search
 
-_MOST_STEPS = 12
+_MOST_STEPS = 16
 _STRIDE = 0.5  # of a difference, in deviations: wide enough to pass over small jumps
 _MOST_CHANGE = 5.0  # the factor on a variance in one step
+_PARTS = (1.0, 0.5, 0.25, 0.1)  # of a step
 _SETTLED = 0.05  # the divergence that one step makes
 
 
@@ -35,7 +36,10 @@ def _stepped(search: Search, mean: Floats, root: Floats) -> tuple[Floats, Floats
     hessian = np.linalg.solve(whitened @ whitened.T, whitened @ slopes.T)
     precisions, axes = np.linalg.eigh(-(hessian + hessian.T) / 2)
     variances = 1 / precisions.clip(1 / _MOST_CHANGE, _MOST_CHANGE**2)
-    return (axes * variances) @ axes.T @ slopes.mean(1), axes * np.sqrt(variances)
+    shift, stretch = (axes * variances) @ axes.T @ slopes.mean(1), axes * np.sqrt(variances)
+    # From afar a whole step may overshoot.
+    heights = [log_height(part * shift[:, None] + stretch @ whitened).mean() for part in _PARTS]
+    return _PARTS[int(np.argmax(heights))] * shift, stretch
 
 
 def nearest_gaussian(search: Search) -> TMixture | None:
@@ -49,7 +53,7 @@ def nearest_gaussian(search: Search) -> TMixture | None:
         mean, root = mean + root @ shift, root @ stretch
         variances = np.square(stretch).sum(0)
         divergence = (shift @ shift + (variances - 1 - np.log(variances)).sum()) / 2
-        is_noise = divergence > changes[-2] / 2
+        is_noise = changes[-2] / 2 < divergence < len(mean) / 4
         if divergence < _SETTLED or is_noise:
             break
         changes.append(divergence)
