@@ -270,6 +270,7 @@ YIELDS = 10 + _made.gumbel(0, 2, 12)
 TRIALS = _made.binomial(3, special.expit(_made.normal(0, 1.5, 20)))
 PREDICTORS = _made.normal(0, 1, (400, 60))
 RESPONSES = PREDICTORS @ _made.normal(0, 0.5, 60) + _made.normal(0, 1, 400)
+WALKED = _made.normal(0, 0.5, 25).cumsum() + _made.normal(0, 0.5, 25)
 
 
 def by_cells(law, likelihoods, edges, log_prior, intercepts, spreads):
@@ -335,6 +336,23 @@ def of_few_trials():
         np.arange(-7, 7, 0.1),
         np.arange(0.05, 14, 0.1),
     )
+
+
+def noisy_walk():
+    """The data can hardly tell the spread of the steps from that of the noise."""
+    t, s = HalfNormal(1), HalfNormal(1)
+    return joint(t, s).observe(Normal(Normal(np.zeros(25), t).cumsum(), s), WALKED)
+
+
+def of_noisy_walk():
+    squares, axes = np.linalg.eigh(np.minimum.outer(*[np.arange(1, 26)] * 2))
+
+    def log_density(t, s):
+        variances = t[..., None] ** 2 * squares + s[..., None] ** 2
+        terms = np.log(variances) + (WALKED @ axes) ** 2 / variances
+        return -(terms.sum(-1) + t * t + s * s) / 2
+
+    return on_grid(log_density, lambda *own: own, *[np.arange(0.005, 3, 0.01)] * 2)
 
 
 def wide_regression():
@@ -460,6 +478,7 @@ POSTERIORS = {
     },
     "frailties": (_mean(frailties), of_frailties),
     "three trials each": (_mean(few_trials), of_few_trials),
+    "a noisy walk": (_mean(noisy_walk), of_noisy_walk),
     "sixty predictors": (_mean(wide_regression), of_wide_regression),
     "a hundred parameters": (_mean(hundred), of_hundred),
     "an input given failure": (

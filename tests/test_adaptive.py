@@ -518,9 +518,9 @@ def test_the_spread_of_a_mixed_model_is_not_short_of_its_tail(kind):
     assert abs(np.mean([float(run - truth) / run.stderr for run in runs])) < 1.1
 
 
-@pytest.mark.parametrize("name", ["effects, under a root", "three trials each"])
+@pytest.mark.parametrize("name", ["effects, under a root", "three trials each", "a noisy walk"])
 def test_no_hierarchy_is_short_of_its_tail(name):
-    """The bound is 3.8 deviations of the mean of 12 scores: one false alarm in 1,500 runs."""
+    """The bound is 3.8 deviations of the mean of 12 scores: one false alarm in 1,000 runs."""
     runs = [searched.estimates(name, seed) for seed in range(12)]
     for own, truth in zip(zip(*runs, strict=True), searched.truths(name), strict=True):
         assert abs(np.mean([float(run - truth) / run.stderr for run in own])) < 1.1
@@ -558,18 +558,10 @@ def test_tilted_effects_keep_the_posterior_and_the_evidence(name):
 
 
 def test_a_posterior_that_the_outposts_cannot_follow_has_wider_error_bars():
-    """A walk and its noise. The truth is from the Gaussian law of the data, on a grid."""
-    made = np.random.RandomState(3)
-    data = made.normal(0, 0.5, 25).cumsum() + made.normal(0, 0.5, 25)
-    squares, axes = np.linalg.eigh(np.minimum.outer(*[np.arange(1, 26)] * 2))
-
-    def log_density(t, s):
-        variances = t[..., None] ** 2 * squares + s[..., None] ** 2
-        return -((np.log(variances) + (data @ axes) ** 2 / variances).sum(-1) + t * t + s * s) / 2
-
-    (truth,) = searched.on_grid(log_density, lambda t, s: [s], *[np.arange(0.005, 3, 0.01)] * 2)
-    t, s = HalfNormal(1), HalfNormal(1)
-    noise = s.observe(Normal(Normal(np.zeros(25), t).cumsum(), s), data)
-    found = noise.mean(1)
-    assert abs(found - truth) < 3 * found.stderr
-    assert found.stderr > 1.4 * noise.stddev(1) / 4000**0.5
+    """Each group has a spread of its own, on which its effect's shape depends."""
+    groups, made = np.arange(60) // 6, np.random.RandomState(3)
+    data = made.normal(made.normal(0, 1, 10)[groups], made.lognormal(0, 0.8, 10)[groups])
+    t = HalfNormal(2)
+    spreads = np.exp(Normal(z() + np.zeros(10), HalfNormal(1)))
+    spread = t.observe(Normal(Normal(z() + np.zeros(10), t)[groups], spreads[groups]), data)
+    assert spread.mean(1).stderr > 1.4 * spread.stddev(1) / 4000**0.5

@@ -19,6 +19,7 @@ from alea_py.laws.law import LawFamily, sum_down
 from alea_py.laws.parametric import ParametricFamily
 from alea_py.laws.vector import as_grid
 from alea_py.passes.gaussian import plain_numbers
+from alea_py.passes.hierarchy import gaussian_family
 from alea_py.values import operations as ops
 from alea_py.values.columns import Argument, ConstantVector, filled, row_count, to_floats
 from alea_py.values.operation import Operation
@@ -143,6 +144,15 @@ def _as_squares(item: Node, data: Array, family: LawFamily) -> Node:
     matrix = np.column_stack([np.tile(design, (data.shape[1], 1)), (offset - data.T).ravel()])
     squares = _Squares(np.ascontiguousarray(np.linalg.qr(matrix, mode="r")), data.size, family)
     return Op((spread, *filter(None, columns)), ops.LIKELIHOOD, detail=squares)
+
+
+def noise_of(item: Node) -> Node | None:
+    """The deviation of the data, in a log weight of normal ones."""
+    detail = getattr(item, "detail", None)
+    if isinstance(detail, _Squares):
+        return item.inputs[0]
+    is_gaussian = isinstance(detail, Likelihood) and gaussian_family(detail.family)
+    return item.inputs[2] if is_gaussian else None
 
 
 def with_regressions_compressed(model: Model) -> Model:

@@ -21,6 +21,7 @@ from alea_py.methods.adaptive.conditional import Conditional
 from alea_py.methods.adaptive.measuring import Measurement
 from alea_py.methods.adaptive.problem import STANDARD_SCORE, last_as_log_weight, parts_of
 from alea_py.passes.hierarchy import gaussian_family
+from alea_py.passes.regression import noise_of
 from alea_py.values import operations as ops
 
 
@@ -47,6 +48,7 @@ class Hierarchy(NamedTuple):
 
     gaussians: Sequence[Gaussian]
     others: Sequence[Node]
+    noise: Node  # the one deviation of all the data, or else 1
 
     @property
     def leaves(self) -> list[Node]:
@@ -71,16 +73,25 @@ def leaves_of(order: Sequence[Node]) -> list[Source]:
     return [node for node in order if is_continuous(node) and node not in parents]
 
 
+def _shared_noise(log_weights: Sequence[Node]) -> Node:
+    noise, *others = {noise_of(item) for item in log_weights} or {None}
+    is_plain = noise and not others and all(n.form == SCALAR for n in walk([noise]))
+    return noise if noise and is_plain else Const(1.0)
+
+
 def hierarchy_in(evidence: Sequence[Node]) -> Hierarchy | None:
     """None unless the spread of some Gaussian leaf is random."""
-    leaves = leaves_of(walk(filter(is_log_weight, evidence)))
+    log_weights = list(filter(is_log_weight, evidence))
+    noise = _shared_noise(log_weights)
+    under_noise = random_nodes([noise])
+    leaves = [node for node in leaves_of(walk(log_weights)) if node not in under_noise]
     gaussians = list(filter(None, map(as_gaussian, leaves)))
     if not any(own.spread.varies for own in gaussians):
         return None
     # The elements of the longest seldom meet, so to put it first keeps the precision's root sparse.
     gaussians.sort(key=lambda own: -element_count(own.source.form))
     others = [n for n in leaves if not as_gaussian(n) and is_elementwise_law(n)]
-    return Hierarchy(gaussians, others)
+    return Hierarchy(gaussians, others, noise)
 
 
 def with_effects_scaled(model: Model) -> Model:
@@ -138,7 +149,7 @@ def centred(model: Model, hierarchy: Hierarchy, measurement: Measurement) -> Mod
     """It has the same law and the same evidence."""
     d = len(measurement.pull)
     scores = batch_of(STANDARD_SCORE, [], VectorForm(d, SCALAR))
-    inputs = scores, *hierarchy.means, *hierarchy.others, *hierarchy.spreads
+    inputs = scores, *hierarchy.means, *hierarchy.others, *hierarchy.spreads, hierarchy.noise
     detail = Conditional(hierarchy.lengths, *measurement)
     vector = Op(inputs, ops.QUANTILE, VectorForm(d + 1, SCALAR), detail)
     weighed = model.with_evidence([*model.evidence, last_as_log_weight(vector)])

@@ -71,11 +71,15 @@ class Conditional:
     """The data count as exp(pull · x - x · precision · x / 2). The weight undoes that exactly.
 
     The precision's further columns are for other sources, whose values move the pull. It takes the
-    scores, the mean of each Gaussian source, the values of the others, and then the spreads.
+    scores, the mean of each Gaussian source, the values of the others, the spreads, and last the
+    data's deviation. The precision and the pull fall with the square of that.
     """
 
-    def __init__(self, lengths: Sequence[int], precision: Floats, pull: Floats) -> None:
+    def __init__(
+        self, lengths: Sequence[int], precision: Floats, pull: Floats, noise: float
+    ) -> None:
         self.lengths, self.precision, self.pull = lengths, precision, pull
+        self.noise = noise
         self.used = np.tril(precision[:, : len(pull)] != 0) | np.eye(len(pull), dtype=bool)
         for place, column in enumerate(self.used.T):  # the root has entries where these meet
             self.used[place:, place:] |= np.tril(np.outer(column[place:], column[place:]))
@@ -85,10 +89,14 @@ class Conditional:
         scores, count = np.asarray(as_grid(arguments[0])), len(self.lengths)
         d, size = scores.shape
         means = stacked_grid(arguments[1 : 1 + count], self.lengths, size)
-        spreads = stacked_grid(arguments[1 + count :], self.lengths, size).clip(1e-100, 1e100)
+        spreads = stacked_grid(arguments[1 + count : -1], self.lengths, size).clip(1e-100, 1e100)
+        unit = (stacked_grid(arguments[-1:], [1], size) / self.noise).clip(1e-30, 1e30)
         pulls = self.pull[:, None] - matrix_product(self.precision, means)
         grids = np.ones((4, d, -(-size // _TILE) * _TILE))
-        for grid, own in zip(grids, (scores, means[:d], spreads, pulls), strict=True):
+        for grid, own in zip(
+            grids, (scores, means[:d] / unit, spreads / unit, pulls / unit), strict=True
+        ):
             grid[:, :size] = own
         found = _drawn(grids[0], grids[1], grids[2], self.precision, grids[3], self.used)
+        found[:d, :size] *= unit
         return as_vector(found[:, :size])

@@ -17,6 +17,7 @@ class Measurement(NamedTuple):
 
     precision: Floats
     pull: Floats  # the precision times the measured values
+    noise: float = 1.0  # the data's deviation, at which those hold
 
 
 class Posterior(NamedTuple):
@@ -76,7 +77,7 @@ def _together(posterior: Posterior, is_effect: Flags, of_prior: Floats) -> Measu
 def measured(posterior: Posterior, is_effect: Flags) -> Measurement:
     """An effect that fits no quadratic is measured alone, by its spread, which allows for modes."""
     of_prior = np.median(posterior.spreads**-2, axis=1)
-    precision, pull = _together(posterior, is_effect, of_prior)
+    precision, pull, _ = _together(posterior, is_effect, of_prior)
     x = posterior.points[: len(pull)]
     alone = np.nan_to_num(1 / x.var(1) - of_prior, posinf=0)
     pull_alone = x.mean(1) * alone + (x - posterior.means).mean(1) * of_prior

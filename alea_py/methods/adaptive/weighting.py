@@ -155,13 +155,14 @@ class Weighting:
             self._take(centred(self.model, hierarchy, reshaping.measurement))
 
     def _log_weight_at(
-        self, leaves: Sequence[Node], points: Floats, effort: Effort
+        self, leaves: Sequence[Node], factor: Node, points: Floats, effort: Effort
     ) -> tuple[Callable[[Floats], Floats], Floats]:
-        """A function of the leaves' values and then the other scores; and those scores."""
+        """Times a factor, as a function of the leaves' values and the other scores; and those."""
         given = {leaf: Input((), leaf.form) for leaf in leaves}
         scores = [own.inputs[0] for source, own in self.swaps.items() if source not in given]
-        log_weights = Model([], self.evidence).swapped(self.swaps | given).log_weights
-        target = Problem([*given.values(), *scores], (), log_weights).target()
+        model = Model([factor], self.evidence).swapped(self.swaps | given)
+        scaled = [build.elementwise(ops.MULTIPLY, model.root, own) for own in model.log_weights]
+        target = Problem([*given.values(), *scores], (), scaled).target()
         problem = self._problem()[0]
         rest = points[[axis for score in scores for axis in problem.axes(score)]]
         return partial(_unguarded, target, effort), rest
@@ -169,7 +170,7 @@ class Weighting:
     def _stairs(self, effect: Effect, points: Floats, effort: Effort) -> Stairs | None:
         # Copies of a particle lie side by side, so the first few must be from all over.
         points = points[:, effort.lanes(points.shape[1]).draw(UNIT, 0).argsort()]
-        log_weight, rest = self._log_weight_at([effect.source], points, effort)
+        log_weight, rest = self._log_weight_at([effect.source], Const(1.0), points, effort)
 
         def at_values(values: Floats) -> Floats:
             others = np.tile(rest[:, :PROFILED], values.shape[1] // PROFILED)
@@ -182,16 +183,18 @@ class Weighting:
 
     def _measurement(self, hierarchy: Hierarchy, points: Floats, effort: Effort) -> Measurement:
         leaves, lengths, spreads = hierarchy.leaves, hierarchy.lengths, hierarchy.spreads
-        problem, nodes = self._problem(*leaves, *hierarchy.means, *spreads)
+        problem, nodes = self._problem(*leaves, *hierarchy.means, *spreads, hierarchy.noise)
         columns = iter(problem.columns(nodes, points))
         values, means, deviations = (
             stacked_grid([next(columns) for _ in group], lengths, points.shape[1])
             for group in (leaves, hierarchy.means, spreads)
         )
-        log_weight, rest = self._log_weight_at(leaves, points, effort)
+        noise = float(np.median(np.asarray(next(columns))))
+        factor = np.square(build.Expression(hierarchy.noise) / noise).node
+        log_weight, rest = self._log_weight_at(leaves, factor, points, effort)
         posterior = Posterior(np.vstack([values, rest]), len(values), means, deviations, log_weight)
         is_effect = np.repeat([spread.varies for spread in spreads], lengths[: len(spreads)])
-        return measured(posterior, is_effect)
+        return measured(posterior, is_effect)._replace(noise=noise)
 
     def _new_fit(self) -> _Kept:
         try:
