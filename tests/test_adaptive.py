@@ -536,6 +536,7 @@ LOOSE_EFFECTS = {
     "groups with no data": lambda t: Gumbel(np.zeros(7), t)[np.array([0, 0, 2, 2, 5])],
     "one for all": lambda t: Gamma(2, scale=t) * np.arange(5) / 3,
     "a divisor": lambda t: 1 / Gamma(3 + NONE, rate=t + 1),
+    "stacked with its divisor": lambda t: np.stack([t, *(Gumbel(0, t) for _ in range(4))]) / t,
     "subtracted": lambda t: 3 - Exponential(scale=t + NONE) / 2,
     "a moving support": lambda t: Pareto(2 + t + NONE, scale=t),
     "truncated": lambda t: Normal(NONE, t).truncate(0, 6),

@@ -59,19 +59,20 @@ def _is_linear_in(user: Node, node: Node) -> bool:
 
 def _as_effect(source: Source, users: dict[Node, list[Node]]) -> Effect:
     predictor: Node = source
-    others: dict[Node, Node] = {}  # whose rows of the predictor it does not move
+    alone: dict[Node, Node] = {}  # stacks, with 0 in the rows that it does not move
     groups, is_scaled = np.arange(element_count(source.form)), False
     while len(users[predictor]) == 1 and _is_linear_in(user := users[predictor][0], predictor):
         if is_op(user, ops.AT_PLACES):
             groups = groups[np.asarray(user.detail)]
         elif is_op(user, ops.STACK):
-            others |= {node: Const(0.0) for node in user.inputs if node is not predictor}
+            rows = [row if row is predictor else Const(0.0) for row in user.inputs]
+            alone[user] = user.with_inputs(rows)
         elif is_op(user, ops.MULTIPLY, ops.DIVIDE):
             is_scaled |= all(factor.varies for factor in user.inputs)
         groups = np.resize(groups, element_count(user.form))
         predictor = user
     ends = [
-        substitute([predictor], others | {source: _filled(source, end)})[0] for end in (0.0, 1.0)
+        substitute([predictor], alone | {source: _filled(source, end)})[0] for end in (0.0, 1.0)
     ]
     return Effect(source, groups, ends, is_scaled)
 
