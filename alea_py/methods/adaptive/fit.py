@@ -24,12 +24,8 @@ _FEW_DIMENSIONS = 5  # in which the heavy tails of the components reach round a 
 _MANY_DIMENSIONS = 12  # past which no split or refit is likely to help
 _DEFENCE = 0.07  # the share of draws that are as wide as the prior, or wider
 _OUTPOSTS = 0.35  # the share of draws in the tails of a bend
-_NEARLY_GAUSSIAN, _GOOD, _FAIR, _LEAST = (
-    0.55,
-    0.3,
-    0.12,
-    0.02,
-)  # shares of the draws that are effective
+# Shares of the draws that are effective.
+_NEARLY_GAUSSIAN, _GOOD, _FAIR, _LEAST = 0.55, 0.3, 0.12, 0.02
 _CONFIRMING = 200  # effective draws
 # Draws that miss part of a tail do not show it. On known answers, that hid up to this factor.
 _DOUBT = 2.0
@@ -169,10 +165,10 @@ class _Fitting:
         return best
 
     def _outposts(self, found: Fit) -> list[Outpost]:
-        may_bend = self.problem.is_hierarchy or found.efficiency < _NEARLY_GAUSSIAN
-        if self.is_posterior and may_bend and self.dimensions > _FEW_DIMENSIONS:
-            return outposts_of(self.problem, found.search, found.bulk)
-        return []
+        if not self.is_posterior or self.dimensions <= _FEW_DIMENSIONS:
+            return []
+        may_bend = found.efficiency < _NEARLY_GAUSSIAN or self.problem.is_hierarchy
+        return outposts_of(self.problem, found.search, found.bulk) if may_bend else []
 
     def _redrawn(self, found: Fit, mixture: TMixture, moves: int) -> Fit:
         annealing = Annealing(moves, found.search.step)

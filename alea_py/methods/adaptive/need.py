@@ -37,9 +37,11 @@ def _is_sharp(model: Model) -> bool:
         logs = np.asarray(program.columns(Lanes(0, 0, size))[-1], float)
         return effective_count(Weights.from_logs(size, logs).shares) / size
 
-    if efficiency(_PILOTS[0]) > _PLAINLY_EFFICIENT:
-        return False
-    return efficiency(int(np.clip(_PILOT_WORK // program.load.cost, *_PILOTS))) < _LEAST_EFFICIENCY
+    share = efficiency(_PILOTS[0])
+    longer = int(np.clip(_PILOT_WORK // program.load.cost, *_PILOTS))
+    if share <= _PLAINLY_EFFICIENT and longer > _PILOTS[0]:
+        share = efficiency(longer)
+    return share < _LEAST_EFFICIENCY
 
 
 def _needs_a_search(model: Model) -> bool:

@@ -93,11 +93,11 @@ class ScoredModel:
             while len(levels) < _MOST_LEVELS and (effects := effects_in(self.evidence)):
                 points = rough_points(self._problem()[0], effort)
                 levels.append([self._stairs(effect, points, effort) for effect in effects])
-                self._reshape(Reshaping(levels[-1:]))
+                self._take(tilted(self.model, effects, levels[-1]))
             if hierarchy := hierarchy_in(self.evidence):
                 points = rough_points(self._problem()[0], effort)
                 measurement = self._measurement(hierarchy, points, effort)
-                self._reshape(Reshaping((), measurement))
+                self._take(centred(self.model, hierarchy, measurement))
         return Reshaping(levels, measurement)
 
     def _reshape(self, reshaping: Reshaping) -> None:
