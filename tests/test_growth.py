@@ -8,6 +8,7 @@ from scipy import stats
 
 from alea_py import *
 from alea_py.core.lanes import Lanes
+from alea_py.runtime.tally import Tally
 
 
 @pytest.fixture
@@ -128,3 +129,40 @@ def test_a_scipy_law_outside_our_ranges_or_with_our_name_keeps_its_own_draws():
 
     assert np.ptp(take(1, from_scipy(Flat(a=0, b=1, name="norm")), 500)) < 1
     assert np.median(take(1, from_scipy(stats.pareto(0.1)), 500)) > 100
+
+
+def without(variable, values):
+    given = variable
+    for value in values:
+        given = given.condition(variable != value)
+    return given
+
+
+def test_a_thousand_values_are_ruled_out_exactly():
+    kept = np.setdiff1d(np.arange(4000), np.arange(1000, 3000, 2))
+    mean = without(Poisson(2000), range(1000, 3000, 2)).mean()
+    assert mean.exact
+    assert mean == pytest.approx(np.average(kept, weights=stats.poisson.pmf(kept, 2000)), rel=1e-11)
+
+
+def test_a_condition_drops_rows_only_from_the_columns_that_are_live(monkeypatch):
+    picked = []
+    monkeypatch.setattr("alea_py.runtime.steps.pick", lambda own, _: picked.append(own) or own)
+    take(1, without(Normal(0, 1), range(200)), 10)
+    assert len(picked) < 10 * 200
+
+
+def test_two_wide_dice_are_added_exactly():
+    faces = np.random.default_rng(1).integers(50_000, size=80_000)
+    chances = (Choice(faces) + Choice(range(60_000))).pmf([faces.min(), 31_234, 109_990])
+    counts = [(faces == faces.min()).sum(), (faces <= 31_234).sum(), (faces > 49_990).sum()]
+    assert chances.exact
+    assert chances.tolist() == [count / (80_000 * 60_000) for count in counts]
+
+
+def test_a_sampled_entropy_does_not_look_for_ties_at_each_merge(monkeypatch):
+    sizes, grouped = [], Tally.grouped
+    monkeypatch.setattr(Tally, "grouped", lambda own: sizes.append(own.draws) or grouped(own))
+    entropy = Normal(0, 2).entropy(1, samples=600_000, method="mc")
+    assert sum(sizes) == 600_000
+    assert abs(entropy - stats.norm(0, 2).entropy()) < 4 * entropy.stderr

@@ -22,6 +22,7 @@ STEP, CALL, MERGE, COPY = 12_000, 400, 12, 2
 ALLOWANCE = 5 * STEP
 _PER_BODY, _MOST_BODIES = 25 * STEP, 2048
 MAX_ROWS = 2**25
+_PER_FREQUENCY = 60
 _PER_WEIGHT: dict[type, int] = {np.float64: 1, np.longdouble: 2, object: 40}
 
 
@@ -113,8 +114,15 @@ class Computation:
         return self.rescaled(weights, weights.sum())[0]
 
     def convolved(self, a: Array, b: Array) -> Array:
+        size = len(a) + len(b) - 1
         cost = len(a) * len(b) * self._product_cost(a, b)
-        self.budget.spend(cost, "a sum with {} values", len(a) + len(b))
+        by_transform = cost > _PER_FREQUENCY * size and _are_small_counts(a, b)
+        cost = _PER_FREQUENCY * size if by_transform else cost
+        self.budget.spend(cost, "a sum with {} values", size + 1)
+        if by_transform:
+            padded = 1 << size.bit_length()
+            spectrum = np.fft.rfft(a, padded) * np.fft.rfft(b, padded)
+            return np.abs(np.fft.irfft(spectrum, padded)[:size].round())
         if self.dtype is not object and a[a > 0].min() * b[b > 0].min() < np.finfo(a.dtype).tiny:
             self.underflow = True
         return np.convolve(a, b)
@@ -135,6 +143,17 @@ class Computation:
             self.underflow = True
 
         return np.errstate(invalid="raise", divide="raise", over="ignore", under="call", call=note)
+
+
+def _are_small_counts(a: Array, b: Array) -> bool:
+    """Whether their convolution by Fourier transform rounds to the right whole numbers.
+
+    Its error is some units in the last place of the product of their norms, which would swamp a
+    small chance.
+    """
+    if a.dtype != np.float64 or (a % 1).any() or (b % 1).any():
+        return False
+    return bool(np.linalg.norm(a) * np.linalg.norm(b) < 2**40)
 
 
 def doubled(one: T, n: int, combine: Callable[[T, T], T]) -> T:

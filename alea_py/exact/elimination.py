@@ -43,6 +43,7 @@ from alea_py.values.logic import truth
 from alea_py.values.operations import ADD, INDEX, SUBTRACT
 
 _MAX_NESTING = 64
+_MOST_FOLLOWERS = 32  # the columns of more would widen a table for little
 _CASE = "case"  # the key of a column that numbers a body's cases
 
 
@@ -118,7 +119,8 @@ class Elimination:
                 continue
             self._compute(node)
             self.done.add(node)
-            for user in self.users[node]:
+            users = self.users[node]
+            for user in users if len(users) <= _MOST_FOLLOWERS else ():
                 is_operation = not user.random and user not in self.weights
                 if is_operation and self.done.issuperset(user.inputs):
                     stack.append(user)

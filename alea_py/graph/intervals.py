@@ -2,8 +2,9 @@
 
 import math
 import operator
-from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable
+from itertools import cycle
 from typing import NamedTuple, TypeAlias
 
 from alea_py.graph.algebra import real_constant
@@ -26,10 +27,17 @@ class Region(NamedTuple):
     cuts: Cuts
 
 
-def combine(rule: Callable[[bool, bool], bool], a: Cuts, b: Cuts) -> Cuts:
+def combine(rule: Callable[[bool, bool], bool], *sets: Cuts) -> Cuts:
+    """In one sweep. The rule is told whether a number is in any of the sets, and whether in all."""
+    entered: dict[Cut, int] = defaultdict(int)
+    for own in sets:
+        for cut, change in zip(own, cycle((1, -1)), strict=False):
+            entered[cut] += change
     cuts: Cuts = []
-    for cut in sorted({*a, *b}):
-        if rule(bisect_right(a, cut) % 2 == 1, bisect_right(b, cut) % 2 == 1) != len(cuts) % 2:
+    inside = 0
+    for cut in sorted(entered):
+        inside += entered[cut]
+        if rule(inside > 0, inside == len(sets)) != len(cuts) % 2:
             cuts.append(cut)
     return cuts
 

@@ -68,14 +68,14 @@ def _narrowed(law: Law, cuts: Cuts, wanted: Callable[[Law], bool]) -> Node | Non
 
 def _sets(evidence: Sequence[Node]) -> tuple[dict[Node, Cuts], dict[Node, list[Node]]]:
     """For each node that events confine: where it must lie, and those events."""
-    sets: dict[Node, Cuts] = {}
+    sets: dict[Node, list[Cuts]] = {}
     events_about: dict[Node, list[Node]] = {}
     for item in evidence:
         if item.height <= _MAX_HEIGHT and (found := region(item)):
             subject, cuts = found if found.subject.random else _about_a_source(found)
-            sets[subject] = combine(operator.and_, sets.get(subject, cuts), cuts)
+            sets.setdefault(subject, []).append(cuts)
             events_about.setdefault(subject, []).append(item)
-    return sets, events_about
+    return {subject: combine(operator.and_, *own) for subject, own in sets.items()}, events_about
 
 
 @np.errstate(all="ignore")

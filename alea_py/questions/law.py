@@ -281,12 +281,13 @@ class Entropy(Tabulation):
 
     def _by_spacings(self, summary: Tally) -> Result:
         n = summary.effective
-        if len(summary.values) < summary.draws - 2 or n < summary.draws:
+        values = np.unique(to_floats(summary.values, "entropy"))
+        if len(values) < summary.draws - 2 or n < summary.draws:
             raise UsageError(
                 "entropy cannot be estimated under weights, or with both atoms and a density"
             )
         # Each gap between sorted draws is about Exponential(1) / (n·pdf).
-        logs = np.log(np.diff(np.sort(to_floats(summary.values, "entropy"))) * n)
+        logs = np.log(np.diff(values) * n)
         return Result(logs.mean() + np.euler_gamma, math.sqrt(max(logs.var() - 1, 0.6) / n))
 
     def _by_counts(self, summary: Tally) -> Result:

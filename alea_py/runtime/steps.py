@@ -17,7 +17,7 @@ Job: TypeAlias = tuple[Action, Sequence[Node]]  # how a node is made, and from w
 Jobs: TypeAlias = dict[Node, Job]
 Values: TypeAlias = dict[Node, Argument]
 # A node, its action, what that reads, and which of those nothing reads later.
-# With no action, it keeps the rows in which the node, an event, holds.
+# With no action, it keeps the rows in which the node, an event, holds, and reads all that is live.
 Step: TypeAlias = tuple[Node, Action | None, Sequence[Node], list[Node]]
 
 
@@ -50,18 +50,21 @@ class Steps:
 
     def _free_after_last_reads(self) -> int:
         """Fill in what each step frees, and give the most columns that are live at once."""
-        needed = {*self.model.roots, *self.constants}
-        most = len(self.constants) + 1
-        for node, action, reads, frees in reversed(self.steps):
+        constants = self.constants
+        needed = set(self.model.roots).difference(constants)
+        most = 1
+        for place, (node, action, reads, frees) in reversed(list(enumerate(self.steps))):
+            if not action:
+                self.steps[place] = node, None, [node, *needed], frees
             for read in reads:
-                if read not in needed:
+                if read not in needed and read not in constants:
                     needed.add(read)
                     frees.append(read)
             if action:
                 needed.discard(node)
             if len(needed) > most:
                 most = len(needed)
-        return most - len(self.constants)
+        return most
 
     def start(self, given: Sequence[Argument]) -> Values:
         values = dict(self.constants)
@@ -100,6 +103,6 @@ def advance(steps: Sequence[Step], values: Values, lanes: Lanes) -> Ints | None:
         if not len(rows):
             break
         lanes = lanes.pick(rows)
-        for other, value in values.items():
-            values[other] = pick(value, rows)
+        for other in reads[1:]:
+            values[other] = pick(values[other], rows)
     return kept

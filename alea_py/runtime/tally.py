@@ -22,6 +22,7 @@ from alea_py.values.grouping import group, total_by
 
 MAX_VALUES = 2**21
 _FEW_POINTS, _FEW_DRAWS = 32, 256  # a pass for each point beats a search, if the draws are many
+_MANY = 2**15
 _THE_REST = np.array([np.inf])
 
 
@@ -77,7 +78,10 @@ class Tally(NamedTuple):
     def merge(self, other: "Tally") -> "Tally":
         draws, sums = self.draws + other.draws, self.sums.followed_by(other.sums)
         if not (self.in_cells and other.in_cells):
-            return Tally(draws, concatenate([self.values, other.values]), sums).grouped()
+            joined = Tally(draws, concatenate([self.values, other.values]), sums)
+            # Where each part has so many draws and no tie, the ties between them are few.
+            has_no_ties = all(len(own.values) == own.draws >= _MANY for own in (self, other))
+            return joined if has_no_ties and draws <= MAX_VALUES else joined.grouped()
         weights, squares = (own.reshape(2, -1).sum(0) for own in sums[1:])
         return Tally(draws, self.values, WeightSums(sums.log_scale, weights, squares), True)
 
