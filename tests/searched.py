@@ -271,6 +271,8 @@ TRIALS = _made.binomial(3, special.expit(_made.normal(0, 1.5, 20)))
 PREDICTORS = _made.normal(0, 1, (400, 60))
 RESPONSES = PREDICTORS @ _made.normal(0, 0.5, 60) + _made.normal(0, 1, 400)
 WALKED = _made.normal(0, 0.5, 25).cumsum() + _made.normal(0, 0.5, 25)
+RETURNS = _made.normal(0, np.exp(_made.normal(0, 0.3, 40).cumsum()))
+READINGS = _made.normal(_made.normal(0, 1, (10, 1)), _made.lognormal(0, 0.6, (10, 1)), (10, 6))
 
 
 def by_cells(law, likelihoods, edges, log_prior, intercepts, spreads):
@@ -353,6 +355,54 @@ def of_noisy_walk():
         return -(terms.sum(-1) + t * t + s * s) / 2
 
     return on_grid(log_density, lambda *own: own, *[np.arange(0.005, 3, 0.01)] * 2)
+
+
+def volatility():
+    """Returns whose log deviation takes a random walk."""
+    start, t = Normal(0, 2), HalfNormal(0.5)
+    deviations = np.exp(start + Normal(np.zeros(40), t).cumsum())
+    return t.observe(Normal(0, deviations), RETURNS)
+
+
+def of_volatility():
+    levels = np.arange(-7, 7, 0.02)
+    likelihoods = stats.norm.pdf(RETURNS[:, None], 0, np.exp(levels))
+
+    @np.vectorize
+    def log_density(t):
+        step = stats.norm.pdf(np.arange(-300, 301) * 0.02, 0, t)
+        belief = stats.norm.pdf(levels, 0, 2)
+        for own in likelihoods:
+            belief = np.convolve(belief, step / step.sum(), "same") * own
+        return np.log(belief.sum()) - 2 * t * t
+
+    return on_grid(log_density, lambda t: [t], np.arange(0.01, 1.5, 0.02))
+
+
+def own_spreads():
+    """Ten groups of six, each with a mean and a deviation of its own."""
+    a, t, b, u = Normal(0, 3), HalfNormal(2), Normal(0, 1), HalfNormal(1)
+    means, deviations = Normal(a + np.zeros(10), t), np.exp(Normal(b + np.zeros(10), u))
+    group = np.arange(60) // 6
+    return joint(t, u).observe(Normal(means[group], deviations[group]), READINGS.ravel())
+
+
+def of_own_spreads():
+    edges = np.linspace(-4, 4, 321)
+    variances = np.exp(edges[1:] + edges[:-1])
+    centres, squares = READINGS.mean(1), 6 * READINGS.var(1)
+
+    def log_density(a, t, b, u):
+        cells = np.diff(stats.norm.cdf(edges, b[0, 0, ..., None], u[0, 0, ..., None]))
+        total = -a * a / 18 - t * t / 8 - b * b / 2 - u * u / 2
+        for centre, square in zip(centres, squares, strict=True):
+            between = stats.norm.pdf(centre, a[..., 0], np.sqrt(t[..., 0] ** 2 + variances / 6))
+            within = np.exp(-square / variances / 2) / variances**2.5
+            total = total + np.log(np.tensordot(between * within, cells, (2, 2)) + 1e-300)
+        return total
+
+    axes = np.arange(-4, 4, 0.2), np.arange(0.05, 6, 0.1), np.arange(-2, 2, 0.1)
+    return on_grid(log_density, lambda a, t, b, u: [t, u], *axes, np.arange(0.025, 3, 0.05))
 
 
 def wide_regression():
@@ -479,6 +529,8 @@ POSTERIORS = {
     "frailties": (_mean(frailties), of_frailties),
     "three trials each": (_mean(few_trials), of_few_trials),
     "a noisy walk": (_mean(noisy_walk), of_noisy_walk),
+    "stochastic volatility": (_mean(volatility), of_volatility),
+    "spreads of their own": (_mean(own_spreads), of_own_spreads),
     "sixty predictors": (_mean(wide_regression), of_wide_regression),
     "a hundred parameters": (_mean(hundred), of_hundred),
     "an input given failure": (

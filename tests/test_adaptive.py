@@ -505,6 +505,35 @@ def test_each_quick_likelihood_has_the_right_evidence(law, theirs, data):
     assert near(found, special.logsumexp(logs) + math.log(0.02)) and found.stderr < 0.02
 
 
+@pytest.mark.parametrize("root", [np.sqrt, lift(math.sqrt)])
+def test_a_rare_event_may_be_undefined_much_further_out(root):
+    """The root's argument is negative with a chance of 1e-11."""
+    noise = Normal(np.zeros(4), 0.1).cumsum()[-1]
+    found = prob(root(Normal(10, 1.5)) + np.sinh(noise) > 4.6, 1, method="adaptive")
+
+    def given(x):
+        return stats.norm.pdf(x, 10, 1.5) * stats.norm.sf(np.arcsinh(4.6 - x**0.5) / 0.2)
+
+    assert near(found, integrate.quad(given, 0, 30)[0]) and found.stderr < 0.05 * found
+
+
+def test_a_function_that_fails_only_in_a_search_leaves_the_plain_answer():
+    """Its argument is negative with a chance of 3e-7, which is too much to leave out."""
+    model = lift(lambda x, y: math.sqrt(x) + y)(Normal(10, 2), Normal(np.zeros(4), 0.1).max())
+    assert prob(model > 5.5, 1).method == "mc"
+
+
+def test_a_thin_part_of_an_event_is_not_leapt_over():
+    """A slab that wide draws never hit holds half of the chance."""
+
+    def margin(x, y):
+        return np.minimum(100 * abs(x - 1) - 6e-5, 5 - (x - y) / 2**0.5)
+
+    fails = lift(margin, vectorized=True)(z(), z()) < 0
+    truth = stats.norm.sf(5) + 1.2e-6 * stats.norm.pdf(1)
+    assert near(prob(fails, 1, method="adaptive"), truth)
+
+
 def test_an_impossible_way_does_not_hide_the_others():
     found = prob((np.sin(z()) > 2) | (z() > 6), 1, method="adaptive")
     assert found == pytest.approx(stats.norm.sf(6), rel=0.12)
@@ -524,6 +553,12 @@ def test_no_hierarchy_is_short_of_its_tail(name):
     runs = [searched.estimates(name, seed) for seed in range(12)]
     for own, truth in zip(zip(*runs, strict=True), searched.truths(name), strict=True):
         assert abs(np.mean([float(run - truth) / run.stderr for run in own])) < 1.1
+
+
+def test_a_posterior_in_doubt_is_still_worth_4000_draws():
+    """Its error bars are doubled. With no more draws, they were 1.5 times this bound."""
+    spread = searched.other_effects("under a root")[1]
+    assert spread.mean(1).stderr < float(spread.stddev(1)) / math.sqrt(4000)
 
 
 def test_a_wide_regression_needs_no_annealing():

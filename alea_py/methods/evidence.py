@@ -136,7 +136,7 @@ def _searched(model: Model, options: Options) -> Answer | None:
     has_tolerance = options.tol or options.rtol
     options = options if has_tolerance else options._replace(samples=draws, capped=True)
     found = _mean_weight(MONTE_CARLO, Model([], weighed.applied([])[1]), options)
-    results = [own._replace(stderr=weighed.base.doubt * own.stderr) for own in found.results]
+    results = [own._replace(stderr=weighed.doubt * own.stderr) for own in found.results]
     return Answer(results, found.quality._replace(method="adaptive"))
 
 

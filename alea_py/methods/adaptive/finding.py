@@ -23,6 +23,7 @@ from alea_py.values.columns import Column
 LEAST_LOG_CHANCE = math.log(1e-100)
 _MOST_WAYS = 64  # in which an event can hold, that each get a search
 _MANY_MODES, _MOST_REPEATS = 3, 5
+_MOST_TO_LEAP = 6  # dimensions, past which wide draws seldom land near enough
 _RADII = np.arange(1.0, 15)  # along an axis
 _COARSE_FROM = 7.5  # a score that a uniform can hardly hold
 
@@ -56,6 +57,8 @@ class Finder:
         margin = self._margin(event)
         bare = Problem(self.problem.inputs, (), ())
         search = Search(bare.target(margin), self.dimensions, size, self.effort)
+        if self.dimensions <= _MOST_TO_LEAP and not search.target.load.slow:
+            search.leap()
         try:
             search.enter_event(LEAST_LOG_CHANCE)
         except OutOfReachError:

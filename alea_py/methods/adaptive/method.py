@@ -1,7 +1,6 @@
 """`method="adaptive"`, and the turn to it that "auto" takes where plain draws fall short."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 from attrs import frozen
@@ -9,12 +8,9 @@ from attrs import frozen
 from alea_py.backends.settings import can_weigh
 from alea_py.core.random import Random, Seed, as_random
 from alea_py.errors import (
-    DivisionError,
     EvidenceError,
     LimitError,
     NoQuantileError,
-    ParameterError,
-    UndefinedError,
 )
 from alea_py.graph import build
 from alea_py.graph.model import Model
@@ -41,6 +37,7 @@ from alea_py.questions.each import OfEach
 from alea_py.questions.law import Chances
 from alea_py.questions.moments import PROBABILITY
 from alea_py.questions.question import Ask, Result
+from alea_py.results.estimate import Quality
 from alea_py.runtime.conditions import with_tables
 from alea_py.runtime.points import RandomPoints
 from alea_py.runtime.program import Program
@@ -145,7 +142,7 @@ class _AdaptiveDraws(RandomDraws):
             and total.effective < self._efficiency * total.draws / 5
         ):
             raise EvidenceError("its weights proved far more uneven than they were in a trial")
-        doubt = self.weighed.base.doubt if self.weighed.base else 1.0
+        doubt = self.weighed.doubt
         results = [r._replace(stderr=doubt * r.stderr) for r in super().estimates(asks, total)]
         if self._is_focused:
             return results
@@ -155,6 +152,9 @@ class _AdaptiveDraws(RandomDraws):
             r._replace(stderr=np.maximum(r.stderr, floor)[()]) if r.probability else r
             for r in results
         ]
+
+    def quality(self, total: Summaries) -> Quality:
+        return Quality(self.name, total.draws, total.effective / self.weighed.doubt**2)
 
     def points(self) -> RandomPoints:
         chunk = max(1024, _CHUNK_WORK // self.program.load.cost)
@@ -175,10 +175,16 @@ def _by_search(model: Model, asks: Sequence[Ask], options: Options) -> Answer | 
         scheme = _AdaptiveDraws(Query(model, asks, options))
     except (EvidenceError, LimitError, NoQuantileError) as reason:
         return Declined(reason)
+    weighed, query = scheme.weighed, Query(model, list(map(_in_cells, asks)), options)
     while True:
-        found = drawn(scheme, Query(model, list(map(_in_cells, asks)), options))
-        if isinstance(found, Answer) or not (weighed := scheme.weighed).anneal_more():
-            return found
+        try:
+            found = drawn(scheme, query)
+            if isinstance(found, Answer) or not weighed.anneal_more():
+                return found
+        except (ArithmeticError, ValueError) as fault:
+            if isinstance(fault, LimitError) or weighed.is_guarded or not weighed.regions:
+                raise
+            weighed.is_guarded = True
         scheme.start(Program(weighed.drawable(weighed.model.roots)), scheme.rng)
 
 
@@ -223,12 +229,13 @@ class Adaptive:
                 is_short or any(_is_starved(*p, total, options) for p in pairs)
             ):
                 return None
-            with suppress(
-                UndefinedError, DivisionError, ParameterError
-            ):  # too far out for plain draws
+            try:
                 found = _by_search(model, asks, options)
-                return found if isinstance(found, Answer) else None
-            return None
+            except LimitError:
+                raise
+            except (ArithmeticError, ValueError):  # it is undefined where plain draws do not go
+                return None
+            return found if isinstance(found, Answer) else None
 
         return MONTE_CARLO.answer(model, asks, options, rescue)
 

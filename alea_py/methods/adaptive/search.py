@@ -34,6 +34,7 @@ _MOST_MOVES = 40
 _MOST_STAGES = 400
 _FEWEST_ALIVE = 25
 _SPREADS = (1.0, 1.0, 2.0, 3.0, 5.0, 8.0)  # of ever wider draws, until some have a weight
+_LEAPING_SPREAD, _FEWEST_TO_LEAP = 2.2, 30  # of wide draws; effective ones, beyond a level
 _WORK = 2**35  # of one fit, in points times their cost
 _FEWEST_POINTS, _MOST_POINTS, _MOST_SLOW_POINTS = 4e5, 2e7, 2e6  # whatever they cost
 _WEIGHT, _MARGIN = range(2)
@@ -267,6 +268,25 @@ class Search:
             levels.append(level)
             self._reweigh(np.where(self._is_alive(self.values), 0.0, -np.inf))
         return levels
+
+    def leap(self) -> None:
+        """From the prior, past all the levels that one set of wide draws shows well enough.
+
+        It stops at the first level that few of them carry, as a thin part may go on from there.
+        """
+        wide = TMixture.standard(self.mixture.dimensions, _LEAPING_SPREAD)
+        points = wide.draw(self.effort.lanes(8 * self.size))
+        values = self.effort.values(self.target, points)
+        logs = log_prior(points) - wide.density(points).logs
+        order = np.argsort(-values[_MARGIN])
+        margins, weights = values[_MARGIN, order], np.exp(logs[order])
+        counts = np.square(weights.cumsum()) / np.square(weights).cumsum()
+        ends = np.flatnonzero(margins[:-1] > margins[1:])
+        short = np.flatnonzero(~(counts[ends] >= _FEWEST_TO_LEAP))
+        ends = ends[short[-1] + 1 :] if len(short) else ends
+        if len(ends):
+            self.points, self.values, self.level = points, values, float(margins[ends[0]])
+            self._reweigh(np.where(self._is_alive(values), logs, -np.inf))
 
     def enter_event(self, least_log_mass: float) -> None:
         """Go on to the law given that the margin is infinite."""

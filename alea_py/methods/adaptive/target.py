@@ -38,6 +38,7 @@ class Target:
         row = Input(())
         self.program = Program(Model([row, log_weight, margin], events, [row, *inputs]))
         self.load = self.program.load
+        self.unseen_from = _UNSEEN_FROM
 
     def __call__(self, points: Floats) -> Floats:
         """A model has no mass where it is undefined, if that is too far out for a plain draw."""
@@ -54,7 +55,7 @@ class Target:
             except (ArithmeticError, ValueError):
                 if size > 1:
                     waiting += [(start, start + size // 2), (start + size // 2, start + size)]
-                elif np.abs(part).max() < _UNSEEN_FROM:
+                elif np.abs(part).max() < self.unseen_from:
                     raise
                 continue
             places = np.asarray(rows, np.int64)

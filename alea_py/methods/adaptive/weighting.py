@@ -7,6 +7,8 @@ from operator import attrgetter
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+import scipy
+
 from alea_py.backends.progress import Progress
 from alea_py.backends.settings import backend
 from alea_py.core.philox import derive
@@ -24,11 +26,13 @@ from alea_py.methods.adaptive.problem import Problem, last_as_log_weight, parts_
 from alea_py.methods.adaptive.proposal import Annealing, Proposal, Tilt
 from alea_py.methods.adaptive.reshaping import Reshaping, ScoredModel, is_scorable
 from alea_py.methods.adaptive.search import Effort
+from alea_py.methods.adaptive.target import Target
 from alea_py.passes.scores import coordinates
 from alea_py.runtime.conditions import resolved
 from alea_py.values import operations as ops
 
 _BASE_SHARE = 0.25  # of the draws, where the prior serves only to normalise
+_NEGLIGIBLE = 1e-3  # of a region's mass
 _KEPT_FITS = 8  # seeds, for one piece of evidence
 
 
@@ -62,6 +66,7 @@ class Weighting(ScoredModel):
         self.key = key
         self.base = self._shared_fit(given) if self.swaps else None
         self.regions: list[tuple[Node, Fit]] = []
+        self.is_guarded = False  # draws at which a region is undefined have no weight
 
     @contextmanager
     def _effort(self, number: int) -> Iterator[Effort]:
@@ -142,15 +147,26 @@ class Weighting(ScoredModel):
         self.base = self.base._replace(annealing=annealing)
         return True
 
+    @property
+    def doubt(self) -> float:
+        """The factor on a standard error."""
+        return self.base.doubt if self.base else 1.0
+
     def draws_for(self, effective: float) -> int:
         """How many give the posterior, and each region, that many effective ones."""
         fits = [self.base, *(fit for _, fit in self.regions)]
         pairs = zip(self._shares(), fits, strict=True)
-        return math.ceil(
-            1.1
-            * effective
-            / min((share * fit.efficiency for share, fit in pairs if fit), default=1)
-        )
+        least = min((share * fit.efficiency for share, fit in pairs if fit), default=1)
+        return math.ceil(1.1 * effective * self.doubt**2 / least)
+
+    def _guarded_target(self, problem: Problem, regions: Sequence[Node]) -> Target:
+        """It leaves out what is undefined only so far out that no region would be the larger."""
+        target = problem.target(build.fold(ops.MAXIMUM, [Const(math.inf), *regions]))
+        whole = self.base.log_mass if self.base else 0.0
+        least = min(fit.log_mass for _, fit in self.regions) - whole
+        negligible = -scipy.special.ndtri_exp(least + math.log(_NEGLIGIBLE))
+        target.unseen_from = max(target.unseen_from, negligible)
+        return target
 
     def _proposal(self, problem: Problem, regions: Sequence[Node]) -> Proposal:
         d, shares = problem.dimensions, self._shares()
@@ -176,7 +192,8 @@ class Weighting(ScoredModel):
                 for region, share, fit in zip(regions, shares[1:], fits, strict=True)
             ]
             annealing = annealing._replace(tilts=tilts)
-        return Proposal(mixture, problem.target(), annealing)
+        target = self._guarded_target(problem, regions) if self.is_guarded else problem.target()
+        return Proposal(mixture, target, annealing)
 
     def applied(self, roots: Sequence[Node]) -> tuple[Model, list[Node]]:
         """These roots with the evidence that is left; and an event and a log weight."""
