@@ -1,6 +1,8 @@
 """Models whose cost must grow in step with their size. Work is counted, and never timed."""
 
 import math
+from fractions import Fraction
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -166,3 +168,31 @@ def test_a_sampled_entropy_does_not_look_for_ties_at_each_merge(monkeypatch):
     entropy = Normal(0, 2).entropy(1, samples=600_000, method="mc")
     assert sum(sizes) == 600_000
     assert abs(entropy - stats.norm(0, 2).entropy()) < 4 * entropy.stderr
+
+
+def test_a_sum_of_many_unequal_trials_is_exact():
+    chances = np.random.default_rng(1).random(25_000)
+    chances[:3] = 0, 1, 1
+    total = Bernoulli(chances).sum()
+    few = Bernoulli(chances[:300]).sum()
+    assert total.cdf(12_400).exact
+    assert total.quantile([0, 1]).tolist() == [2, 24_999]
+    third = (chances * (1 - chances) * (1 - 2 * chances)).sum()
+    assert total.skewness() == pytest.approx(third / (chances @ (1 - chances)) ** 1.5, rel=1e-10)
+    expected = reduce(np.convolve, [[1 - p, p] for p in chances[:300]])
+    assert few.pmf(range(301)).tolist() == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+def test_a_sum_of_trials_keeps_fractions_and_a_far_tail():
+    odd = Fraction(1, 10**20 + 1)
+    assert Bernoulli([odd, 0.1]).sum().pmf(2, method="rational").fraction == odd / 10
+    assert Bernoulli([0.3, 0.1]).sum().pmf(2, method="rational").fraction == Fraction(3, 100)
+    total = Bernoulli(np.full(400, 0.01)).sum()
+    assert total.condition(total >= 399).pmf(400) == pytest.approx(1 / (1 + 400 * 99))
+
+
+def test_the_greatest_of_wide_dice_is_exact():
+    faces = 20_000
+    chance = repeat(7, Choice(range(1, faces + 1))).max().cdf(100)
+    assert chance.exact
+    assert chance == pytest.approx((100 / faces) ** 7, rel=1e-10)

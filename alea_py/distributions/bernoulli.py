@@ -1,5 +1,7 @@
 """The Bernoulli law. Sixteen bits decide a draw, and more are read only on a tie."""
 
+import math
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +16,14 @@ from alea_py.core.likelihoods import bernoulli_logs, is_whole_grid
 from alea_py.core.maths import unit
 from alea_py.core.philox import Word
 from alea_py.laws.counting import CountLaw
-from alea_py.laws.law import Masses
-from alea_py.laws.numbers import Number, as_fraction
+from alea_py.laws.law import Law, Masses
+from alea_py.laws.moments import RawMoments, from_factorial_moments
+from alea_py.laws.numbers import Convert, Number, as_fraction
 from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import PROBABILITY
 from alea_py.variable.family import Family, Parameter, family, parameter
+
+_MOST_TRIALS = 2**15  # whose table takes some tens of milliseconds
 
 
 class _Threshold(NamedTuple):
@@ -47,6 +52,46 @@ def _break_tie(word: Word, more: Word, p: _Threshold, table: Array) -> tuple[int
 _SAMPLER = Sampler("bernoulli", np.int64, 16, _setup, (_compare, _break_tie))
 
 
+class _SuccessesLaw(Law):
+    """The number of successes in independent trials that each have a chance of their own."""
+
+    def __init__(self, chances: Array) -> None:
+        self.chances = chances
+
+    def __repr__(self) -> str:
+        return f"a sum of {len(self.chances)} trials"
+
+    def support(self) -> tuple[int, int]:
+        return int(np.sum(self.chances == 1)), int(np.sum(self.chances > 0))
+
+    def moments(self, order: int, number: Convert) -> RawMoments:
+        falling = [number(1), *[number(0)] * order]
+        for p in map(number, self.chances.tolist()):
+            for k in range(order, 0, -1):
+                falling[k] += k * p * falling[k - 1]
+        return from_factorial_moments(falling)
+
+    @np.errstate(under="ignore")
+    def masses(self, depth: float, dtype: type, limit: int) -> Masses:
+        count = len(self.chances)
+        if dtype is object and count**2 > limit:
+            self.too_wide(count + 1, math.isqrt(limit))
+        # The trials are laid out in a square, whose columns are all added up at once.
+        side = math.isqrt(count) + 1
+        trials: Array = np.zeros(side * side, dtype)
+        trials[:count] = list(map(as_fraction, self.chances)) if dtype is object else self.chances
+        columns: Array = np.zeros((side + 1, side), dtype)
+        columns[0] = 1
+        for p in trials.reshape(side, side):
+            hits = columns[:-1] * p
+            columns *= 1 - p
+            columns[1:] += hits
+        weights = reduce(np.convolve, columns.T)
+        (values,) = np.nonzero(weights > (0 if dtype is object else np.exp(dtype(-depth))))
+        low, high = self.support()
+        return Masses(values, weights[values], len(values) <= high - low)
+
+
 class BernoulliLaw(Parametric, CountLaw):
     is_binary = True
 
@@ -73,6 +118,9 @@ class BernoulliLaw(Parametric, CountLaw):
 
     def masses_by_draw(self) -> tuple[Array, Floats]:
         return np.arange(2), np.array([1 - self.p, self.p]).reshape(2, -1)
+
+    def of_members(self, count: int) -> Law | None:
+        return _SuccessesLaw(np.ravel(self.p)) if count <= _MOST_TRIALS else None
 
     def factorial_moment(self, k: int) -> Number:
         return self.p if k == 1 else 0

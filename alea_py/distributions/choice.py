@@ -21,7 +21,7 @@ from alea_py.laws.numbers import Convert
 from alea_py.laws.weights import checked_values
 from alea_py.values.columns import to_values, window
 from alea_py.variable.family import Family, family
-from alea_py.variable.handle import combine, has_variable, listed, operand
+from alea_py.variable.handle import as_array, combine, has_variable, listed, operand
 from alea_py.variable.mixing import mixture
 from alea_py.variable.random_var import as_variable
 
@@ -111,7 +111,15 @@ class Choice(Family[T]):
             return operand(values.start + values.step * place)
         if isinstance(values, Mapping):
             raise UsageError("Choice takes a list; for {value: weight} write Categorical({...})")
+        if _is_array_of_numbers(values):  # to list them would take longer than most queries
+            return listed_source(as_array(values, "Choice"), None)
         return listed_source(checked_values(listed(values, "Choice", "values"), "Choice"), None)
+
+
+def _is_array_of_numbers(values: object) -> bool:
+    if type(values) is not np.ndarray or values.ndim != 1 or values.dtype.kind not in "bif":
+        return False
+    return bool(values.size) and not np.isnan(values).any()
 
 
 def listed_source(values: Array, weights: Array | None) -> Operand:

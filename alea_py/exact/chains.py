@@ -39,9 +39,18 @@ class _Removed(NamedTuple):
     inward: dict[int, Number]
 
 
-def _entries(chances: Array) -> dict[int, Number]:
-    states = np.flatnonzero(chances)
-    return dict(zip(states.tolist(), chances[states].tolist(), strict=True))
+class _Core(NamedTuple):
+    """The first states, eliminated in a matrix. Its triangles hold what is onward and inward."""
+
+    matrix: Array
+    leaving: list[Number]
+
+    def visits(self, flow: Array) -> Array:
+        for state in reversed(range(len(flow))):
+            flow[:state] += self.matrix[state, :state] * (flow[state] / self.leaving[state])
+        for state, leaving in enumerate(self.leaving):
+            flow[state] = (flow[state] + flow[:state] @ self.matrix[:state, state]) / leaving
+        return flow
 
 
 class Chain:
@@ -132,9 +141,19 @@ class Chain:
                 self.computation.cut |= bool(left) and floor < 1e-16
                 return
 
+    def _is_dense(self, entries: float, states: int) -> bool:
+        """Whether a state whose removal changes so many entries is better removed in a matrix."""
+        is_quicker = entries * CALL / 2 > STEP / 2 + COPY * states**2
+        return is_quicker and self.computation.dtype is not object
+
     @cached_property
-    def _removed(self) -> list[_Removed]:
+    def _removed(self) -> tuple[list[_Removed], _Core | None]:
         """Remove the states in turn, with no subtraction (Grassmann, Taksar and Heyman, 1985)."""
+        origins, targets, chances = self.transitions
+        size = len(self.stop)
+        if self._is_dense((len(chances) / size) ** 2, size):
+            matrix = total_by(origins * size + targets, size**2, chances).reshape(size, size)
+            return [], self._core(matrix, self.stop.copy())
         out_of: list[dict[int, Number]] = [defaultdict(int) for _ in self.stop]
         into: list[set[int]] = [set() for _ in self.stop]
         for origin, target, chance in zip(*(t.tolist() for t in self.transitions), strict=True):
@@ -143,9 +162,11 @@ class Chain:
         stop: list[Number] = self.stop.tolist()
         removed: list[_Removed] = []
         for state in reversed(range(len(stop))):
-            by_entry = len(into[state]) * len(out_of[state]) * CALL / 2
-            if by_entry > 2 * STEP + COPY * state**2 and self.computation.dtype is not object:
-                return removed + self._removed_from_a_matrix(out_of, stop[: state + 1])
+            if self._is_dense(len(into[state]) * len(out_of[state]), state):
+                matrix = np.zeros((state + 1, state + 1), chances.dtype)
+                for row, own in zip(matrix, out_of, strict=False):
+                    row[list(own)] = list(own.values())
+                return removed, self._core(matrix, np.array(stop[: state + 1], chances.dtype))
             onward = {target: chance for target, chance in out_of[state].items() if target != state}
             inward = {origin: out_of[origin].pop(state) for origin in into[state] if origin < state}
             self.computation.pay_rows((len(inward) + 1) * (len(onward) + 1), CALL / 2)
@@ -156,25 +177,19 @@ class Chain:
                     out_of[origin][target] += chance * further / leaving
                     into[target].add(origin)
             removed.append(_Removed(state, leaving, onward, inward))
-        return removed
+        return removed, None
 
-    def _removed_from_a_matrix(
-        self, out_of: list[dict[int, Number]], stops: list[Number]
-    ) -> list[_Removed]:
+    def _core(self, matrix: Array, stop: Array) -> _Core:
         """The same for the states that are left, once most of them lead to each other."""
-        stop: Array = np.array(stops, self.computation.dtype)
-        self.computation.pay_rows(len(stop) ** 2, CALL / 2 + COPY * len(stop) / 3)
-        matrix = np.zeros((len(stop), len(stop)), stop.dtype)
-        for row, chances in zip(matrix, out_of, strict=False):
-            row[list(chances)] = list(chances.values())
-        removed = []
+        self.computation.pay_rows(len(stop) ** 2, CALL / 20 + COPY * len(stop) / 3)
+        leavings = []
         for state in reversed(range(len(stop))):
             onward, inward = matrix[state, :state], matrix[:state, state]
             leaving = self._leaving(state, stop, onward.sum())
             stop[:state] += inward * (stop[state] / leaving)
             matrix[:state, :state] += np.outer(inward, onward / leaving)
-            removed.append(_Removed(state, leaving, _entries(onward), _entries(inward)))
-        return removed
+            leavings.append(leaving)
+        return _Core(matrix, leavings[::-1])
 
     def _leaving(self, state: int, stop: Array | list[Number], onward: Number) -> Number:
         """The chance not to come straight back."""
@@ -187,10 +202,14 @@ class Chain:
     def _visits(self, start: Array) -> Array:
         """The expected number of visits to each state."""
         flow = start.tolist()
-        for state, leaving, onward, _ in self._removed:
+        removed, core = self._removed
+        for state, leaving, onward, _ in removed:
             for target, chance in onward.items():
                 flow[target] += flow[state] * chance / leaving
-        for state, leaving, _, inward in reversed(self._removed):
+        if core:
+            size = len(core.leaving)
+            flow[:size] = core.visits(np.array(flow[:size], start.dtype)).tolist()
+        for state, leaving, _, inward in reversed(removed):
             arriving = sum(flow[origin] * chance for origin, chance in inward.items())
             flow[state] = (flow[state] + arriving) / leaving
         return np.array(flow, start.dtype)

@@ -16,7 +16,6 @@ from alea_py.graph.model import Model
 from alea_py.graph.nodes import Input, Node, Op, constant_of, draw_of, fixed_law, is_op
 from alea_py.graph.scopes import Bind, Loop, Mixture, Part, Repeat
 from alea_py.graph.walks import rebuilt, substitute, users_of
-from alea_py.laws.counting import CountLaw
 from alea_py.laws.deck import DeckLaw
 from alea_py.laws.order import OrderLaw
 from alea_py.passes.flatten import with_noise_added
@@ -129,7 +128,7 @@ class _Lowering:
     def whole(self, node: Node, inputs: list[Node]) -> Node | None:
         is_private = is_op(node, MIN, MAX, INDEX, SUM) and self.private.issuperset(node.inputs)
         law = closed_law(node) if is_private else None
-        if isinstance(law, OrderLaw) or (isinstance(law, CountLaw) and is_op(node, SUM)):
+        if isinstance(law, OrderLaw) or (law and not law.continuous and is_op(node, SUM)):
             return draw_of(law)
         if isinstance(node, Repeat):
             return self._repeat(node, inputs)

@@ -144,9 +144,15 @@ def ranked(
         values, weights = pick(values, np.arange(len(weights))[::-1]), weights[::-1]
     make_steps = _binomial_steps if replace else _hypergeometric_steps
     steps = make_steps(weights, n, int(places.max()) + 1, computation)
-    if summed and is_numeric(values) and (is_float(values) or magnitude(values) * n < 2**62):
+    if not places.any():  # an extreme is the first face to show
+        missed, shown = np.array(list(steps))[:, 0].T
+        mass = shown * np.append(1, missed[:-1].cumprod())
+        (held,) = mass.nonzero()
+        mass = mass[held]
+    elif summed and is_numeric(values) and (is_float(values) or magnitude(values) * n < 2**62):
         return distinct(Outcomes(*_hand_out(steps, places, values, computation)))
-    held, mass = _hand_out(steps, places, None, computation)
+    else:
+        held, mass = _hand_out(steps, places, None, computation)
     hands = Vector(pick(values, held.ravel()), len(places), len(mass))
     return distinct(Outcomes(apply(SUM, [hands], len(mass)) if summed else hands, mass))
 

@@ -19,6 +19,7 @@ from alea_py.laws.parametric import Parametric
 from alea_py.laws.relations import IMAGES, widened
 from alea_py.laws.vector import VectorLaw
 from alea_py.values import operations as ops
+from alea_py.values.columns import ConstantVector, is_numeric
 
 _MOST_DEPTH = 6
 _SQRT = ops.for_ufunc(np.sqrt)[0]
@@ -121,7 +122,9 @@ def _of_copies(node: Node, depth: int) -> tuple[ContinuousLaw, int] | None:
 
 def _of_total(vector: Node, depth: int) -> Law | None:
     if isinstance(batch := fixed_law(vector), BatchLaw):
-        return batch.total()
+        # A batch holds its parameters as floats, which would round any Fractions.
+        vectors = [own.values for own in batch.parameters if type(own) is ConstantVector]
+        return batch.total() if all(map(is_numeric, vectors)) else None
     found = _of_copies(vector, depth)
     return found and widened(found[0]).of_copies(found[1])
 
