@@ -109,6 +109,15 @@ def test_other_spellings_of_a_decimal():
     assert ((d / 6).pmf(third), (d / 6).cdf(Fraction(5, 6))) == pytest.approx((1 / 6, 5 / 6))
 
 
+@pytest.mark.parametrize("other", [True, Fraction(1, 3), 2**70 + 1, None, "n/a"], ids=str)
+@pytest.mark.parametrize("method", ["exact", "mc"])
+def test_a_decimal_among_values_of_other_types(other, method):
+    x = Choice([0.1, other])
+    for event in (x + 0.2 == 0.3, x**2 == 0.01, np.square(x) == 0.01, x == Fraction(1, 10)):
+        assert prob(event.condition(x == 0.1), 1, method=method, samples=100) == 1
+        assert prob((x == 0.1) & event, 1, method=method, samples=100) > 0.3
+
+
 def test_a_function_keeps_pythons_floats():
     for f in (lambda x: x * 0.1, lambda x: [x * 0.1][0]):
         assert list(die().map(f).table()) == [k * 0.1 for k in range(1, 7)]

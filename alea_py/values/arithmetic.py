@@ -34,6 +34,7 @@ from alea_py.values.decimals import Denominators, OnFractions, fraction_of, refi
 Numeric: TypeAlias = Array | float
 
 MAX_INTEGER_BITS = 2**16
+_FLOAT_AND_EXACT = {float, Fraction}, {float, Decimal}
 
 
 def float_errors() -> np.errstate:
@@ -91,15 +92,6 @@ def power_fits(base: Numeric, exponent: Numeric) -> bool:
     return bool(np.min(exponent) >= 0) and bits < 63
 
 
-def _as_written(function: Function, a: Value, b: Value) -> object:
-    """Beside a Fraction or Decimal, a float stands for the fraction that it rounds."""
-    if {type(a), type(b)} not in ({float, Fraction}, {float, Decimal}):
-        return function(a, b)
-    x, y = (fraction_of(v) if type(v) is float else Fraction(v) for v in (a, b))
-    result = function(a, b) if x is None or y is None else function(x, y)
-    return float(result) if isinstance(result, Fraction) else result
-
-
 @frozen
 class UfuncCall:
     """A ufunc, with what it takes to give Python's results."""
@@ -116,13 +108,13 @@ class UfuncCall:
 
     def __call__(self, *arguments: Argument, detail: object = None) -> Column:
         numbers = self._for_numpy(arguments)
-        result = self._on_numbers(numbers) if numbers else self._on_others(arguments)
+        if not numbers:
+            return self._on_others(arguments, detail)
+        result = self._on_numbers(numbers)
         if type(detail) is Denominators and self.on_fractions:
             values = result.values if isinstance(result, Faulty) else result
-            a, b = arguments[0], arguments[-1]
-            gave_floats = type(values) is np.ndarray and is_float(values)
-            if gave_floats and is_number_or_numeric(a) and is_number_or_numeric(b):
-                refine(self.on_fractions, a, b, detail, np.asarray(values))
+            if is_float(values):
+                refine(self.on_fractions, numbers[0], numbers[-1], detail, np.asarray(values))
         return result
 
     def on_grids(self, grids: Sequence[Numeric]) -> Array | None:
@@ -162,16 +154,30 @@ class UfuncCall:
             result = from_values(result.tolist())
         return without_nan(result, self.ufunc.__name__)
 
-    def _on_others(self, arguments: Sequence[Argument]) -> Column:
+    def _on_others(self, arguments: Sequence[Argument], detail: object) -> Column:
         name = self.ufunc.__name__
         if Record in map(type, arguments) and self.ufunc not in (np.equal, np.not_equal):
             raise no_arithmetic_on_joints(name)
         if not self.on_objects:
             return self._on_numbers([to_floats(filled(own, 1), name) for own in arguments])
-        reads = self.compares or self.on_fractions
-        is_mixed = reads and any(map(is_float, arguments)) and len(arguments) == 2
-        function = partial(_as_written, self.on_objects) if is_mixed else self.on_objects
-        return per_value(function, arguments, name)
+        if self.compares or self.on_fractions:
+            return per_value(partial(self._as_written, self.on_objects, detail), arguments, name)
+        return per_value(self.on_objects, arguments, name)
+
+    def _as_written(self, function: Function, detail: object, *values: Value) -> object:
+        """A float stands for the fraction that it rounds: on a grid, or beside an exact number."""
+        types = set(map(type, values))
+        if types in _FLOAT_AND_EXACT:
+            fractions = [fraction_of(v) if type(v) is float else Fraction(v) for v in values]
+            result = function(*(values if None in fractions else fractions))
+            return float(result) if isinstance(result, Fraction) else result
+        result = function(*values)
+        if type(result) is not float or type(detail) is not Denominators or not self.on_fractions:
+            return result
+        mended = np.array([result])
+        if all(map(is_number_or_numeric, values)):
+            refine(self.on_fractions, values[0], values[-1], detail, mended)
+        return mended.item()
 
     def _with_faults(self, numbers: Sequence[Numeric]) -> Column:
         name = self.ufunc.__name__
