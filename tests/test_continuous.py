@@ -388,6 +388,10 @@ def test_support_and_median():
     assert walk.support() == (-math.inf, math.inf)
 
 
+def test_the_quantiles_at_no_levels():
+    assert (z() * Uniform(1, 2)).quantile([]).shape == (0,)
+
+
 def test_the_law_of_total_variance():
     a = Choice(range(1, 7))
     total = a + a.clone()

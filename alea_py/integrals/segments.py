@@ -103,10 +103,13 @@ class Segments(NamedTuple):
         masses += faults + np.where(law.has_no_spread(), np.nan, 0.0)
         # The difference of two chances may have cancelled to 0.
         is_inner = (edges[:-1] < edges[1:]) & (np.minimum(below[:-1], above[1:]) > 0)
-        is_greatest = masses.argmax(0) == np.arange(len(masses))[:, None]
-        rows, place = np.nonzero(((masses != 0) | is_inner | is_greatest).T)
-        low, high, mass = edges[place, rows], edges[place + 1, rows], masses[place, rows]
-        found = cls(rows, law.at(rows), low, high, below[place, rows], above[place + 1, rows], mass)
+        is_kept = (masses != 0) | is_inner
+        is_kept[0] |= ~is_kept.any(0)
+        rows, place = np.divmod(np.flatnonzero(is_kept.T), len(masses))
+        starts = place * size + rows
+        ends = starts + size
+        low, high, mass = edges.take(starts), edges.take(ends), masses.take(starts)
+        found = cls(rows, law.at(rows), low, high, below.take(starts), above.take(ends), mass)
         narrow = np.flatnonzero(mass < 1e-4 * np.minimum(found.below, found.above))
         if len(narrow):  # the difference has cancelled
             mass[narrow] = found.law.at(narrow).between(low[narrow], high[narrow])

@@ -47,7 +47,7 @@ class _Search:
         count, width = len(self.tails), np.ptp(trials) or 1.0
         for reach in (8.0, 1e4, 1e16, 1e64, 1e256, None):
             rows = np.arange(count).repeat(len(trials))
-            gaps = self.excess(np.tile(trials, count), rows).values.reshape(count, -1)
+            gaps = self.excess(np.tile(trials, count), rows).values.reshape(count, len(trials))
             if (gaps[:, 0] < 0).all() and (gaps[:, -1] >= 0).all():
                 places = (gaps >= 0).argmax(1) + np.array([[-1], [0]])
                 return trials[places], gaps[np.arange(count), places]
