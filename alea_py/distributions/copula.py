@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from alea_py.arrays import Floats
-from alea_py.distributions.multivariate_normal import correlated_scores, covariance_root
+from alea_py.distributions.multivariate_normal import as_matrix, correlated_scores, covariance_root
 from alea_py.errors import NotExactError, ParameterError, UsageError
 from alea_py.graph import build
 from alea_py.graph.copula import AtScore
 from alea_py.graph.evidence import Operand
 from alea_py.graph.forms import SCALAR, VectorForm
-from alea_py.graph.labels import labels, places
+from alea_py.graph.labels import labels
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Op, fixed_law, is_op
 from alea_py.laws.finite import FiniteLaw
@@ -23,7 +23,7 @@ from alea_py.laws.vector import Labels
 from alea_py.passes.unroll import unrolled
 from alea_py.values.columns import Value, check_numbers
 from alea_py.values.operations import AT_SCORE, INDEX
-from alea_py.variable.handle import Handle, check_unmasked, labelled_variables, operand
+from alea_py.variable.handle import Handle, labelled_variables, operand
 from alea_py.variable.random_var import Variable, as_variable
 from alea_py.variable.transforms import whole_law
 
@@ -59,16 +59,7 @@ def _marginal(variable: Variable, name: object) -> Law:
 def _matrix(given: Value, names: Labels, size: int) -> Floats:
     if isinstance(given, Handle):
         raise UsageError("correlate: the rank correlation must be plain numbers, not a variable")
-    check_unmasked(given, _NAME)
-    if names and hasattr(given, "columns"):
-        rows = places(list(given.index), names, _NAME)
-        given = given.iloc[rows, places(list(given), names, _NAME)]
-    try:
-        matrix = np.array(given, float)
-    except (TypeError, ValueError):
-        raise UsageError(
-            "correlate: the rank correlation must be a number, or a matrix of them"
-        ) from None
+    matrix = as_matrix(given, names, _NAME, "the rank correlation, unless it is one number,")
     if not matrix.ndim:
         matrix = np.where(np.eye(size, dtype=bool), 1.0, matrix)
     if matrix.shape != (size, size):

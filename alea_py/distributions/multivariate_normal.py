@@ -1,7 +1,6 @@
 """The multivariate normal law, as a matrix times independent normal draws."""
 
 import math
-from collections.abc import Hashable
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -21,6 +20,7 @@ from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node, Op, draw_of
 from alea_py.graph.scopes import Repeat
 from alea_py.laws.rules import REAL
+from alea_py.laws.vector import Labels
 from alea_py.methods.choice import Keywords
 from alea_py.results.estimate import Estimate, Estimates, Quality
 from alea_py.values.columns import Value
@@ -41,16 +41,21 @@ from alea_py.variable.sharing import Given, cloned
 _NAME = "MultivariateNormal"
 
 
-@np.errstate(under="ignore")
-def covariance_root(cov: ArrayLike, size: int) -> Floats:
-    """A matrix whose product with its transpose is `cov`, which may be singular."""
-    check_unmasked(cov, _NAME)
+def as_matrix(given: Value, names: Labels, owner: str, name: str) -> Floats:
+    """A frame's rows and columns are put in the order of the names."""
+    check_unmasked(given, owner)
+    if names and hasattr(given, "columns"):
+        rows = places(list(given.index), names, owner)
+        given = given.iloc[rows, places(list(given), names, owner)]
     try:
-        matrix = np.array(cov, float)
+        return np.array(given, float)
     except (TypeError, ValueError):
-        raise UsageError(
-            "MultivariateNormal: cov must be a square matrix of plain numbers"
-        ) from None
+        raise UsageError(f"{owner}: {name} must be a square matrix of plain numbers") from None
+
+
+@np.errstate(under="ignore")
+def covariance_root(matrix: Floats, size: int) -> Floats:
+    """A matrix whose product with its transpose is this one, which may be singular."""
     if matrix.shape != (size, size) or not np.isfinite(matrix).all():
         raise ParameterError(
             f"MultivariateNormal: cov must be a finite {size} by {size} matrix, "
@@ -89,24 +94,21 @@ class MultivariateNormal(Family[tuple[float, ...]]):
     mu: Any
     cov: ArrayLike
 
-    def _labelled(self) -> tuple[tuple[Hashable, ...] | None, list[Value], ArrayLike]:
-        """The labels, and the means and the matrix in their order."""
+    def _labelled(self) -> tuple[Labels, list[Value]]:
+        """The labels, and the means in their order."""
         mu: Value = self.mu
-        cov: Value = self.cov
         is_variable = isinstance(mu, RandomVar)
-        names = (labels_of(mu._node.form) if is_variable else labels(mu)) or labels(cov)
-        if names and hasattr(cov, "iloc"):
-            cov = cov.iloc[places(list(cov.index), names, _NAME), places(list(cov), names, _NAME)]
+        names = (labels_of(mu._node.form) if is_variable else labels(mu)) or labels(self.cov)
         if names and labels(mu):
-            return names, in_order(mu, names, _NAME), cov
-        return names, list(mu) if is_variable else listed(mu, _NAME, "mu"), cov
+            return names, in_order(mu, names, _NAME)
+        return names, list(mu) if is_variable else listed(mu, _NAME, "mu")
 
     def _build(self) -> Operand:
-        names, given, cov = self._labelled()
+        names, given = self._labelled()
         means = [m if isinstance(m, Handle) else REAL.number(m, _NAME, "mu") for m in given]
         if not means:
             raise ParameterError("MultivariateNormal: mu must not be empty")
-        root = covariance_root(cov, len(means))
+        root = covariance_root(as_matrix(self.cov, names, _NAME, "cov"), len(means))
         vars(self).update(_root=root, _means=means)
         centred = correlated_scores(root)
         return combine(lambda mean: build.elementwise(ADD, centred, mean), [stacked(means, names)])
