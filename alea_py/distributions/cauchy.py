@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from alea_py.arrays import Array
+from alea_py.arrays import Array, Floats
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
@@ -26,19 +26,21 @@ def _invert(word: Word, spare: Word, law: Placement, table: Array) -> tuple[floa
     return law.loc + law.scale * tangent, True
 
 
-_SAMPLER = Sampler("cauchy", np.float64, 64, placement_setup, (_invert,))
-
-
 class CauchyLaw(Parametric, Rescaled):
+    sampler = Sampler("cauchy", np.float64, 64, placement_setup, (_invert,))
+
     @property
     def standard(self) -> StandardT:
         return StandardT(1.0)
 
-    def recipe(self, few: bool = False) -> Recipe:
-        return Recipe(_SAMPLER, self.parameters)
-
     def draw(self, draws: Draws) -> Array:
-        return draws(self.recipe())
+        return draws(Recipe(self.sampler, self.parameters))
+
+    def cdf(self, x: Floats) -> Floats:
+        return np.arctan2(self.scale, self.loc - x) / math.pi
+
+    def sf(self, x: Floats) -> Floats:
+        return np.arctan2(self.scale, x - self.loc) / math.pi
 
 
 @family(CauchyLaw)

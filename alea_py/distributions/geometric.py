@@ -22,6 +22,7 @@ from alea_py.variable.family import Family, Parameter, family, parameter
 # One uniform cannot reach every integer of a wider law. There, the quotient and the remainder by
 # _STRIDE, which are independent, each get their own.
 _SPLIT_BELOW, _STRIDE = 2.0**-30, 2.0**20
+_NEAR_A_STEP = 1e-12  # of the cdf: there only a search on the cdf itself can place a level
 
 
 class _Constants(NamedTuple):
@@ -90,6 +91,15 @@ class GeometricLaw(Parametric, CountLaw):
 
     def upper_tail(self, k: Array) -> Floats:
         return np.asarray(np.exp(k * np.log1p(-self.p)))
+
+    @np.errstate(all="ignore")
+    def quantile(self, q: Floats) -> Array:
+        log_failure = np.log1p(-self.p)
+        trials = np.log1p(-q) / log_failure
+        gaps = np.abs(trials - np.rint(trials)) * (q - 1) * log_failure
+        if np.all(gaps > _NEAR_A_STEP):
+            return np.asarray(np.ceil(trials), np.int64)
+        return super().quantile(q)
 
     def entropy(self) -> float:
         return float(-np.log(self.p) - scipy.special.xlog1py(1 - self.p, -self.p) / self.p)

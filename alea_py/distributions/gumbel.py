@@ -9,7 +9,6 @@ from alea_py.arrays import Flags, Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.exponential import LAYERS, exponential_core, exponential_edge
 from alea_py.core.jit import scalar
-from alea_py.core.lanes import Recipe
 from alea_py.core.maths import Placement, log, placement_setup
 from alea_py.core.philox import Word
 from alea_py.laws.continuous import ContinuousLaw
@@ -37,15 +36,11 @@ def _edge(word: Word, more: Word, law: Placement, table: Floats) -> tuple[float,
     return _value(e, law), kept
 
 
-_SAMPLER = Sampler("gumbel", np.float64, 64, placement_setup, (_core, _edge), LAYERS)
-
-
 class GumbelLaw(Parametric, ContinuousLaw):
+    sampler = Sampler("gumbel", np.float64, 64, placement_setup, (_core, _edge), LAYERS)
+
     def has_no_spread(self) -> Flags | bool:
         return self.scale == 0
-
-    def recipe(self, few: bool = False) -> Recipe:
-        return Recipe(_SAMPLER, self.parameters)
 
     def moments(self, order: int, number: Convert) -> RawMoments:
         if number is not as_decimal:

@@ -8,7 +8,6 @@ import scipy
 from alea_py.arrays import Flags, Floats, Numbers
 from alea_py.core.driver import Sampler, unchanged
 from alea_py.core.jit import scalar
-from alea_py.core.lanes import Recipe
 from alea_py.core.maths import unit
 from alea_py.core.normal import LAYERS, ziggurat, ziggurat_edge
 from alea_py.core.philox import Word
@@ -34,19 +33,15 @@ def _edge(word: Word, more: Word, sigma: float, table: Floats) -> tuple[float, b
     return sigma * abs(z), unit(more) < chance
 
 
-_SAMPLER = Sampler("half_normal", np.float64, 64, unchanged, (_core, _edge), LAYERS)
-
-
 class HalfNormalLaw(Parametric, ContinuousLaw):
+    sampler = Sampler("half_normal", np.float64, 64, unchanged, (_core, _edge), LAYERS)
+
     def has_no_spread(self) -> Flags | bool:
         return self.sigma == 0
 
     @property
     def _normal(self) -> NormalLaw:
         return NormalLaw(0.0, self.sigma)
-
-    def recipe(self, few: bool = False) -> Recipe:
-        return Recipe(_SAMPLER, (self.sigma,))
 
     def support(self) -> tuple[float, float]:
         return 0.0, np.inf

@@ -9,12 +9,14 @@ import numpy as np
 import scipy
 
 from alea_py.arrays import Array, Flags, Floats, Numbers
-from alea_py.core.lanes import Recipe
+from alea_py.core.lanes import Recipe, Stream
 from alea_py.core.likelihoods import is_whole_grid, squared_residuals
 from alea_py.core.maths import HALF_LOG_TAU
 from alea_py.core.normal import normal
+from alea_py.core.uniform import UNIT
 from alea_py.errors import ParameterError
 from alea_py.laws.continuous import ContinuousLaw
+from alea_py.laws.law import at_rows
 from alea_py.laws.numbers import Number, as_fraction
 from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import LEVEL, REAL, SPREAD, Rule
@@ -29,6 +31,23 @@ class NormalLaw(Parametric, ContinuousLaw):
 
     def recipe(self, few: bool = False) -> Recipe:
         return normal(self.mu, self.sigma)
+
+    def draw_towards(self, draws: Stream, low: Numbers, high: Numbers) -> Floats:
+        """Past one deviation, they come from the tail alone (Marsaglia, 1964)."""
+        values = draws(self.recipe())
+        nearest = np.minimum(np.maximum(self.mu, low), high)
+        rows = np.flatnonzero(np.abs(nearest - self.mu) > self.sigma)
+        if not len(rows):
+            return values
+        law, nearest, stream = self.at(rows), at_rows(nearest, rows), draws.inner(0, rows)
+        with np.errstate(all="ignore"):  # a depth that overflows is refused
+            depth = np.abs(nearest - law.mu) / law.sigma
+            excess = -2 * np.log(stream(UNIT))
+            score = np.sqrt(depth * depth + excess)
+            past = (nearest - law.mu) * (excess / (depth * (score + depth)))  # nothing cancels
+            is_kept = stream(UNIT) * score < depth
+        values[rows] = np.where(is_kept, nearest + past, law.mu)  # mu is outside
+        return values
 
     def raw_moment(self, k: int) -> Number:
         before: float = 1

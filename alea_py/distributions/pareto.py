@@ -8,7 +8,6 @@ from alea_py.arrays import Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.exponential import LAYERS, Power, exponential_core, exponential_edge, power_setup
 from alea_py.core.jit import scalar
-from alea_py.core.lanes import Recipe
 from alea_py.core.maths import exp
 from alea_py.core.philox import Word
 from alea_py.laws.continuous import ContinuousLaw
@@ -35,12 +34,8 @@ def _edge(word: Word, more: Word, law: Power, table: Floats) -> tuple[float, boo
     return _value(e, law), kept
 
 
-_SAMPLER = Sampler("pareto", np.float64, 64, power_setup, (_core, _edge), LAYERS)
-
-
 class ParetoLaw(Parametric, ContinuousLaw):
-    def recipe(self, few: bool = False) -> Recipe:
-        return Recipe(_SAMPLER, self.parameters)
+    sampler = Sampler("pareto", np.float64, 64, power_setup, (_core, _edge), LAYERS)
 
     def support(self) -> tuple[float, float]:
         return self.scale, np.inf

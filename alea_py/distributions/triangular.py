@@ -10,7 +10,6 @@ import scipy
 from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
-from alea_py.core.lanes import Recipe
 from alea_py.core.maths import unit
 from alea_py.core.philox import Word
 from alea_py.laws.continuous import ContinuousLaw
@@ -43,10 +42,8 @@ def _invert(word: Word, spare: Word, tent: _Tent, table: Array) -> tuple[float, 
     return (min(low + reach, high) if u < left else max(high - reach, low)), True
 
 
-_SAMPLER = Sampler("triangular", np.float64, 64, _setup, (_invert,))
-
-
 class TriangularLaw(Parametric, ContinuousLaw):
+    sampler = Sampler("triangular", np.float64, 64, _setup, (_invert,))
     constraint = "it needs low <= mode <= high"
 
     def holds(self) -> bool:
@@ -54,9 +51,6 @@ class TriangularLaw(Parametric, ContinuousLaw):
 
     def has_no_spread(self) -> Flags | bool:
         return self.low == self.high
-
-    def recipe(self, few: bool = False) -> Recipe:
-        return Recipe(_SAMPLER, self.parameters)
 
     def support(self) -> tuple[float, float]:
         return self.low, self.high

@@ -9,7 +9,6 @@ import scipy
 from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.jit import scalar
-from alea_py.core.lanes import Recipe
 from alea_py.core.maths import unit
 from alea_py.core.philox import Word
 from alea_py.laws.continuous import ContinuousLaw
@@ -38,10 +37,8 @@ def _scale(word: Word, spare: Word, span: _Span, table: Array) -> tuple[float, b
     return min(span.low + span.width * unit(word), span.last), True
 
 
-_SAMPLER = Sampler("uniform", np.float64, 64, _setup, (_scale,))
-
-
 class UniformLaw(Parametric, ContinuousLaw):
+    sampler = Sampler("uniform", np.float64, 64, _setup, (_scale,))
     is_flat = True
     constraint = "low must be at most high"
 
@@ -50,9 +47,6 @@ class UniformLaw(Parametric, ContinuousLaw):
 
     def has_no_spread(self) -> Flags | bool:
         return self.low == self.high
-
-    def recipe(self, few: bool = False) -> Recipe:
-        return Recipe(_SAMPLER, (self.low, self.high))
 
     def support(self) -> tuple[float, float]:
         return self.low, self.high

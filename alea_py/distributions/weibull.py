@@ -10,7 +10,6 @@ from alea_py.arrays import Flags, Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.exponential import LAYERS, Power, exponential_core, exponential_edge, power_setup
 from alea_py.core.jit import scalar
-from alea_py.core.lanes import Recipe
 from alea_py.core.maths import exp, log
 from alea_py.core.philox import Word
 from alea_py.laws.continuous import ContinuousLaw
@@ -38,15 +37,11 @@ def _edge(word: Word, more: Word, law: Power, table: Floats) -> tuple[float, boo
     return _value(e, law), kept
 
 
-_SAMPLER = Sampler("weibull", np.float64, 64, power_setup, (_core, _edge), LAYERS)
-
-
 class WeibullLaw(Parametric, ContinuousLaw):
+    sampler = Sampler("weibull", np.float64, 64, power_setup, (_core, _edge), LAYERS)
+
     def has_no_spread(self) -> Flags | bool:
         return self.scale == 0
-
-    def recipe(self, few: bool = False) -> Recipe:
-        return Recipe(_SAMPLER, self.parameters)
 
     def support(self) -> tuple[float, float]:
         return 0.0, np.inf

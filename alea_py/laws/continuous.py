@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from alea_py.arrays import Array, Flags, Floats, Ints, Numbers
+from alea_py.arrays import Array, Flags, Floats, Numbers
 from alea_py.core.uniform import UNIT
 from alea_py.errors import EvidenceError
 from alea_py.laws.law import Draws, Law
@@ -101,9 +101,6 @@ class ContinuousLaw(Law):
             rows = rows[np.abs(step) > 1e-13 * np.abs(x[rows])]
         return x
 
-    def at(self, rows: Ints) -> "ContinuousLaw":
-        return self
-
     def log_chance(self, low: Floats, high: Floats) -> Floats:
         chance = self.between(low, high)
         logs = np.log(np.maximum(chance, 0))
@@ -148,40 +145,79 @@ class ContinuousLaw(Law):
         return np.where(below == 0, low, x)
 
 
-class AffineLaw(ContinuousLaw):
-    """shift + scale·X."""
+class Placed(ContinuousLaw):
+    """loc + scale·X, where X has the `standard` law."""
+
+    loc: float  # parameters, unless `placement` works them out
+    scale: float
+    is_mirrored = False  # the scale is negative
+
+    @property
+    def standard(self) -> ContinuousLaw:
+        raise NotImplementedError
+
+    def placement(self) -> tuple[float, float]:
+        return self.loc, self.scale
+
+    def _is_standard(self) -> bool:
+        loc, scale = self.placement()
+        return isinstance(loc, float) and isinstance(scale, float) and (loc, scale) == (0, 1)
+
+    def _placed(self, z: Floats) -> Floats:
+        loc, scale = self.placement()
+        return z if self._is_standard() else loc + scale * z
+
+    def _standardised(self, x: Floats) -> Floats:
+        loc, scale = self.placement()
+        return (x - loc) / scale
+
+    def support(self) -> tuple[float, float]:
+        loc, scale = self.placement()
+        low, high = self.standard.support()
+        if self.is_mirrored:
+            return loc + scale * high, loc + scale * low
+        low, high = (end if math.isinf(end) else loc + scale * end for end in (low, high))
+        return low, high
+
+    def log_density(self, x: Floats) -> Floats:
+        _, scale = self.placement()
+        return np.asarray(self.standard.log_density(self._standardised(x)) - np.log(abs(scale)))
+
+    def cdf(self, x: Floats) -> Floats:
+        tail = self.standard.sf if self.is_mirrored else self.standard.cdf
+        return tail(self._standardised(x))
+
+    def sf(self, x: Floats) -> Floats:
+        tail = self.standard.cdf if self.is_mirrored else self.standard.sf
+        return tail(self._standardised(x))
+
+    def quantile(self, q: Floats) -> Floats:
+        inverse = self.standard.upper_quantile if self.is_mirrored else self.standard.quantile
+        return self._placed(inverse(q))
+
+    def upper_quantile(self, s: Floats) -> Floats:
+        inverse = self.standard.quantile if self.is_mirrored else self.standard.upper_quantile
+        return self._placed(inverse(s))
+
+    def entropy(self) -> float:
+        return self.standard.entropy() + math.log(abs(self.placement()[1]))
+
+
+class AffineLaw(Placed):
+    """Of any law, with a fixed scale of either sign."""
 
     def __init__(self, base: ContinuousLaw, scale: float, shift: float) -> None:
         self.base = base
         self.scale = scale
-        self.shift = shift
+        self.loc = shift
+        self.is_mirrored = scale < 0
 
-    def log_density(self, x: Floats) -> Floats:
-        return self.base.log_density((x - self.shift) / self.scale) - math.log(abs(self.scale))
-
-    def cdf(self, x: Floats) -> Floats:
-        return (self.base.cdf if self.scale > 0 else self.base.sf)((x - self.shift) / self.scale)
-
-    def sf(self, x: Floats) -> Floats:
-        return (self.base.sf if self.scale > 0 else self.base.cdf)((x - self.shift) / self.scale)
-
-    def quantile(self, q: Floats) -> Floats:
-        base = self.base.quantile if self.scale > 0 else self.base.upper_quantile
-        return self.shift + self.scale * base(q)
-
-    def upper_quantile(self, s: Floats) -> Floats:
-        base = self.base.upper_quantile if self.scale > 0 else self.base.quantile
-        return self.shift + self.scale * base(s)
-
-    def support(self) -> tuple[float, float]:
-        low, high = sorted(self.shift + self.scale * end for end in self.base.support())
-        return low, high
+    @property
+    def standard(self) -> ContinuousLaw:
+        return self.base
 
     def kinks(self) -> list[float]:
-        return [self.shift + self.scale * x for x in self.base.kinks()]
-
-    def entropy(self) -> float:
-        return self.base.entropy() + math.log(abs(self.scale))
+        return [self.loc + self.scale * x for x in self.base.kinks()]
 
 
 class TruncatedLaw(ContinuousLaw):

@@ -69,9 +69,6 @@ class CountLaw(Law):
     def upper_tail(self, k: Array) -> Floats:
         return self._table.sf(k)
 
-    def at(self, rows: Ints) -> "CountLaw":
-        return self
-
     def denominator(self) -> int:
         return 1
 

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from alea_py.arrays import Array, Floats, Ints, Numbers
-from alea_py.core.lanes import Recipe
+from alea_py.core.lanes import Recipe, Stream
 from alea_py.errors import NotExactError, TooCostlyError
 from alea_py.laws.moments import RawMoments
 from alea_py.laws.numbers import Convert, Number
@@ -149,7 +149,7 @@ class Law(LawFamily):
         """Whether every draw has the same parameters."""
         return True
 
-    def at(self, rows: Ints) -> "Law":
+    def at(self, rows: Ints) -> Self:
         """The law of some of the draws, where parameters have one entry for each."""
         return self
 
@@ -177,6 +177,10 @@ class Law(LawFamily):
         recipe = self.recipe()
         assert recipe is not None, "a law writes recipe or draw"
         return draws(recipe)
+
+    def draw_towards(self, draws: Stream, low: Numbers, high: Numbers) -> Column:
+        """Candidates for a truncation: those that fall from low to high have its law."""
+        return self.draw(draws)
 
     def support(self) -> tuple[float, float]:
         return -np.inf, np.inf

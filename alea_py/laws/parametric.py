@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from alea_py.arrays import Array, Flags, Ints
+from alea_py.core.driver import Sampler
+from alea_py.core.lanes import Recipe
 from alea_py.errors import ParameterError
 from alea_py.laws.continuous import ContinuousLaw
 from alea_py.laws.law import Law, LawFamily, at_rows
@@ -29,6 +31,7 @@ class Parametric(Law):
     """
 
     family: ClassVar["ParametricFamily"]
+    sampler: ClassVar[Sampler | None] = None  # if one always serves, on the parameters as given
     constraint: ClassVar[str] = ""  # what `holds` checks, in words
     constrains_draws_only: ClassVar[bool] = False  # a density needs no such limit
     is_gaussian: ClassVar[bool] = False  # its parameters are then a mean and a deviation
@@ -54,6 +57,9 @@ class Parametric(Law):
 
     def at(self, rows: Ints) -> Self:
         return self if self.fixed else type(self)(*[at_rows(p, rows) for p in self.parameters])
+
+    def recipe(self, few: bool = False) -> Recipe | None:
+        return Recipe(self.sampler, self.parameters) if self.sampler else super().recipe(few)
 
     def grid_shape(self) -> tuple[int, ...]:
         return np.broadcast_shapes((1,), *map(np.shape, self.parameters))

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from decimal import Decimal
+from decimal import Decimal, getcontext
+from functools import lru_cache
 
 import numpy as np
 import scipy
@@ -86,15 +87,18 @@ def upper_gamma(a: Numbers, x: Numbers) -> Floats:
     return np.where(below, 1 - lower_gamma(a, np.where(below, x, 0)), scipy.special.gammaincc(a, x))
 
 
+@lru_cache(maxsize=64)
+def _stirling_gamma(z: Decimal, digits: int) -> Decimal:
+    """Γ(z) over a constant, in a context of so many digits. Logarithms of Decimals are slow."""
+    series = sum(top / (bottom * z ** (2 * k + 1)) for k, (top, bottom) in enumerate(_STIRLING))
+    return ((z - Decimal("0.5")) * z.ln() - z + series).exp()
+
+
 def decimal_factorial(x: Decimal) -> Decimal:
     """Γ(1 + x) to 25 digits, with an error so smooth that it cancels in central moments."""
-
-    def log_gamma(z: Decimal) -> Decimal:  # less a constant
-        series = sum(top / (bottom * z ** (2 * k + 1)) for k, (top, bottom) in enumerate(_STIRLING))
-        return (z - Decimal("0.5")) * z.ln() - z + series
-
-    shifted = (log_gamma(x + _SHIFT + 1) - log_gamma(Decimal(_SHIFT + 1))).exp()
-    return shifted * math.prod(j / (x + j) for j in range(1, _SHIFT + 1))
+    start, digits = Decimal(_SHIFT + 1), getcontext().prec
+    shifted = _stirling_gamma(start + x, digits) / _stirling_gamma(start, digits)
+    return shifted * math.factorial(_SHIFT) / math.prod([x + j for j in range(1, _SHIFT + 1)])
 
 
 def digamma_error(a: float) -> float:

@@ -17,7 +17,6 @@ from alea_py.laws.law import Derived, Draws, Law, Masses, at_rows
 from alea_py.laws.mixture import MixtureLaw
 from alea_py.laws.moments import RawMoments
 from alea_py.laws.numbers import Convert, as_decimal
-from alea_py.laws.parametric import Parametric
 from alea_py.laws.rules import Rule
 from alea_py.laws.truncated_moments import of_counts, of_density
 from alea_py.values.columns import Argument, Column, assemble, check_numbers, is_numeric, pick
@@ -91,7 +90,7 @@ class Truncation(Derived, Law):
             law, stream = self.at(pending), draws.inner(attempt, pending)
             if attempt == _ROUNDS and (inverted := law._inverted(stream)) is not None:
                 return _overwritten(values, pending, inverted)
-            candidates = law._candidates(stream)
+            candidates = law.base.draw_towards(stream, law.low, law.high)
             values = _overwritten(values, pending, candidates)
             pending = pending[np.flatnonzero(law._outside(candidates))]
             is_hopeless = len(pending) == len(values) and attempt * len(values) > 100 * _MOST_ROUNDS
@@ -100,24 +99,6 @@ class Truncation(Derived, Law):
         raise LimitError(
             f"truncate: {self.base.name} falls from low to high too rarely to be drawn"
         )
-
-    def _candidates(self, draws: Stream) -> Column:
-        """Past one deviation of a normal law, they come from the tail alone (Marsaglia, 1964)."""
-        values, law = self.base.draw(draws), self.base
-        if not (isinstance(law, Parametric) and law.is_gaussian):
-            return values
-        nearest = np.minimum(np.maximum(law.mu, self.low), self.high)
-        rows = np.flatnonzero(np.abs(nearest - law.mu) > law.sigma)
-        if not len(rows):
-            return values
-        mu, nearest, stream = at_rows(law.mu, rows), at_rows(nearest, rows), draws.inner(0, rows)
-        with np.errstate(all="ignore"):  # a depth that overflows is refused
-            depth = np.abs(nearest - mu) / at_rows(law.sigma, rows)
-            excess = -2 * np.log(stream(UNIT))
-            score = np.sqrt(depth * depth + excess)
-            past = (nearest - mu) * (excess / (depth * (score + depth)))  # nothing cancels
-            is_kept = stream(UNIT) * score < depth
-        return _overwritten(values, rows, np.where(is_kept, nearest + past, mu))  # mu is outside
 
     def _inverted(self, draws: Stream) -> Column | None:
         try:
