@@ -112,3 +112,16 @@ def test_any_error_in_an_outcome_that_is_ruled_out_is_dropped():
         assert prob((x > bound).condition(x != odd)) == 0.5
     with pytest.raises(NotImplementedError):
         prob(x > 2)
+
+
+def test_a_fault_of_the_network_itself_is_not_hidden(monkeypatch):
+    monkeypatch.setattr("alea_py.exact.network.marginal", None)
+    rain = Bernoulli(0.2)
+    with pytest.raises(TypeError, match="not callable"):
+        prob(rain.condition(Bernoulli(where(rain, 0.9, 0.1))))
+
+
+def test_an_operator_may_raise_anything_in_a_row_that_is_ruled_out():
+    heads = Bernoulli(0.5)
+    value = where(heads, Choice([None, 1j]), 1)
+    assert np.stack([value, value]).sort()[0].condition(heads == 0).table() == {1: 1}

@@ -8,6 +8,7 @@ with a fault in a row that may never occur.
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache, reduce
+from itertools import repeat
 from operator import attrgetter
 from typing import NamedTuple, TypeGuard
 from weakref import WeakKeyDictionary
@@ -15,7 +16,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from alea_py.arrays import Array, Floats, Ints
-from alea_py.errors import EvidenceError, NotExactError
+from alea_py.errors import AleaError, EvidenceError, NotExactError
 from alea_py.exact.computation import QUICK_BUDGET, Budget
 from alea_py.exact.contraction import LEAST, Potential, marginal
 from alea_py.graph.forms import SCALAR, element_count
@@ -27,7 +28,7 @@ from alea_py.laws.law import Law
 from alea_py.values.arithmetic import float_errors
 from alea_py.values.columns import Argument, Column, filled, kind_of, pick, settled, to_floats
 from alea_py.values.logic import truth
-from alea_py.values.operation import Operation, apply
+from alea_py.values.operation import apply
 from alea_py.values.operations import ISIN
 
 IMPOSSIBLE = "the condition is impossible: no outcome of the model meets it"
@@ -47,57 +48,6 @@ class _Variable(NamedTuple):
     parents: Sequence[Node] = ()
 
 
-_variables: WeakKeyDictionary[Node, _Variable] = WeakKeyDictionary()
-
-
-@lru_cache(maxsize=64)
-def _combinations(shape: tuple[int, ...]) -> Sequence[Ints]:
-    return list(np.indices(shape).reshape(len(shape), math.prod(shape)))
-
-
-def _needs_grids(operation: Operation, operand: Argument, result: Column) -> bool:
-    """Whether its result might differ if it were done as written."""
-    if operation.on_fractions or operation.reduction or operation.scan:
-        return kind_of(result) not in "bi"
-    return operation is ISIN and kind_of(operand) not in "bi"
-
-
-def _evaluate(
-    order: Sequence[Node], values: dict[Node, Argument], size: int, is_lowered: bool
-) -> None:
-    """Add a value for each node to those of the sources."""
-    for node in order:
-        if type(node) is Const:
-            values[node] = node.value
-        elif type(node) is Op:
-            is_large = node.form is not SCALAR and size * element_count(node.form) > _MOST_ENTRIES
-            if is_large or (node.detail is not None and node.python):
-                raise NotExactError(_UNSUITED)
-            operation, arguments = node.operation, list(map(values.__getitem__, node.inputs))
-            values[node] = column = apply(operation, arguments, size, node.detail)
-            if not is_lowered and _needs_grids(operation, arguments[0], column):
-                raise NotExactError(_UNSUITED)
-
-
-def _likelihood(item: Node, value: Argument, size: int) -> Array:
-    """Of an item of evidence, in each row."""
-    column = filled(settled(value), size)
-    if not is_log_weight(item):
-        return truth(column, "condition")
-    logs = to_floats(column, "observe")
-    logs = logs - logs.max()
-    if logs[logs > -np.inf].min() < -600:
-        raise NotExactError(_UNSUITED)
-    return np.asarray(np.exp(logs))
-
-
-def _possible(values: Argument, weights: Floats) -> FiniteLaw:
-    column, (rows,) = filled(settled(values), len(weights)), weights.nonzero()
-    if len(rows) == len(weights):
-        return FiniteLaw(column, weights)
-    return FiniteLaw(pick(column, rows), weights[rows])
-
-
 class _Expression(NamedTuple):
     """Some nodes, as far down as the nearest sources."""
 
@@ -108,6 +58,61 @@ class _Expression(NamedTuple):
     @property
     def scope(self) -> tuple[int, ...]:
         return tuple(map(_AGE, self.sources))
+
+
+_variables: WeakKeyDictionary[Node, _Variable] = WeakKeyDictionary()
+
+
+@lru_cache(maxsize=64)
+def _combinations(shape: tuple[int, ...]) -> Sequence[Ints]:
+    return list(np.indices(shape).reshape(len(shape), math.prod(shape)))
+
+
+def _operate(node: Op, arguments: list[Argument], size: int, is_lowered: bool) -> Column:
+    operation = node.operation
+    is_large = node.form is not SCALAR and size * element_count(node.form) > _MOST_ENTRIES
+    if is_large or (node.detail is not None and node.python):
+        raise NotExactError(_UNSUITED)
+    column = apply(operation, arguments, size, node.detail)
+    is_arithmetic = operation.on_fractions or operation.reduction or operation.scan
+    may_round = not is_lowered and (is_arithmetic or operation is ISIN)
+    if may_round and kind_of(column if is_arithmetic else arguments[0]) not in "bi":
+        raise NotExactError(_UNSUITED)  # it might differ if it were done as written
+    return column
+
+
+def _evaluate(
+    nodes: _Expression, values: dict[Node, Argument], size: int, is_lowered: bool
+) -> list[Argument]:
+    """The values of the roots, given those of the sources."""
+    try:
+        for node in nodes.order:
+            if type(node) is Const:
+                values[node] = node.value
+            elif type(node) is Op:
+                values[node] = _operate(node, [*map(values.get, node.inputs)], size, is_lowered)
+        return [settled(values[root]) for root in nodes.roots]
+    except Exception:  # a value's own operator may raise anything, in a row that never occurs
+        raise NotExactError(_UNSUITED) from None
+
+
+def _likelihood(item: Node, value: Argument, size: int) -> Array:
+    """Of an item of evidence, in each row."""
+    column = filled(value, size)
+    if not is_log_weight(item):
+        return truth(column, "condition")
+    logs = to_floats(column, "observe")
+    logs = logs - logs.max()
+    if logs[logs > -np.inf].min() < -600:
+        raise NotExactError(_UNSUITED)
+    return np.asarray(np.exp(logs))
+
+
+def _possible(values: Argument, weights: Floats) -> FiniteLaw:
+    column, (rows,) = filled(values, len(weights)), weights.nonzero()
+    if len(rows) == len(weights):
+        return FiniteLaw(column, weights)
+    return FiniteLaw(pick(column, rows), weights[rows])
 
 
 class _Network:
@@ -135,8 +140,7 @@ class _Network:
             raise NotExactError(_UNSUITED)
         columns = map(pick, domains, _combinations(shape)) if len(shape) > 1 else domains
         values: dict[Node, Argument] = dict(zip(expression.sources, columns, strict=True))
-        _evaluate(expression.order, values, size, self.is_lowered)
-        return shape, [settled(values[root]) for root in expression.roots]
+        return shape, _evaluate(expression, values, size, self.is_lowered)
 
     def _variable(self, source: Source, parameters: _Expression | None) -> _Variable:
         if parameters is None:
@@ -223,18 +227,18 @@ def _every_outcome(model: Model, is_lowered: bool) -> FiniteLaw:
         values[source] = pick(own, rows)
         factors.append(weights[rows])
     size = len(grid[0])
-    _evaluate(order, values, size, is_lowered)
-    factors += [_likelihood(item, values[item], size) for item in model.evidence]
+    root, *items = _evaluate(_Expression(model.nodes, order, list(laws)), values, size, is_lowered)
+    factors += map(_likelihood, model.evidence, items, repeat(size))
     weights = reduce(np.multiply, factors)
     if weights.item(weights.argmax()) > 1 / LEAST:  # their sum may overflow
         raise NotExactError(_UNSUITED)
-    return _possible(values[model.roots[0]], weights)
+    return _possible(root, weights)
 
 
 def _attempt(solve: Callable[[], FiniteLaw]) -> FiniteLaw | None:
     try:
         law = solve()
-    except Exception:  # `Elimination` raises it again, unless a condition rules it out
+    except (AleaError, FloatingPointError):  # `Elimination` raises it again, if it can occur
         return None
     if not len(law.weights):
         raise EvidenceError(IMPOSSIBLE)
