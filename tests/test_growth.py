@@ -1,6 +1,7 @@
 """Models whose cost must grow in step with their size. Work is counted, and never timed."""
 
 import math
+import tracemalloc
 from fractions import Fraction
 from functools import reduce
 
@@ -196,3 +197,14 @@ def test_the_greatest_of_wide_dice_is_exact():
     chance = repeat(7, Choice(range(1, faces + 1))).max().cdf(100)
     assert chance.exact
     assert chance == pytest.approx((100 / faces) ** 7, rel=1e-10)
+
+
+def test_a_long_look_at_a_tail_does_not_hold_its_draws():
+    losses = np.exp(repeat(12, Normal(0, 3)))
+    losses.mean(1, samples=100, method="mc")  # so that the kernels are loaded
+    tracemalloc.start()
+    with pytest.warns(AleaWarning, match="heavy tail"):
+        losses.mean(1, samples=1000, method="mc")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 30e6

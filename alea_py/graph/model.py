@@ -8,6 +8,7 @@ from alea_py.graph.nodes import Node, Observation, is_op
 from alea_py.graph.walks import fresh_copy, oldest_first, substitute, walk
 from alea_py.values.operations import LIKELIHOOD
 
+K = TypeVar("K")
 T = TypeVar("T")
 
 
@@ -86,6 +87,10 @@ class Model:
         if prepare not in self._prepared:
             self._prepared[prepare] = prepare(self)
         return cast(T, self._prepared[prepare])
+
+    def kept(self, purpose: str) -> dict[K, T]:
+        """A dictionary that lives as long as the model."""
+        return cast(dict[K, T], self._prepared.setdefault(purpose, {}))
 
     def __getstate__(self) -> tuple[Sequence[Node], ...]:
         return oldest_first(self.nodes), self.roots, self.evidence, self.inputs

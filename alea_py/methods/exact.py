@@ -32,10 +32,6 @@ def _is_array(node: Node) -> bool:
     return not node.inputs and type(node.form) is VectorForm
 
 
-def _declines(model: Model) -> dict[Hashable, Declined]:
-    return {}
-
-
 @frozen
 class Exact:
     budget: float
@@ -71,7 +67,7 @@ class Exact:
                 return Answer([Result(law.chance_of_true())], _EXACT)
         if not all(type(question) is Statistic for question, _ in asks):
             return self._attempt(model, asks, options)
-        known = model.prepared(_declines)
+        known: dict[Hashable, Declined] = model.kept("declines")
         key = self, options.capped and options.samples, *asks
         if known and (declined := known.get(key)):
             return declined._replace(reason=copy.copy(declined.reason))

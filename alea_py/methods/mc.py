@@ -40,13 +40,9 @@ def with_rare_parts_noted(
     return model, branches
 
 
-def _known(model: Model) -> dict[Hashable, tuple[Program, list[RareBranch]]]:
-    return {}
-
-
 def _prepared(query: Query) -> tuple[Program, list[RareBranch]]:
     model, asks, options = query
-    known = model.prepared(_known)
+    known: dict[Hashable, tuple[Program, list[RareBranch]]] = model.kept("programs")
     key = tail_order(asks), options.samples, options.capped, can_weigh()
     if key not in known:
         ready, branches = with_rare_parts_noted(query, with_tables)

@@ -1,7 +1,8 @@
 """Spotting a tail so heavy that a standard error means nothing."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -27,26 +28,32 @@ _FEWEST = 160  # draws that can show a tail
 _RELIABLE = 2**15  # draws that say much the same of it, whatever their key
 _TAIL_WORK = 2**24
 _MOST_KEPT = 2**22  # values in a head
-_FOR_A_MEDIAN, _IN_CACHE = 2**12, 2**17
+_FOR_A_MEDIAN = 2**12
 # The standard errors by which an index may be above what is needed, and still count as heavy.
 _CLEARLY_HEAVY, _LIKELY_HEAVY, _NOT_CLEARLY_LIGHT = -2, 1, 4
 
 
 @np.errstate(all="ignore")
-def _tail_indices(rows: Floats, errors: float) -> Floats:
-    """For each row, the power at which its moments stop, less some `errors`; by Hill (1975)."""
-    count = rows.shape[1]
+def _tail_indices(first: Floats, others: Iterable[Floats], count: int, errors: float) -> Floats:
+    """For each row, the power at which its moments stop, less some `errors`; by Hill (1975).
+
+    The `count` draws come in blocks, of which only the farthest from the median are kept.
+    """
     if count < _FEWEST:
-        return np.full(len(rows), np.inf)
-    first = rows[:, :_FOR_A_MEDIAN]
-    middle = first.shape[1] // 2
-    sizes = rows - np.partition(first, middle)[:, middle, None]
-    np.abs(sizes, out=sizes)
+        return np.full(len(first), np.inf)
+    middle = min(count, _FOR_A_MEDIAN) // 2
+    medians = np.partition(first[:, :_FOR_A_MEDIAN], middle)[:, middle, None]
     most = 2 * math.isqrt(count)
-    used = np.minimum(most, np.array([np.count_nonzero(row) for row in sizes > 0]) // 10)
-    sizes.partition(-most - 1)
-    logs = np.log(np.sort(sizes[:, -most - 1 :]))[:, ::-1]
-    totals, each = logs.cumsum(1), np.arange(len(rows))
+    farthest, off_centre = [], 0
+    for rows in chain([first], others):
+        sizes = rows - medians
+        np.abs(sizes, out=sizes)
+        off_centre += (sizes > 0).sum(1, np.int32)
+        sizes.partition(max(0, sizes.shape[1] - most - 1))
+        farthest.append(sizes[:, -most - 1 :].copy())
+    used = np.minimum(most, off_centre // 10)
+    logs = np.log(np.sort(np.concatenate(farthest, 1))[:, : -most - 2 : -1])
+    totals, each = logs.cumsum(1), np.arange(len(first))
 
     def index(top: Ints) -> Floats:
         return np.asarray(1 / np.maximum(totals[each, top - 1] / top - logs[each, top], 1e-9))
@@ -62,16 +69,16 @@ def _errors_at_last(draws: int) -> float:
     return _CLEARLY_HEAVY if draws < TAIL_DRAWS // 2 else _LIKELY_HEAVY
 
 
-def _weighted_indices(grids: Sequence[Floats], logs: Floats, errors: float) -> Floats:
-    """Each draw is kept with a chance in proportion to its weight."""
+def _weighted_indices(rows: Floats, errors: float) -> Floats:
+    """The last row has log weights. Each draw is kept with a chance in proportion to its weight."""
+    rows, logs = rows[:-1], rows[-1]
     if logs.any():
-        kept = np.log(Lanes(0, 0, len(logs)).draw(UNIT, 0)) < logs - logs.max()
-        grids = [rows[:, kept] for rows in grids]
-    parts = []
-    for rows in grids:
-        step = 1 + _IN_CACHE // max(1, rows.shape[1])
-        parts += [_tail_indices(rows[i : i + step], errors) for i in range(0, len(rows), step)]
-    return np.concatenate(parts)
+        rows = rows[:, np.log(Lanes(0, 0, len(logs)).draw(UNIT, 0)) < logs - logs.max()]
+    return _tail_indices(rows, (), rows.shape[1], errors)
+
+
+def _grid(columns: Sequence[Column]) -> Floats:
+    return as_rows(columns[0]) if len(columns) == 1 else np.concatenate([*map(as_rows, columns)])
 
 
 class Head(NamedTuple):
@@ -86,7 +93,7 @@ class Head(NamedTuple):
         logs = np.zeros(len(columns[0]))
         if weights.weighted:
             logs = np.log(weights.shares) + weights.log_scale
-        return cls._cut(weights.draws, np.concatenate([*map(as_rows, columns), logs[None]]))
+        return cls._cut(weights.draws, _grid([*columns, logs]))
 
     @classmethod
     def _cut(cls, draws: int, rows: Floats) -> "Head":
@@ -97,14 +104,10 @@ class Head(NamedTuple):
         return self._cut(self.draws + other.draws, np.hstack(parts))
 
     def indices(self) -> list[Floats]:
-        return [_weighted_indices([self.rows[:-1]], self.rows[-1], _errors_at_last(self.draws))]
+        return [_weighted_indices(self.rows, _errors_at_last(self.draws))]
 
     def is_heavy(self, places: Sequence[int], needed: float) -> bool:
         return bool(self.indices()[0][list(places)].min() < needed)
-
-
-def _known_indices(model: Model) -> dict[tuple[int, float], Floats]:
-    return {}
 
 
 class Look:
@@ -117,7 +120,7 @@ class Look:
         self.program = program
         self.lanes = lanes
         self._own: dict[tuple[int, float], Floats] = {}
-        self._fixed = program.model.prepared(_known_indices)
+        self._fixed: dict[tuple[int, float], Floats] = program.model.kept("tail indices")
 
     def _stages(self) -> list[tuple[int, float]]:
         """The size of each, and the errors that it allows."""
@@ -131,6 +134,14 @@ class Look:
         middle = [(long // 8, _NOT_CLEARLY_LIGHT)] if has_middle else []
         return [(short, _LIKELY_HEAVY), *middle, (long, _errors_at_last(long))]
 
+    def _drawn(self, lanes: Lanes, errors: float) -> Floats:
+        program = self.program
+        if program.weighted:
+            return _weighted_indices(_grid(program.columns(lanes)), errors)
+        first = _grid(program.columns(lanes.part(0, _FOR_A_MEDIAN)))
+        others = (_grid(columns) for _, columns in program.blocks(lanes, (), _FOR_A_MEDIAN))
+        return _tail_indices(first, others, lanes.size, errors)
+
     def indices(self) -> Iterator[Floats]:
         """What each stage shows. Any may clear a tail, so those that are known come first."""
         for stage in sorted(self._stages(), key=lambda stage: stage not in self._fixed):
@@ -139,9 +150,7 @@ class Look:
             if size > self.lanes.size and size >= _RELIABLE:
                 known, lanes = self._fixed, Lanes(0, 0, size)
             if stage not in known:
-                columns = self.program.columns(lanes)
-                logs = as_rows(columns.pop())[0] if self.program.weighted else np.zeros(0)
-                known[stage] = _weighted_indices(list(map(as_rows, columns)), logs, errors)
+                known[stage] = self._drawn(lanes, errors)
             yield known[stage]
 
 

@@ -9,7 +9,6 @@ from alea_py.errors import LimitError, NotExactError
 from alea_py.exact.computation import LONG_RUN_BUDGET, Budget, Computation
 from alea_py.exact.elimination import solve_body
 from alea_py.exact.outcomes import Case, NodeLaw, only_value
-from alea_py.graph.model import Model
 from alea_py.graph.scopes import Loop
 from alea_py.laws.finite import FiniteLaw
 from alea_py.runtime.running import check_cancelled
@@ -19,12 +18,9 @@ from alea_py.values.grouping import group, identity, split
 _MOST_CASES = 4096
 
 
-def _known_laws(step: Model) -> dict[Hashable, FiniteLaw]:
-    return {}
-
-
 def _law(node: Loop, case: Case) -> FiniteLaw:
-    known, key = node.step.prepared(_known_laws), identity(tuple(map(only_value, case)))
+    known: dict[Hashable, FiniteLaw] = node.step.kept("long-run laws")
+    key = identity(tuple(map(only_value, case)))
     if key not in known:
         if len(known) == _MOST_CASES:
             raise LimitError(
