@@ -51,6 +51,11 @@ class NoRowsError(Exception):
     """Evidence has ruled out every row."""
 
 
+def check_discrete(order: Sequence[Node]) -> None:
+    for source in filter(is_continuous, order):
+        raise NotExactError(f"{source.family.name} is continuous, and no closed form is known")
+
+
 class Elimination:
     """One pass over a graph. Nodes that are independent so far sit in separate factors."""
 
@@ -97,8 +102,7 @@ class Elimination:
         return HistoryLaw(len(self.roots), [factor.history or [] for factor in ends])
 
     def _eliminate(self) -> None:
-        for source in filter(is_continuous, self.order):
-            raise NotExactError(f"{source.family.name} is continuous, and no closed form is known")
+        check_discrete(self.order)
         self.computation.pay_steps(len(self.order))
         waiting = self.evidence[::-1]
         for node in self.order:

@@ -22,6 +22,11 @@ from alea_py.values import operations as ops
 Monomial: TypeAlias = frozenset[tuple[Node, int]]
 _MOST_TERMS = 400
 _MOST_NODES = 200
+_PRODUCTS = (ops.MULTIPLY, ops.SQUARE, ops.DIVIDE, ops.POWER, ops.WHERE)
+
+
+def _is_opaque(node: Node) -> bool:
+    return type(node) is Op and not node.operation.signs and node.operation not in _PRODUCTS
 
 
 def _is_event(node: Node) -> bool:
@@ -100,7 +105,7 @@ class Expansion:
         self._means: dict[Monomial, Number] = {frozenset(): number(1)}
 
     def polynomial(self, root: Node) -> Polynomial:
-        order = walk([root], self._found.__contains__)
+        order = walk([root], lambda node: node in self._found or _is_opaque(node))
         if len(order) > _MOST_NODES:
             raise NotExactError("it is too large to expand")
         for node in order:
@@ -121,7 +126,7 @@ class Expansion:
                 is_chosen = build.elementwise(ops.EQUAL, node.inputs[0], Const(place))
                 total += self._itself(is_chosen) * self.polynomial(option)
             return total
-        if not isinstance(node, Op):
+        if not isinstance(node, Op) or _is_opaque(node):
             return None
         operation, parts = node.operation, [self._found[parent] for parent in node.inputs]
         if operation.signs:

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 
 from alea_py.exact.computation import ALLOWANCE, LONG_RUN_BUDGET, Budget
+from alea_py.exact.elimination import check_discrete
 from alea_py.exact.loops import without_unread_fields
 from alea_py.exact.lower import lowered
 from alea_py.exact.network import listed_law
@@ -99,8 +100,9 @@ class Solver:
 
     def _tabulated(self, model: Model) -> Tables:
         if Loop in map(type, model.order):
-            model = without_unread_fields(model)
-        elif len(model.order) > 1 and not self.rational and (law := listed_law(model, True)):
+            return tabulate(without_unread_fields(model), self.budget, self.rational)
+        check_discrete(model.order)
+        if len(model.order) > 1 and not self.rational and (law := listed_law(model, True)):
             return Tables(law)
         return tabulate(model, self.budget, self.rational)
 

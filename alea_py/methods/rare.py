@@ -31,9 +31,9 @@ from alea_py.runtime.moments import Moments, as_rows
 from alea_py.runtime.points import RandomPoints
 from alea_py.runtime.program import Program
 from alea_py.runtime.reducers import SummariseEach
-from alea_py.runtime.weights import log_mean_exp
+from alea_py.runtime.weights import Weights, log_mean_exp
 from alea_py.values import operations as ops
-from alea_py.values.columns import ConstantVector, is_numeric
+from alea_py.values.columns import ConstantVector, is_numeric, pick
 from alea_py.values.lookups import Lookup
 
 ENOUGH_HITS, FEWEST_HITS = 100, 10
@@ -50,14 +50,13 @@ def _pilot(drawable: Drawable, nodes: Sequence[Node], size: int) -> tuple[list[F
     """A grid for each node, with -inf where it fails, and each draw's share of the weight."""
     program = Program(drawable([elementwise(ops.WITHOUT_FAULTS, node) for node in nodes]))
     columns = program.columns(Lanes(0, 0, size))
-    shares = np.full(size, 1 / size)
-    if program.weighted:
-        logs = np.asarray(columns.pop(), float)
-        if not logs.max(initial=-np.inf) > -np.inf:
-            return [np.zeros((1, 1)) for _ in nodes], np.ones(1)
-        weights = np.exp(logs - logs.max())
-        shares = weights / weights.sum()
-    return list(map(as_rows, columns)), shares
+    if not program.weighted:
+        return list(map(as_rows, columns)), np.full(size, 1 / size)
+    _, rows, shares, _ = Weights.from_logs(size, np.asarray(columns.pop(), float), math.inf)
+    if not len(shares):
+        return [np.zeros((1, 1)) for _ in nodes], np.ones(1)
+    kept = columns if rows is None else [pick(column, rows) for column in columns]
+    return list(map(as_rows, kept)), shares / shares.sum()
 
 
 def _has_fixed_shape(node: Node) -> bool:

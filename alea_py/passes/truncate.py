@@ -13,12 +13,12 @@ from alea_py.graph.closed import closed_law
 from alea_py.graph.intervals import Cuts, Region, combine, negated, pieces, region
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Node, draw_of, fixed_law, is_continuous
-from alea_py.graph.walks import random_nodes, walk
 from alea_py.laws.continuous import ContinuousLaw, TruncatedLaw
 from alea_py.laws.counting import CountLaw
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Law
 from alea_py.laws.parametric import Parametric
+from alea_py.passes.marginal import read_by_others
 from alea_py.values.operations import WHERE
 
 _MAX_HEIGHT = 64  # taller events are not searched, which keeps long chains linear
@@ -43,11 +43,11 @@ def _law_to_truncate(subject: Node, model: Model) -> Law | None:
         law = fixed_law(subject)
         is_wide = isinstance(law, CountLaw) and law.value_count() > _FEW_VALUES
         return law if is_wide or is_continuous(subject) else None
-    law = closed_law(subject)
-    if not isinstance(law, Parametric) or not law.continuous:
+    reads = model.prepared(Model.read_counts)
+    if subject not in reads or any(node.varies for node in read_by_others(subject, reads)):
         return None
-    others = walk(model.nodes, lambda node: node is subject)
-    return law if subject in others and random_nodes([subject]).isdisjoint(others) else None
+    law = closed_law(subject)
+    return law if isinstance(law, Parametric) and law.continuous else None
 
 
 def _narrowed(law: Law, cuts: Cuts, wanted: Callable[[Law], bool]) -> Node | None:

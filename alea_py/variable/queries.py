@@ -104,6 +104,8 @@ def _flat(x: Value, name: str) -> tuple[Array, Shape]:
 
 def _points(x: object, name: str) -> tuple[Array, Shape]:
     """An argument as a flat array, and the shape of the answer."""
+    if type(x) is float and x == x:
+        return np.array([x]), ()
     if isinstance(x, Handle):
         raise UsageError(
             f"{name} takes plain values; for a variable write prob(X <= Y) or prob(X == Y)"
