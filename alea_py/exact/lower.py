@@ -185,5 +185,5 @@ def lowered(model: Model) -> Model:
         model = with_paths_in_states(model)
         model = fused(model)
         model = unrolled(model, _Lowering(model).whole)
-        model = absorb(model, _into_pool)
+        model = absorb(model, Pool, _into_pool)
     return truncated(with_noise_added(model))

@@ -55,9 +55,8 @@ class Const(Node):
     random = False
 
     def __init__(self, value: Value, form: Form = SCALAR) -> None:
-        # Half of a small model's nodes are constants, and `Node.__init__` would double their cost.
-        self.value, self.form, self.serial = value, form, next_serial()
-        self.inputs, self.newest, self.height = (), -1, 1
+        self.value = value
+        Node.__init__(self, (), form)
 
     def with_inputs(self, inputs: Sequence[Node]) -> Self:
         return self

@@ -17,11 +17,13 @@ def lone_operand(node: Op) -> int | None:
     return places[0] if len(places) == 1 else None
 
 
-def absorb(model: Model, merge: Callable[[Node, Op, int], Node | None]) -> Model:
-    """Let nodes take in the operation that is their only user.
+def absorb(model: Model, kind: type[Node], merge: Callable[[Node, Op, int], Node | None]) -> Model:
+    """Let nodes of one kind take in the operation that is their only user.
 
     `merge(operand, operation node, place of the operand)` gives the joined node, or None.
     """
+    if kind not in map(type, model.order):
+        return model
     users = users_of(model.order)
     kept = set(model.nodes)
 
@@ -54,4 +56,4 @@ def _into_repeat(repeat: Node, node: Op, place: int) -> Node | None:
 
 def fused(model: Model) -> Model:
     """Move elementwise work and a final sum into each repeat that nothing else reads."""
-    return absorb(model, _into_repeat)
+    return absorb(model, Repeat, _into_repeat)
