@@ -43,7 +43,7 @@ from alea_py.values.logic import truth
 from alea_py.values.operations import ADD, INDEX, SUBTRACT
 
 _MAX_NESTING = 64
-_MOST_FOLLOWERS = 32  # the columns of more would widen a table for little
+_FEW_CONDITIONS = 32
 _CASE = "case"  # the key of a column that numbers a body's cases
 
 
@@ -70,6 +70,9 @@ class Elimination:
         for node in model.nodes:
             self.reads_left[node] += 1
         self.weights = set(model.log_weights)  # imposed, and never held as columns
+        # Many conditions on one variable would all be columns at once, so each waits for its turn.
+        has_many = len(self.evidence) > _FEW_CONDITIONS
+        self.held_back = set(self.evidence) if has_many else self.weights
         self.constants = {node: node.value for node in self.order if type(node) is Const}
         self.done: set[object] = set(self.constants)
         self.factor_of: dict[object, Factor] = {}
@@ -123,9 +126,8 @@ class Elimination:
                 continue
             self._compute(node)
             self.done.add(node)
-            users = self.users[node]
-            for user in users if len(users) <= _MOST_FOLLOWERS else ():
-                is_operation = not user.random and user not in self.weights
+            for user in self.users[node]:
+                is_operation = not user.random and user not in self.held_back
                 if is_operation and self.done.issuperset(user.inputs):
                     stack.append(user)
 
