@@ -405,24 +405,38 @@ def of_own_spreads():
     return on_grid(log_density, lambda a, t, b, u: [t, u], *axes, np.arange(0.025, 3, 0.05))
 
 
-def wide_regression():
-    beta, s = Normal(np.zeros(60), 2), HalfNormal(3)
-    return joint(beta[0], s).observe(Normal(PREDICTORS @ beta, s), RESPONSES)
+# For each: the design, the responses, and the spreads of the priors on coefficients and on noise.
+_FEW = PREDICTORS[:30, :4]
+REGRESSIONS = {
+    "sixty predictors": (PREDICTORS, RESPONSES, 2, 3),
+    "vague priors": (_FEW, _FEW @ [1, 2, -3, 4] + PREDICTORS[:30, 4] / 5, 1000, 500),
+    "eight points": (np.vander(np.arange(8.0), 2), [1, 2.2, 2.8, 4.1, 5.3, 5.8, 7.2, 7.9], 100, 50),
+}
 
 
-def of_wide_regression():
-    left, singular, right = np.linalg.svd(PREDICTORS, full_matrices=False)
-    along = left.T @ RESPONSES
+def linear_model(kind):
+    design, responses, spread, noise = REGRESSIONS[kind]
+    beta, s = Normal(np.zeros(design.shape[1]), spread), HalfNormal(noise)
+    return joint(beta[0], s).observe(Normal(design @ beta, s), responses)
 
-    def log_density(s):
-        variances = s[:, None] ** 2 + 4 * singular**2
-        rest = (RESPONSES @ RESPONSES - along @ along) / s**2 + 340 * np.log(s**2)
-        return -((along**2 / variances + np.log(variances)).sum(1) + rest) / 2 - s * s / 18
 
-    def values(s):
-        return (singular * along / (singular**2 + s[:, None] ** 2 / 4)) @ right[:, 0], s
+def of_linear_model(kind):
+    design, responses, spread, noise = REGRESSIONS[kind]
+    left, singular, right = np.linalg.svd(design, full_matrices=False)
+    along = left.T @ responses
+    residual = np.square(responses - left @ along).sum()
 
-    return on_grid(log_density, values, np.linspace(0.6, 1.5, 200))
+    def log_density(log_s):
+        squares = np.exp(2 * log_s)
+        variances = squares[:, None] + (spread * singular) ** 2
+        rest = residual / squares + (len(design) - len(along)) * 2 * log_s + squares / noise**2
+        return log_s - ((along**2 / variances + np.log(variances)).sum(1) + rest) / 2
+
+    def values(log_s):
+        s = np.exp(log_s)
+        return (singular * along / (singular**2 + (s[:, None] / spread) ** 2)) @ right[:, 0], s
+
+    return on_grid(log_density, values, np.linspace(-8, 8, 4000))
 
 
 def hundred():
@@ -531,7 +545,10 @@ POSTERIORS = {
     "a noisy walk": (_mean(noisy_walk), of_noisy_walk),
     "stochastic volatility": (_mean(volatility), of_volatility),
     "spreads of their own": (_mean(own_spreads), of_own_spreads),
-    "sixty predictors": (_mean(wide_regression), of_wide_regression),
+    **{
+        kind: (_mean(partial(linear_model, kind)), partial(of_linear_model, kind))
+        for kind in REGRESSIONS
+    },
     "a hundred parameters": (_mean(hundred), of_hundred),
     "an input given failure": (
         _mean(given_a_failure),

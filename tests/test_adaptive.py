@@ -563,7 +563,7 @@ def test_a_posterior_in_doubt_is_still_worth_4000_draws():
 
 def test_a_wide_regression_needs_no_annealing():
     """Its particles lag, and a fit to them alone leaves few draws effective."""
-    assert searched.wide_regression()[1].mean(1).samples < 12_000
+    assert searched.linear_model("sixty predictors")[1].mean(1).samples < 12_000
 
 
 NONE = np.zeros(5)

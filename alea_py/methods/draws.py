@@ -39,7 +39,7 @@ def _from_search(model: Model, key: int) -> Program | None:
     if not weighed.base or (not has_weights and weighed.base.log_mass > _REJECTED_FROM):
         return None
     program = Program(weighed.drawable(weighed.model.roots))
-    return resampler(program, key, _SEARCHED_CHUNK, WANTED_EFFECTIVE)
+    return resampler(program, key, _SEARCHED_CHUNK, round(WANTED_EFFECTIVE * weighed.doubt**2))
 
 
 class _Programs:

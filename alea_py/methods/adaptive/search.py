@@ -35,6 +35,7 @@ _MOST_STAGES = 400
 _FEWEST_ALIVE = 25
 _SPREADS = (1.0, 1.0, 2.0, 3.0, 5.0, 8.0)  # of ever wider draws, until some have a weight
 _LEAPING_SPREAD, _FEWEST_TO_LEAP = 2.2, 30  # of wide draws; effective ones, beyond a level
+_DRIFT, _MOST_RENEWALS = 3.5, 300  # standard errors; in one stage
 _WORK = 2**35  # of one fit, in points times their cost
 _FEWEST_POINTS, _MOST_POINTS, _MOST_SLOW_POINTS = 4e5, 2e7, 2e6  # whatever they cost
 _WEIGHT, _MARGIN = range(2)
@@ -110,6 +111,10 @@ def _has_stalled(levels: Sequence[float]) -> bool:
     return bool(rises[-1] < -1e-3 * levels[-1] and np.all(rises[1:] < 0.95 * rises[:-1]))
 
 
+def _is_drift(changes: Floats) -> bool:
+    return bool(abs(changes.mean()) > _DRIFT * changes.std() / math.sqrt(len(changes)))
+
+
 class Search:
     """Equally weighted particles, with the law ∝ N(0, spread²) · weight**power · [margin ≥ level].
 
@@ -152,11 +157,22 @@ class Search:
         self.renew(np.exp(logs - gain))
 
     def renew(self, weights: Floats) -> None:
-        """Refit the mixture to the particles with these weights, then resample and move them."""
-        self.refit(weights)
-        rows = resampled(weights, self.size, self.effort)
-        self.points, self.values = self.points.take(rows, 1), self.values.take(rows, 1)
-        self.move()
+        """Refit the mixture to the particles with these weights, then resample and move them.
+
+        Down a long funnel, as from a vague prior, they lag far behind their law. So that goes on
+        until their log weights no longer drift.
+        """
+        for _ in range(_MOST_RENEWALS):
+            self.refit(weights)
+            rows = resampled(weights, self.size, self.effort)
+            self.points, self.values = self.points.take(rows, 1), self.values.take(rows, 1)
+            before = self.values[_WEIGHT]
+            self.move()
+            if not self.power or not _is_drift(self.values[_WEIGHT] - before):
+                return
+            check_cancelled()
+            weights = np.ones(self.size)
+        raise LostError(f"its particles still drifted after {_MOST_RENEWALS} rounds of moves")
 
     def refit(self, weights: Floats) -> None:
         is_one = len(self.mixture.shares) == 1
