@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pytest
 
 from alea_py import Choice
@@ -12,7 +13,8 @@ def die():
 
 
 def near(estimate, truth):
-    return estimate.stderr < math.inf and abs(estimate - truth) <= 5 * estimate.stderr + 1e-12
+    is_near = abs(estimate - truth) <= 5 * estimate.stderr + 1e-12
+    return np.all(is_near & (estimate.stderr < math.inf))
 
 
 def assert_exact_and_sampled(variable, mean, digits=1e-9):

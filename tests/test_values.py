@@ -6,6 +6,7 @@ import operator
 import os
 from collections import Counter, namedtuple
 from dataclasses import dataclass
+from decimal import Decimal
 from fractions import Fraction
 from itertools import product
 
@@ -116,6 +117,34 @@ def test_a_decimal_among_values_of_other_types(other, method):
     for event in (x + 0.2 == 0.3, x**2 == 0.01, np.square(x) == 0.01, x == Fraction(1, 10)):
         assert prob(event.condition(x == 0.1), 1, method=method, samples=100) == 1
         assert prob((x == 0.1) & event, 1, method=method, samples=100) > 0.3
+
+
+@pytest.mark.parametrize("tenth", [Fraction(1, 10), Decimal("0.1"), [Fraction(1, 10)]], ids=repr)
+def test_arithmetic_stays_as_written_after_an_exact_constant(tenth):
+    x = (Choice([0.1, 0.2]) + tenth) * 3
+    truth = [float((Fraction(k, 10) + Fraction(1, 10)) * 3) for k in (1, 2)]
+    assert list((x[0] if type(tenth) is list else x).table()) == truth
+    assert np.unique(take(1, x, 99)).tolist() == truth
+
+
+@pytest.mark.parametrize("method", ["exact", "mc"])
+@pytest.mark.parametrize("spelling", [float, Fraction])
+def test_values_and_points_meet_in_any_spelling(method, spelling):
+    d, keywords = die(), {"rng": 1, "method": method, "samples": 2000}
+    mixed = where(Choice([False, True]), d / 10, d * Fraction(1, 10))
+    for x, step in [
+        (d * Fraction(1, 3), Fraction(1, 3)),
+        (d * Fraction(1, 10), Fraction(1, 10)),
+        (d / 10 + Fraction(0), Fraction(1, 10)),
+        (mixed, Fraction(1, 10)),
+    ]:
+        points = [spelling(k * step) for k in range(1, 6)]
+        assert near(x.cdf(points, **keywords), np.arange(1, 6) / 6)
+        assert near(x.sf(points, **keywords), np.arange(5, 0, -1) / 6)
+        assert near(x.pmf(points, **keywords), 1 / 6)
+        assert near(prob(x.isin(points), **keywords), 5 / 6)
+        assert near(joint(x, d).pmf((points[1], 2), **keywords), 1 / 6)
+        assert near(prob(joint(x, d) == (points[1], 2), **keywords), 1 / 6)
 
 
 def test_a_function_keeps_pythons_floats():

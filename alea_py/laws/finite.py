@@ -1,9 +1,11 @@
 """A law given by its values and their weights."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import scipy
@@ -26,7 +28,7 @@ from alea_py.values.columns import (
     pick,
     to_values,
 )
-from alea_py.values.decimals import FROM_VALUES, denominator_of
+from alea_py.values.decimals import FROM_VALUES, as_compared, denominator_of
 from alea_py.values.grouping import total_by, totals_by_number
 
 
@@ -168,17 +170,19 @@ class FiniteLaw(Law):
         sums = np.concatenate([self.distinct[1][::-1].cumsum()[::-1], [0]])
         return self._shares(sums, sums[0])
 
-    def _rank(self, x: Array) -> Array:
-        check_numbers(self.distinct[0], "cdf or sf")
-        return np.searchsorted(self.distinct[0], x, side="right")
+    def _rank(self, x: Array, side: Literal["left", "right"] = "right") -> Array:
+        values, x = as_compared(check_numbers(self.distinct[0], "cdf or sf"), np.asarray(x))
+        return values.searchsorted(x, side)
 
     def density(self, x: Array) -> Array:
-        values = self.distinct[0]
+        values, x = as_compared(self.distinct[0], x)
         if is_numeric(values) and x.dtype.kind != "O":
             places = values[:-1].searchsorted(x)
             return np.where(values[places] == x, self.probabilities[places], 0)
-        chances = dict(zip(values.tolist(), self.probabilities.tolist(), strict=True))
-        return np.array([chances.get(value, 0) for value in x.tolist()], self.probabilities.dtype)
+        chances: dict[Value, float] = defaultdict(int)
+        for value, chance in zip(values.tolist(), self.probabilities.tolist(), strict=True):
+            chances[value] += chance  # 0.1 and 1/10 have a row each
+        return np.array([chances[value] for value in x.tolist()], self.probabilities.dtype)
 
     def log_density(self, x: Array) -> Floats:
         return np.asarray(np.log(self.density(np.atleast_1d(x)).astype(float)))
@@ -188,7 +192,7 @@ class FiniteLaw(Law):
 
     def _ranks_within(self, low: Floats, high: Floats) -> tuple[Ints, Ints]:
         last = self._rank(high)
-        return np.minimum(np.searchsorted(self.distinct[0], low), last), last
+        return np.minimum(self._rank(low, "left"), last), last
 
     def log_chance(self, low: Floats, high: Floats) -> Floats:
         first, last = self._ranks_within(low, high)

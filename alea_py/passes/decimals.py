@@ -6,7 +6,6 @@ its detail; values/decimals.py does the rest.
 
 import math
 from collections.abc import Callable, Sequence
-from fractions import Fraction
 from functools import lru_cache, reduce
 from itertools import count
 from typing import NamedTuple, TypeAlias
@@ -24,7 +23,14 @@ from alea_py.graph.scopes import Bind, Loop, Mixture, Repeat
 from alea_py.graph.walks import rebuilt
 from alea_py.values import operations as ops
 from alea_py.values.columns import EXACT_IN_FLOAT, ConstantVector, Value, is_numeric
-from alea_py.values.decimals import FROM_VALUES, Denominators, denominator_of, fraction_of, meant_by
+from alea_py.values.decimals import (
+    EXACT_TYPES,
+    FROM_VALUES,
+    Denominators,
+    denominator_of,
+    fraction_of,
+    meant_by,
+)
 from alea_py.values.lookups import Lookup
 from alea_py.values.operation import Mark, Operation
 
@@ -83,10 +89,14 @@ def _of_value(value: Value) -> Grid | None:
         return _of_array(value.values)
     if type(value) is float:
         return _of_float(value)
+    if type(value) in EXACT_TYPES:
+        return UNREAD
     return WHOLE if type(value) in (int, bool) else None
 
 
 def _of_array(values: Array) -> Grid | None:
+    if not is_numeric(values):
+        return UNREAD
     denominator = denominator_of(values.ravel())
     return None if denominator is None else Grid(denominator)
 
@@ -134,7 +144,7 @@ def _isin(node: Op, grids: list[Spacing]) -> Marked:
     if not grid or grid == WHOLE or not isinstance(members, tuple):
         return node, WHOLE
     meant = [meant_by(x) for x in members if type(x) is float and grid.refined]
-    meant += [float(x) for x in members if type(x) is Fraction]
+    meant += [float(x) for x in members if type(x) in EXACT_TYPES]
     if meant:
         node = Op(node.inputs, node.operation, node.form, tuple(dict.fromkeys([*members, *meant])))
     return node, WHOLE
@@ -219,8 +229,7 @@ def _index(node: Op, grids: list[Spacing]) -> Marked:
 
 def _lookup(node: Op, grids: list[Spacing]) -> Marked:
     assert isinstance(node.detail, Lookup)
-    values = node.detail.values
-    return node, _of_array(values) if is_numeric(values) else UNREAD
+    return node, _of_array(node.detail.values)
 
 
 def _round(node: Op, grids: list[Spacing]) -> Marked:

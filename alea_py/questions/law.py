@@ -28,7 +28,15 @@ from alea_py.runtime.sample import Assessed, KeepDraws, Sample
 from alea_py.runtime.tally import CountInCells, Tally, count_values
 from alea_py.values import operations as ops
 from alea_py.values.arithmetic import is_float
-from alea_py.values.columns import check_numbers, from_values, is_numeric, is_real, to_floats
+from alea_py.values.columns import (
+    check_numbers,
+    comparable,
+    from_values,
+    is_numeric,
+    is_real,
+    to_floats,
+)
+from alea_py.values.decimals import as_compared
 
 Measure: TypeAlias = Callable[[Law, Array], Array | float]
 
@@ -82,7 +90,7 @@ def _of_whole_vectors(node: Node, rows: Sequence[Sequence[object]]) -> Result:
 def _real(points: Array) -> Floats:
     if points.ndim > 1 or not all(map(is_real, [] if is_numeric(points) else points.tolist())):
         raise NotExactError("its values are not numbers")
-    return points.astype(float)
+    return to_floats(points, "an integral")
 
 
 def _is_continuous(solver: Solver, node: Node) -> bool:
@@ -163,8 +171,9 @@ class Chances(Question[Tally]):
         return CountInCells(self.name, self.points, matching=self.name == "pmf")
 
     def estimate(self, summary: Tally, independent: bool) -> Result:
-        keys, weights, squares = summary.distinct()
-        p, stderr, is_trusted = _shares(weights, squares, *_runs(self.name, keys, self.points))
+        values, points = as_compared(comparable(summary.values), self.points)
+        keys, weights, squares = summary._replace(values=values).distinct()
+        p, stderr, is_trusted = _shares(weights, squares, *_runs(self.name, keys, points))
         return Result(p, stderr, probability=True, trusted=is_trusted)
 
     def events(self, node: Node) -> list[Node]:

@@ -18,6 +18,7 @@ from alea_py.values.columns import (
     magnitude,
     pick,
 )
+from alea_py.values.decimals import as_compared
 from alea_py.values.grouping import group, total_by
 
 MAX_VALUES = 2**21
@@ -119,13 +120,14 @@ class CountInCells(NamedTuple):
         points = np.unique(self.points) if len(self.points) > 1 else self.points
         is_large = points.dtype.kind == "i" and magnitude(points) > EXACT_IN_FLOAT
         grid = np.concatenate([points.astype(object) if is_large else points, _THE_REST])
+        values, edges = as_compared(values, grid)
         if len(grid) > _FEW_POINTS and not weights.weighted and is_numeric(values):
             values = np.sort(values)  # a search for sorted values is several times as fast
-        if len(values) < _FEW_DRAWS or len(grid) > _FEW_POINTS:
-            cells: Array = grid.searchsorted(values)
+        if len(values) < _FEW_DRAWS or len(grid) > _FEW_POINTS or not is_numeric(edges):
+            cells: Array = edges.searchsorted(values)
         else:
             cells = np.zeros(len(values), np.uint8)
-            for point in grid[:-1]:
+            for point in edges[:-1]:
                 cells += (values > point).view(np.uint8)
         if self.matching:
             cells = np.where(grid.take(cells) == values, cells, len(grid) - 1)

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable, Sequence
-from decimal import Decimal
 from fractions import Fraction
 from functools import partial
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
@@ -29,12 +29,19 @@ from alea_py.values.columns import (
     magnitude,
     to_floats,
 )
-from alea_py.values.decimals import Denominators, OnFractions, fraction_of, refine
+from alea_py.values.decimals import (
+    EXACT_TYPES,
+    Denominators,
+    OnFractions,
+    as_exact,
+    fraction_of,
+    refine,
+)
 
 Numeric: TypeAlias = Array | float
 
 MAX_INTEGER_BITS = 2**16
-_FLOAT_AND_EXACT = {float, Fraction}, {float, Decimal}
+_FLOAT_AND_EXACT = [{float, exact} for exact in EXACT_TYPES]
 
 
 def float_errors() -> np.errstate:
@@ -171,6 +178,9 @@ class UfuncCall:
             fractions = [fraction_of(v) if type(v) is float else Fraction(v) for v in values]
             result = function(*(values if None in fractions else fractions))
             return float(result) if isinstance(result, Fraction) else result
+        compares_tuples = self.compares and types == {tuple}
+        if compares_tuples and EXACT_TYPES & set(map(type, chain(*values))):
+            return function(*map(as_exact, values))
         result = function(*values)
         if type(result) is not float or type(detail) is not Denominators or not self.on_fractions:
             return result

@@ -6,8 +6,9 @@ and then done again on numerators and denominators, in the rows where those are 
 
 import math
 from collections.abc import Callable
+from decimal import Decimal
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,13 +17,14 @@ from numpy import uint64
 from alea_py.arrays import Array, Floats
 from alea_py.core.jit import kernel, scalar
 from alea_py.core.maths import as_bits, floor
-from alea_py.values.columns import EXACT_IN_FLOAT, Column, is_numeric
+from alea_py.values.columns import EXACT_IN_FLOAT, Column, Value, from_values, is_numeric, objects
 
 # From p/q and r/s, with the least common multiple of q and s: the result's numerator and
 # denominator, and the largest whole number that went into them.
 OnFractions: TypeAlias = Callable[[float, float, float, float, float], tuple[float, float, float]]
 
 FROM_VALUES = 0  # in place of a denominator that is not known beforehand
+EXACT_TYPES = frozenset({Fraction, Decimal})
 _EXACT = float(EXACT_IN_FLOAT)
 _SIMPLE = 1e6  # the largest denominator that is not a power of ten
 _DIGITS = 1e15  # a decimal with more is taken to be rounded
@@ -192,9 +194,35 @@ def refine(
     make(operation)(*columns, *grids, out)
 
 
+@lru_cache(maxsize=4096)
 def fraction_of(x: float) -> Fraction | None:
     numerator, denominator = read(float(x))
     return Fraction(int(numerator), int(denominator)) if denominator else None
+
+
+def as_exact(value: Value) -> Value:
+    """With each float, in a tuple too, as the fraction that it stands for."""
+    if type(value) is tuple:
+        return tuple(map(as_exact, value))
+    return (fraction_of(value) or value) if type(value) is float else value
+
+
+def _as_float(value: Value) -> Value:
+    """The float that stands for an exact number, if one does."""
+    if type(value) in EXACT_TYPES and abs(value) < _EXACT and fraction_of(float(value)) == value:
+        return float(value)
+    return value
+
+
+def as_compared(values: Array, points: Array) -> tuple[Array, Array]:
+    """Both, spelled so that NumPy and Python order and match them as our comparisons do."""
+    if values.dtype.kind == "O":
+        exact_values = objects(list(map(as_exact, values.tolist())))
+        exact_points = objects(list(map(as_exact, points.ravel().tolist())))
+        return exact_values, exact_points.reshape(points.shape)
+    if points.dtype.kind == "O" and values.dtype.kind == "f":
+        return values, from_values(list(map(_as_float, points.tolist())))
+    return values, points
 
 
 def denominator_of(values: Column) -> int | None:

@@ -1,6 +1,7 @@
 """Events on columns, and the choice between columns. A fault on a side not taken is dropped."""
 
 from collections.abc import Container
+from contextlib import suppress
 
 import numpy as np
 
@@ -29,6 +30,7 @@ from alea_py.values.columns import (
     to_floats,
     to_values,
 )
+from alea_py.values.decimals import as_compared
 
 _NO_FAULTS = np.zeros((), bool)
 _WORTH_BLENDING = 512  # rows; on fewer, np.where is quicker
@@ -153,9 +155,9 @@ def isin(column: Column, detail: tuple[object, ...]) -> Column:
     members = from_values(detail)
     if is_numeric(column) and members.dtype == column.dtype:
         return np.isin(column, members)
-    container: Container[object]
-    try:
-        container = frozenset(detail)
-    except TypeError:
-        container = detail
+    if type(column) is np.ndarray:
+        column, members = as_compared(column, members)
+    container: Container[object] = members.tolist()
+    with suppress(TypeError):  # some may not be hashable
+        container = frozenset(members.tolist())
     return per_value(container.__contains__, [column], "isin")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from fractions import Fraction
 from functools import partial
 from typing import Any, Unpack
 
@@ -191,13 +190,10 @@ class Queries(Handle):
         return as_numbers(*answer(self._model(), [Ask(question, (0,))], rng, options), shape)
 
     def _chances(self, name: str, points: Array) -> law.Chances:
-        """Where the values are as written, 3 * 0.1 is taken to ask about 0.3, as is 3/10."""
-        has_fractions = points.dtype == object and Fraction in map(type, points.tolist())
+        """Where the values are as written, 3 * 0.1 is taken to ask about 0.3."""
         is_derived = bool(self._node.inputs) and points.dtype.kind == "f"
-        grid = self._model().prepared(grid_of_root) if has_fractions or is_derived else None
-        if grid and has_fractions and grid.sure and grid.denominator > 1:
-            points = from_values([float(x) if type(x) is Fraction else x for x in points])
-        elif grid and is_derived and grid.refined:
+        grid = self._model().prepared(grid_of_root) if is_derived else None
+        if grid and grid.refined:
             points = each_meant_by(np.array(points))
         return law.Chances(name, points)
 
