@@ -2,21 +2,17 @@
 
 import math
 import pickle
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 import pytest
 from calibration import CASES, coverage
+from checks import near
 from scipy import stats
 
 from alea_py import *
 from alea_py.core.lanes import Lanes
-
-
-def near(estimate, truth):
-    return np.all(abs(estimate - truth) <= 5 * estimate.stderr + 1e-12) and np.all(
-        np.isfinite(estimate.stderr)
-    )
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -47,6 +43,26 @@ def test_every_query_against_its_closed_form():
 def test_a_sampled_pmf_at_infinity_counts_no_other_value():
     assert Poisson(3).pmf([2, math.inf], 1, method="mc")[1] == 0
     assert near(Choice([1.5, 2, math.inf, math.inf]).pmf(math.inf, 1, method="mc"), 0.5)
+
+
+def test_a_sampled_event_against_huge_integers():
+    event = Choice(range(1, 7)) > 3
+    assert near(event.cdf([-(2**70), 0, 2**70], 1, method="mc"), [0, 0.5, 1])
+
+
+@pytest.mark.parametrize("scale", [1e100, 1e-100])
+def test_a_correlation_at_any_scale(scale):
+    v = Normal([1, 2], scale)
+    assert np.array_equal(correlation(v, v), np.eye(2))
+    sums = np.array([[1, 1], [0, 1]])
+    truth = sums / np.linalg.norm(sums, axis=0)
+    assert np.allclose(correlation(v, v.cumsum()), truth, 1e-14, 0)
+    x = Normal(1, scale)
+    assert correlation(x, x + x.clone()) == pytest.approx(truth[0, 1], rel=1e-14)
+    coin = Bernoulli(0.3) * Fraction(scale)
+    assert correlation(coin, -2 * coin, method="rational").fraction == -1
+    assert correlation(coin, coin + coin.clone(), method="rational") == pytest.approx(truth[0, 1])
+    assert coin.skewness(method="rational") == pytest.approx(stats.bernoulli(0.3).stats("s"))
 
 
 def test_vectors_and_joints():

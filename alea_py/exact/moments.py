@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from decimal import Decimal, localcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -63,6 +64,8 @@ from alea_py.values.operations import AND, INDEX
 
 _MAX_ORDER = 128
 _MAX_DEPTH = 100
+MOST_DIGITS = 2800  # enough for any floats to cancel in
+_LOST = Decimal("1e-30")  # a variance below this share of the mean square needs them
 
 
 class Covariances(NamedTuple):
@@ -109,7 +112,7 @@ class MomentSolver:
             self.solver.budget.spend(STEP, "more steps")
             return MomentSolver(self.solver, 1).moments(node, power)[power]
 
-        return Expansion(self.number, mean_of, _check_parameters)
+        return Expansion(self.number, mean_of, check_parameters)
 
     def _from_table(self, node: Node, order: int) -> RawMoments:
         tables = self.solver.tables(node)
@@ -287,11 +290,21 @@ class MomentSolver:
         tables = self.solver.tables(build.joint([x, y]))
         return tables.checked(self._covariances_in_table, lambda found: [found.xx, found.yy])
 
+    def _variance(self, node: Node) -> Number:
+        _, mean, square = self.moments(node, 2)
+        variance = square - mean * mean
+        if isinstance(variance, Decimal) and variance < as_decimal(square) * _LOST:
+            with localcontext(prec=MOST_DIGITS):
+                _, mean, square = self.moments(node, 2)
+                variance = square - mean * mean
+                if as_decimal(variance) < as_decimal(square).scaleb(30 - MOST_DIGITS):
+                    return self.number(0)
+        return variance
+
     def _covariances_of_sums(self, a: dict[Node, Number], b: dict[Node, Number]) -> Covariances:
         variances = self.solver.variances
         for term in [term for term in a | b if term not in variances]:
-            _, mean, square = self.moments(term, 2)
-            variances[term] = square - mean * mean
+            variances[term] = self._variance(term)
 
         def covariance(p: dict[Node, Number], q: dict[Node, Number]) -> Number:
             return sum((p[t] * q[t] * variances[t] for t in p if t in q), self.number(0))
@@ -317,7 +330,7 @@ class MomentSolver:
         return Covariances(*(self.number(mean(product)) for product in (x * x, x * y, y * y)))
 
 
-def _check_parameters(source: Source) -> None:
+def check_parameters(source: Source) -> None:
     """A formula would give a number even where a draw fails."""
     assert isinstance(source.family, ParametricFamily)
     ranges = list(map(range_of, source.inputs))

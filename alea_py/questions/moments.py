@@ -14,7 +14,7 @@ from attrs import frozen
 from alea_py.arrays import Floats, Numbers
 from alea_py.errors import NotExactError
 from alea_py.exact import arrays
-from alea_py.exact.moments import MomentSolver
+from alea_py.exact.moments import MOST_DIGITS, MomentSolver
 from alea_py.exact.solver import Solver
 from alea_py.graph.nodes import Node
 from alea_py.laws.moments import product
@@ -49,6 +49,12 @@ def _ratio(a: Number, b: Number) -> Number:
     return a / b if isinstance(b, np.ndarray) or b else math.nan
 
 
+def _over_root(a: Number, b: Number) -> Number:
+    if isinstance(a, Fraction) and b:  # b itself may be beyond the range of a float
+        return _root(a * a / b) * (-1 if a < 0 else 1)
+    return _ratio(a, _root(b))
+
+
 def _central(m: MomentTable, k: int) -> Number:
     terms = [math.comb(k, j) * m[j][0] * product([-m[1][0]] * (k - j)) for j in range(k + 1)]
     is_infinite = isinstance(m[k][0], Decimal | float) and m[k][0] == math.inf
@@ -68,7 +74,7 @@ def _variance(m: MomentTable) -> Number:
 
 
 def _skewness(m: MomentTable) -> Number:
-    return _ratio(_central(m, 3), _root(_variance(m) ** 3))
+    return _over_root(_central(m, 3), _variance(m) ** 3)
 
 
 def _kurtosis(m: MomentTable) -> Number:
@@ -80,7 +86,11 @@ def _covariance(m: MomentTable) -> Number:
 
 
 def _correlation(m: MomentTable) -> Number:
-    return _ratio(_covariance(m), _root(_variance(m) * (m[0][2] - m[0][1] ** 2)))
+    xx, yy = _variance(m), m[0][2] - m[0][1] ** 2
+    if isinstance(xx, Fraction | Decimal):
+        return _over_root(_covariance(m), xx * yy)
+    # In floats, the product of two variances may overflow or vanish.
+    return _ratio(_covariance(m), xx) * _ratio(_root(xx), _root(yy))
 
 
 @frozen
@@ -133,7 +143,7 @@ class Statistic(Question[Moments]):
             with _precision(50 + 10 * self.power):
                 return Result(moments.moments(nodes[0], self.power)[-1])
         # Raw moments cancel in central ones. Sixty digits nearly always cover that.
-        for digits in (60, 2800):
+        for digits in (60, MOST_DIGITS):
             with _precision(digits):
                 m = [[moment] for moment in moments.moments(nodes[0], self.order)]
                 if moments.solver.rational:
