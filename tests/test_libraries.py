@@ -1,6 +1,7 @@
 """Where NumPy, SciPy, pandas or matplotlib mean something that is easy to miss."""
 
 import math
+import operator
 
 import matplotlib
 import numpy as np
@@ -155,3 +156,27 @@ def test_keywords_and_indexes_in_plots():
     grid = joint(z, z * z, -z).plot(ax=axes(), s=30).figure
     assert grid.axes[1].collections[0].get_sizes() == [30]
     plt.close("all")
+
+
+@pytest.mark.parametrize("operation", [operator.add, operator.sub, operator.mul])
+def test_estimates_meet_whatever_numpy_takes(operation):
+    many = Normal([1, 2], 1).mean(1, method="mc", samples=100)
+    plain = np.array(many)
+    for other in ((1, 2), range(1, 3), np.True_):
+        assert np.array_equal(operation(many, other), operation(plain, other))
+        assert np.array_equal(operation(other, many), operation(other, plain))
+        assert np.all(operation(many, other).stderr > 0)
+    assert operation(np.True_, many[0]) == operation(1, plain[0])
+    assert operation(np.complex128(1j), many[0]) == operation(1j, plain[0])
+    for other in (np.ma.array([1, 2], mask=[0, 1]), np.array([1j, 2]), 1j):
+        assert operation(many, other).tolist() == operation(plain, other).tolist()
+    # An error bar that left out those of the list would be too short.
+    assert type(operation(many, list(many))) is np.ndarray
+
+
+@pytest.mark.parametrize("values", [[1, None], ["a", None], [0.5, None]], ids=str)
+def test_a_frame_has_the_values_of_its_table(values):
+    x = Choice(values)
+    for variable in (x, joint(a=x)):
+        assert list(map(repr, variable.table().to_frame().index)) == list(map(repr, values))
+    assert repr(joint(a=x, b=x.clone()).table().to_frame().index[0]) == repr((values[0],) * 2)

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from itertools import repeat
-from numbers import Real
+from numbers import Number, Real
 from operator import itemgetter
 from typing import Any, NamedTuple, NoReturn, Self, TypeAlias, TypeVar, cast
 
@@ -23,7 +23,8 @@ OF_A_VECTOR = (
     "V.mean() is each element's expectation; for their average, a variable, write np.mean(V)"
 )
 _RANKS = {"rational": 0, "exact": 1, "quadrature": 2}  # sampled answers come after these
-_REALS = (float, int, Real)  # the first two are far quicker to test for
+_REALS = (float, int, Real, np.bool_)  # the first two are far quicker to test for
+_ARRAY_LIKE = (np.ndarray, np.generic, list, tuple, range, Number)
 _CSV_WRITERS = ("writerow", "writerows", "write_csv_rows")  # the last is that of pandas
 
 
@@ -99,13 +100,23 @@ def _slopes(operation: Arithmetic, x: _Number, y: _Number) -> tuple[Numbers, Num
     return 1.0, 1.0
 
 
+def _can_carry_errors(operand: object, array: Array) -> bool:
+    """A mask, a unit or an imaginary part would be lost, and so would errors that are not known."""
+    if isinstance(operand, Estimates):
+        return operand.stderr is not None
+    if isinstance(operand, list | tuple) and Estimate in map(type, operand):
+        return all(own.exact for own in operand if type(own) is Estimate)
+    return type(array) is np.ndarray and array.dtype.kind in "biufO"
+
+
 def _of_arrays(operation: Arithmetic, a: object, b: object) -> Any:
-    if not all(isinstance(own, Real | np.ndarray | list) for own in (a, b)):
+    if not isinstance(a, _ARRAY_LIKE) or not isinstance(b, _ARRAY_LIKE):
         return NotImplemented
-    x, y = np.asarray(a, float), np.asarray(b, float)
+    x, y = (np.array(own, copy=None, subok=not isinstance(own, Estimates)) for own in (a, b))
+    if not _can_carry_errors(a, x) or not _can_carry_errors(b, y):
+        return operation(x, y)
+    x, y = x.astype(float, copy=False), y.astype(float, copy=False)
     value = operation(x, y)
-    if any(isinstance(own, Estimates) and own.stderr is None for own in (a, b)):
-        return value
     with np.errstate(all="ignore"):
         pairs = zip(_slopes(operation, x, y), (_error_of(a, x), _error_of(b, y)), strict=True)
         terms = [np.where((slope == 0) | (error == 0), 0, slope * error) for slope, error in pairs]
@@ -116,7 +127,7 @@ def _of_arrays(operation: Arithmetic, a: object, b: object) -> Any:
 
 
 def _worked_out(operation: Arithmetic, a: object, b: object) -> Any:
-    if isinstance(a, Estimates) or isinstance(b, Estimates):
+    if isinstance(a, _FOR_NUMPY) or isinstance(b, _FOR_NUMPY):
         return _of_arrays(operation, a, b)
     if not isinstance(a, _REALS) or not isinstance(b, _REALS):
         return NotImplemented
@@ -343,3 +354,6 @@ class Estimates(_Assessed, np.ndarray):
         return np.array2string(places, separator=", ", formatter=show)
 
     __str__ = __repr__
+
+
+_FOR_NUMPY = (Estimates, np.complexfloating, np.timedelta64)

@@ -47,12 +47,18 @@ def provenance(answer: Estimate | Estimates) -> str:
     return "exact" if answer.exact else "integrated"
 
 
-def _data_frame(columns: Mapping[Any, object], labels: Sequence[object] | Array) -> "DataFrame":
+def _data_frame(columns: Mapping[str, Array], *levels: Sequence[object] | Array) -> "DataFrame":
     try:
         import pandas as pd
     except ImportError as error:
         raise MissingExtraError.of(".to_frame()", "pandas", "pandas") from error
-    return pd.DataFrame(columns, pd.Index(labels, tupleize_cols=False))
+    indexes = []
+    for labels in levels:
+        # Left to choose a type, pandas would make 1.0 and NaN of 1 and None.
+        is_mixed = not isinstance(labels, np.ndarray) and len(set(map(type, labels))) > 1
+        indexes.append(pd.Index(labels, object if is_mixed else None, tupleize_cols=False))
+    index = pd.MultiIndex.from_arrays(indexes) if len(indexes) > 1 else indexes[0]
+    return pd.DataFrame(columns, index)
 
 
 def frame(columns: Mapping[str, Sequence[Estimate]], labels: Sequence[object]) -> "DataFrame":
@@ -129,9 +135,8 @@ class Table(Mapping[Any, Estimate]):
         if not self._names:
             labels = self._values if self._column.dtype == object else self._column.copy()
             return _data_frame(columns, labels).rename_axis("value")
-        parts = dict(enumerate(zip(*self._values, strict=True)))
-        whole = _data_frame({**parts, **columns}, range(len(self))).set_index(list(parts))
-        return whole.rename_axis(list(self._names))
+        parts = map(list, zip(*self._values, strict=True))
+        return _data_frame(columns, *parts).rename_axis(list(self._names))
 
     @np.errstate(under="ignore")
     def _lines(self) -> tuple[list[tuple[list[str], str, float]], str]:
