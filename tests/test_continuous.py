@@ -405,6 +405,15 @@ def test_the_law_of_total_variance():
         x.mean_given(np.maximum(y, 0))
 
 
+def test_a_conditional_mean_checks_the_parameters():
+    u = Uniform(0.5, 1.5)
+    for y in (Binomial(3, u), Binomial(3, u) ** 2, Binomial(u, 0.5), Normal(u, 1 - u)):
+        with pytest.raises(ValueError, match="must be"):
+            y.mean_given(u)
+    count, chance = joint(Binomial(3, u), u).condition(u < 1)
+    assert count.mean_given(chance).mean() == pytest.approx(stats.binom.mean(3, 0.75))
+
+
 # Each source comes with its cdf in mpmath, and each map with the x at which it is at most y.
 SOURCES = st.one_of(
     st.tuples(st.sampled_from([-1, 0, 2]), st.sampled_from([1e-3, 1, 4])).map(

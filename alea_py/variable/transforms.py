@@ -1,18 +1,25 @@
 """Functions that come from a model, applied to a variable: a cdf, a quantile or a mean."""
 
+from contextlib import suppress
+
 import numpy as np
 
-from alea_py.errors import NotExactError, UsageError
+from alea_py.core.random import Random
+from alea_py.errors import EvidenceError, LimitError, NotExactError, UsageError
+from alea_py.exact.moments import check_parameters
 from alea_py.graph import build
 from alea_py.graph.batches import is_batch, unbatched
 from alea_py.graph.evidence import Operand, items
 from alea_py.graph.forms import SCALAR
 from alea_py.graph.law_functions import LawFunction
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Node
+from alea_py.graph.nodes import Const, Node, Source
+from alea_py.graph.walks import walk
 from alea_py.laws.law import Law
+from alea_py.laws.parametric import ParametricFamily
 from alea_py.methods import exact, quadrature
 from alea_py.methods.choice import without_draws
+from alea_py.methods.draws import Taker
 from alea_py.quadrature.conditional import ConditionalMean
 from alea_py.questions.law import Tabulation
 from alea_py.questions.moments import MEAN
@@ -24,6 +31,7 @@ from alea_py.variable.locating import is_discrete
 from alea_py.variable.operators import elementwise
 
 _MOST_GIVEN = 500
+_TRIAL_DRAWS = 100_000
 
 
 def whole_law(variable: Handle) -> Law | None:
@@ -51,6 +59,17 @@ def _means_by_value(subject: Handle, given: Handle, values: list[Value]) -> Node
     return node
 
 
+def _try_doubtful_parameters(subject: Node, model: Model) -> None:
+    """An integral cannot name a parameter that is out of its range, or may miss it. Draws do."""
+    try:
+        for node in walk([subject]):
+            if type(node) is Source and not node.law and isinstance(node.family, ParametricFamily):
+                check_parameters(node)
+    except NotExactError:
+        with suppress(EvidenceError, LimitError):  # an integral may serve where draws do not
+            Taker(Model([subject], model.evidence)).take(Random(0), _TRIAL_DRAWS)
+
+
 def mean_given(subject: Handle, given: object) -> Operand:
     if not isinstance(given, Handle) or {subject._node.form, given._node.form} != {SCALAR}:
         raise UsageError("write Y.mean_given(X), where each is a variable with one value")
@@ -58,6 +77,7 @@ def mean_given(subject: Handle, given: object) -> Operand:
     model = Model([given._node], items(evidence))
     try:
         if not is_discrete(model):
+            _try_doubtful_parameters(subject._node, model)
             both = Model([subject._node, given._node], model.evidence)
             function = ConditionalMean(quadrature.THOROUGH.integrator(both))
             return Operand(build.elementwise(MEAN_GIVEN, given._node, detail=function), evidence)
