@@ -36,6 +36,7 @@ _FEWEST_ALIVE = 25
 _SPREADS = (1.0, 1.0, 2.0, 3.0, 5.0, 8.0)  # of ever wider draws, until some have a weight
 _LEAPING_SPREAD, _FEWEST_TO_LEAP = 2.2, 30  # of wide draws; effective ones, beyond a level
 _DRIFT, _MOST_RENEWALS = 3.5, 300  # standard errors; in one stage
+_NARROW_SPREADS = (0.1, 0.01, 1e-3, 1e-4)  # as under a vague prior, a likelihood may round to 0
 _WORK = 2**35  # of one fit, in points times their cost
 _FEWEST_POINTS, _MOST_POINTS, _MOST_SLOW_POINTS = 4e5, 2e7, 2e6  # whatever they cost
 _WEIGHT, _MARGIN = range(2)
@@ -92,7 +93,7 @@ def _next_power(logs: Floats, most: float, kept: float) -> float:
             low = power
         else:
             high = power
-        power = math.sqrt(low * high) if low else high / 8
+        power = math.sqrt(low) * math.sqrt(high) if low else high / 8
     return low
 
 
@@ -141,7 +142,7 @@ class Search:
 
     def log_heights(self, points: Floats, values: Floats) -> Floats:
         """Of its law, not normalised."""
-        logs = log_prior(points / self.spread if self.spread > 1 else points)
+        logs = log_prior(points / self.spread if self.spread != 1 else points)
         if self.power:
             logs += self.power * values[_WEIGHT]
         return np.where(self._is_alive(values), logs, -np.inf)
@@ -222,10 +223,10 @@ class Search:
                 here = proposal.density(self.points)
                 self.step = min(1.0, 2 * self.step)
 
-    def _widen(self) -> None:
-        """Where nothing shows the way, start again from ever wider draws, until some are alive."""
+    def _restart(self, spreads: Sequence[float]) -> None:
+        """Where nothing shows the way, try draws of these spreads, until some are alive."""
         d = self.mixture.dimensions
-        for self.spread in _SPREADS:
+        for self.spread in spreads:
             points = self.spread * normal_scores(self.effort.lanes(8 * self.size), d)
             values = self.effort.values(self.target, points)
             if (is_alive := self._is_alive(values)).sum() >= _FEWEST_ALIVE:
@@ -235,25 +236,26 @@ class Search:
                 return self._reweigh(np.where(is_alive, 0.0, -np.inf))
         raise LostError("no draw met it, even from a prior eight times as wide")
 
-    def _narrow(self) -> None:
-        while self.spread > 1:
-            logs = -0.5 * sum_down(self.points * self.points)
-            left = 1 - self.spread**-2
-            rise = _next_power(logs, left, _KEPT_BY_POWER)
-            self.spread = 1.0 if rise == left else (self.spread**-2 + rise) ** -0.5
-            self._reweigh(rise * logs)
+    def _return_to_the_prior(self) -> None:
+        while self.spread != 1:
+            left = 1 - self.spread**-2  # of the precision
+            logs = math.copysign(0.5, -left) * sum_down(self.points * self.points)
+            change = _next_power(logs, abs(left), _KEPT_BY_POWER)
+            precision = self.spread**-2 + math.copysign(change, left)
+            self.spread = 1.0 if change == abs(left) else precision**-0.5
+            self._reweigh(change * logs)
 
-    def _keep_the_alive(self) -> None:
+    def _keep_the_alive(self, spreads: Sequence[float]) -> None:
         is_alive = self._is_alive(self.values)
         if is_alive.sum() < _FEWEST_ALIVE:
-            self._widen()
-            self._narrow()
+            self._restart(spreads)
+            self._return_to_the_prior()
         elif not is_alive.all():
             self._reweigh(np.where(is_alive, 0.0, -np.inf))
 
     def temper(self) -> None:
         """Bring in the target's log weights."""
-        self._keep_the_alive()
+        self._keep_the_alive(_SPREADS + _NARROW_SPREADS)
         while self.power < 1:
             left = 1 - self.power
             kept = _KEPT_BY_POWER if self.stages < _LONG_WAY else _KEPT_BY_POWER / 2.5
@@ -312,4 +314,4 @@ class Search:
         if self.log_mass <= least_log_mass + 0.2:
             raise OutOfReachError(f"its chance seems to be under {math.exp(least_log_mass):.0e}")
         self.level = math.inf
-        self._keep_the_alive()
+        self._keep_the_alive(_SPREADS)
