@@ -400,6 +400,7 @@ LONG_RUNS = {
     "gumbel": lambda: loop(0.0, lambda s: Gumbel(s / 2, 3), steps=400),
     "weibull": lambda: loop(1.0, lambda s: Weibull(2, scale=1 + s / 9), steps=400),
     "pareto": lambda: loop(1.0, lambda s: Pareto(3, scale=1 + s / 9), steps=400),
+    "half-normal": lambda: loop(1.0, lambda s: HalfNormal(1 + s / 9), steps=400),
     "vector": lambda: loop(np.zeros(3), lambda v: 0.9 * v + Normal([0, 1, 2], 1), steps=400),
     "vector as a parameter": lambda: loop(
         np.zeros(3), lambda v: Normal(v * [0.1, 0.5, 0.9], 1 + abs(v.sum()) / 9), steps=400

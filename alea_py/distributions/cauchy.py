@@ -28,6 +28,7 @@ def _invert(word: Word, spare: Word, law: Placement, table: Array) -> tuple[floa
 
 class CauchyLaw(Parametric, Rescaled):
     sampler = Sampler("cauchy", np.float64, 64, placement_setup, (_invert,))
+    from_standard = "{loc} + {scale} * z"
 
     @property
     def standard(self) -> StandardT:

@@ -31,6 +31,8 @@ def exponential(scale: Numbers) -> Recipe:
 
 
 class ExponentialLaw(Parametric, ContinuousLaw):
+    from_standard = "{scale} / {rate} * z"
+
     @property
     def _mean(self) -> float:
         return self.scale / self.rate

@@ -38,6 +38,7 @@ def _edge(word: Word, more: Word, law: Placement, table: Floats) -> tuple[float,
 
 class GumbelLaw(Parametric, ContinuousLaw):
     sampler = Sampler("gumbel", np.float64, 64, placement_setup, (_core, _edge), LAYERS)
+    from_standard = "{loc} + {scale} * z"
 
     def has_no_spread(self) -> Flags | bool:
         return self.scale == 0

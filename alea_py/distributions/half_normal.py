@@ -35,6 +35,7 @@ def _edge(word: Word, more: Word, sigma: float, table: Floats) -> tuple[float, b
 
 class HalfNormalLaw(Parametric, ContinuousLaw):
     sampler = Sampler("half_normal", np.float64, 64, unchanged, (_core, _edge), LAYERS)
+    from_standard = "{sigma} * z"
 
     def has_no_spread(self) -> Flags | bool:
         return self.sigma == 0

@@ -24,6 +24,7 @@ from alea_py.variable.family import Family, Parameter, computable, family, param
 
 
 class NormalLaw(Parametric, ContinuousLaw):
+    from_standard = "{mu} + {sigma} * z"
     is_gaussian = True
 
     def has_no_spread(self) -> Flags | bool:

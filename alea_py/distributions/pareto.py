@@ -36,6 +36,7 @@ def _edge(word: Word, more: Word, law: Power, table: Floats) -> tuple[float, boo
 
 class ParetoLaw(Parametric, ContinuousLaw):
     sampler = Sampler("pareto", np.float64, 64, power_setup, (_core, _edge), LAYERS)
+    from_standard = "{scale} * z"
 
     def support(self) -> tuple[float, float]:
         return self.scale, np.inf

@@ -82,6 +82,7 @@ class StandardT(ContinuousLaw):
 
 
 class StudentTLaw(Parametric, Rescaled):
+    from_standard = "{loc} + {scale} * z"
     mixed_from = NormalLaw, ChiSquaredLaw
 
     @property

@@ -39,6 +39,7 @@ def _scale(word: Word, spare: Word, span: _Span, table: Array) -> tuple[float, b
 
 class UniformLaw(Parametric, ContinuousLaw):
     sampler = Sampler("uniform", np.float64, 64, _setup, (_scale,))
+    from_standard = "{low} + ({high} - {low}) * z"
     is_flat = True
     constraint = "low must be at most high"
 

@@ -39,6 +39,7 @@ def _edge(word: Word, more: Word, law: Power, table: Floats) -> tuple[float, boo
 
 class WeibullLaw(Parametric, ContinuousLaw):
     sampler = Sampler("weibull", np.float64, 64, power_setup, (_core, _edge), LAYERS)
+    from_standard = "{scale} * z"
 
     def has_no_spread(self) -> Flags | bool:
         return self.scale == 0

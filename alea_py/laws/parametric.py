@@ -32,6 +32,8 @@ class Parametric(Law):
 
     family: ClassVar["ParametricFamily"]
     sampler: ClassVar[Sampler | None] = None  # if one always serves, on the parameters as given
+    # If it has a place or a scale: its draw from a standard one, z, rounded as its sampler does.
+    from_standard: ClassVar[str] = ""
     constraint: ClassVar[str] = ""  # what `holds` checks, in words
     constrains_draws_only: ClassVar[bool] = False  # a density needs no such limit
     is_gaussian: ClassVar[bool] = False  # its parameters are then a mean and a deviation

@@ -35,15 +35,6 @@ from alea_py.values.operation import Style
 
 _MOST_CASES = 64  # of a source's parameters, each of which is drawn for all the passes
 _MOST_KEPT = 4096  # results of an operation that has no form in Python
-# By a family's parameters: its draw from a standard one, rounded as its sampler does.
-_GAUSSIAN = "{mu} + {sigma} * z"
-_PLACEMENTS = {
-    ("low", "high"): "{low} + ({high} - {low}) * z",
-    ("loc", "scale"): "{loc} + {scale} * z",
-    ("df", "loc", "scale"): "{loc} + {scale} * z",
-    ("rate", "scale"): "{scale} / {rate} * z",
-    ("shape", "scale"): "{scale} * z",
-}
 _STANDARD = {"mu": 0, "sigma": 1, "loc": 0, "scale": 1, "rate": 1, "low": 0, "high": 1}
 _FORMS = {
     ops.WHERE: "{1} if {0} else {2}",
@@ -124,10 +115,7 @@ class _Script:
     def _of_source(self, node: Source, texts: list[str]) -> str:
         """A draw with a place and a scale is a standard one, moved and stretched."""
         family = base_family(node.family)
-        if not isinstance(family, ParametricFamily) or not family.continuous:
-            return self._drawn(node, texts)
-        form = _GAUSSIAN if family.kind.is_gaussian else _PLACEMENTS.get(tuple(family.rules))
-        if not form:
+        if not isinstance(family, ParametricFamily) or not (form := family.kind.from_standard):
             return self._drawn(node, texts)
         named = dict(zip(family.rules, texts, strict=True))
         if named.keys() <= _STANDARD.keys():
