@@ -1,7 +1,6 @@
 """A law given by its values and their weights."""
 
 import contextlib
-from collections import defaultdict
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cached_property
@@ -179,10 +178,10 @@ class FiniteLaw(Law):
         if is_numeric(values) and x.dtype.kind != "O":
             places = values[:-1].searchsorted(x)
             return np.where(values[places] == x, self.probabilities[places], 0)
-        chances: dict[Value, float] = defaultdict(int)
-        for value, chance in zip(values.tolist(), self.probabilities.tolist(), strict=True):
-            chances[value] += chance  # 0.1 and 1/10 have a row each
-        return np.array([chances[value] for value in x.tolist()], self.probabilities.dtype)
+        chances = dict(zip(values.tolist(), self.probabilities.tolist(), strict=True))
+        if len(chances) < len(values):  # 0.1 and 1/10 had a row each
+            return FiniteLaw(values, self.distinct[1]).density(x)
+        return np.array([chances.get(value, 0) for value in x.tolist()], self.probabilities.dtype)
 
     def log_density(self, x: Array) -> Floats:
         return np.asarray(np.log(self.density(np.atleast_1d(x)).astype(float)))

@@ -207,6 +207,12 @@ def as_exact(value: Value) -> Value:
     return (fraction_of(value) or value) if type(value) is float else value
 
 
+def _may_be_fractional(value: Value) -> bool:
+    if type(value) is tuple:
+        return any(map(_may_be_fractional, value))
+    return type(value) is float or type(value) in EXACT_TYPES
+
+
 def _as_float(value: Value) -> Value:
     """The float that stands for an exact number, if one does."""
     if type(value) in EXACT_TYPES and abs(value) < _EXACT and fraction_of(float(value)) == value:
@@ -216,7 +222,7 @@ def _as_float(value: Value) -> Value:
 
 def as_compared(values: Array, points: Array) -> tuple[Array, Array]:
     """Both, spelled so that NumPy and Python order and match them as our comparisons do."""
-    if values.dtype.kind == "O":
+    if values.dtype.kind == "O" and any(map(_may_be_fractional, points.ravel().tolist())):
         exact_values = objects(list(map(as_exact, values.tolist())))
         exact_points = objects(list(map(as_exact, points.ravel().tolist())))
         return exact_values, exact_points.reshape(points.shape)
