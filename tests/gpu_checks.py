@@ -171,6 +171,8 @@ def test_estimates_are_the_cpus():
         (z.map(lambda x: len(str(x))), "Python function.*cannot run on the GPU"),
         (Choice("ab"), "not numbers"),
         (repeat(3, z).sum(), "repeat cannot run"),
+        (Dirichlet([1, 2])[0], "Dirichlet.* cannot run"),
+        (deal(range(9), 3).sum(), "deal.* cannot run"),
         (Closure(Random.random), "your own"),
         (z.observe(Normal(z * z, 1), 1), "observe cannot run"),
         (scipy.special.j0(z), "j0 cannot run"),

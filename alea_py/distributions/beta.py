@@ -19,6 +19,7 @@ from alea_py.variable.family import Family, Parameter, family, parameter
 
 
 class BetaLaw(Parametric, ContinuousLaw):
+    ends = 0.0, 1.0
     rejection_floor = 0.01
 
     def draw(self, draws: Draws) -> Array:
@@ -31,9 +32,6 @@ class BetaLaw(Parametric, ContinuousLaw):
             x = x * np.exp(np.minimum(gap, 0.0))
             y = y * np.exp(np.minimum(-gap, 0.0))
         return x / (x + y)
-
-    def support(self) -> tuple[float, float]:
-        return 0.0, 1.0
 
     def raw_moment(self, k: int) -> Number:
         return rising(self.a, k) / rising(self.a + self.b, k)

@@ -5,7 +5,6 @@ import scipy
 
 from alea_py.arrays import Array, Floats
 from alea_py.core.batches import BatchStream
-from alea_py.core.lanes import Stream
 from alea_py.distributions.beta import BetaLaw
 from alea_py.distributions.gamma import GammaLaw, gamma_parts
 from alea_py.errors import ParameterError
@@ -47,8 +46,6 @@ class DirichletLaw(VectorLaw):
         return as_vector(np.divide(gammas, sum_down(gammas), out=gammas))
 
     def draw(self, draws: Draws) -> Vector:
-        if not isinstance(draws, Stream):
-            self.unknown("sampler for this device")
         draws.lanes.check_room(len(self.alpha) * draws.lanes.size)
         stream = BatchStream(draws.lanes, draws.slot, len(self.alpha))
         gammas, exponents = gamma_parts(stream, self.alpha, 1.0)  # type: ignore[arg-type]

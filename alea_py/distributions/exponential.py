@@ -5,7 +5,7 @@ import math
 import numpy as np
 import scipy
 
-from alea_py.arrays import Array, Flags, Floats, Numbers
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.driver import Sampler, unchanged
 from alea_py.core.jit import scalar
 from alea_py.core.lanes import Recipe
@@ -31,20 +31,16 @@ def exponential(scale: Numbers) -> Recipe:
 
 
 class ExponentialLaw(Parametric, ContinuousLaw):
+    ends = 0.0, np.inf
+    spread = "scale"
     from_standard = "{scale} / {rate} * z"
 
     @property
     def _mean(self) -> float:
         return self.scale / self.rate
 
-    def has_no_spread(self) -> Flags | bool:
-        return self.scale == 0
-
     def recipe(self, few: bool = False) -> Recipe:
         return exponential(self._mean)
-
-    def support(self) -> tuple[float, float]:
-        return 0.0, np.inf
 
     def raw_moment(self, k: int) -> Number:
         return math.factorial(k) * self._mean**k

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import scipy
 
-from alea_py.arrays import Array, Flags, Floats, Numbers
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.batches import BatchStream
 from alea_py.core.gamma import gamma
 from alea_py.core.lanes import Recipe, Stream
@@ -58,6 +58,8 @@ def gamma_draw(draws: Draws, shape: float, scale: float) -> Floats:
 
 
 class GammaLaw(Parametric, ContinuousLaw):
+    ends = 0.0, np.inf
+    spread = "scale"
     constrains_draws_only = True
     constraint = "the mean must be at most 1e300"
     rejection_floor = 0.01
@@ -69,18 +71,12 @@ class GammaLaw(Parametric, ContinuousLaw):
     def holds(self) -> bool:
         return self.shape * self._unit <= 1e300
 
-    def has_no_spread(self) -> Flags | bool:
-        return self.scale == 0
-
     def recipe(self, few: bool = False) -> Recipe | None:
         single = self.shape >= 1 if self.fixed else np.min(self.shape) >= 1
         return gamma(self.shape, self._unit) if single else None
 
     def draw(self, draws: Draws) -> Array:
         return gamma_draw(draws, self.shape, self._unit)
-
-    def support(self) -> tuple[float, float]:
-        return 0.0, np.inf
 
     def raw_moment(self, k: int) -> Number:
         return rising(self.shape, k) * self._unit**k

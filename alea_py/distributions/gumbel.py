@@ -5,7 +5,7 @@ import math
 import numpy as np
 import scipy
 
-from alea_py.arrays import Flags, Floats, Numbers
+from alea_py.arrays import Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.exponential import LAYERS, exponential_core, exponential_edge
 from alea_py.core.jit import scalar
@@ -38,10 +38,8 @@ def _edge(word: Word, more: Word, law: Placement, table: Floats) -> tuple[float,
 
 class GumbelLaw(Parametric, ContinuousLaw):
     sampler = Sampler("gumbel", np.float64, 64, placement_setup, (_core, _edge), LAYERS)
+    spread = "scale"
     from_standard = "{loc} + {scale} * z"
-
-    def has_no_spread(self) -> Flags | bool:
-        return self.scale == 0
 
     def moments(self, order: int, number: Convert) -> RawMoments:
         if number is not as_decimal:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import scipy
 
-from alea_py.arrays import Flags, Floats, Numbers
+from alea_py.arrays import Floats, Numbers
 from alea_py.core.driver import Sampler, unchanged
 from alea_py.core.jit import scalar
 from alea_py.core.maths import unit
@@ -35,17 +35,13 @@ def _edge(word: Word, more: Word, sigma: float, table: Floats) -> tuple[float, b
 
 class HalfNormalLaw(Parametric, ContinuousLaw):
     sampler = Sampler("half_normal", np.float64, 64, unchanged, (_core, _edge), LAYERS)
+    ends = 0.0, np.inf
+    spread = "sigma"
     from_standard = "{sigma} * z"
-
-    def has_no_spread(self) -> Flags | bool:
-        return self.sigma == 0
 
     @property
     def _normal(self) -> NormalLaw:
         return NormalLaw(0.0, self.sigma)
-
-    def support(self) -> tuple[float, float]:
-        return 0.0, np.inf
 
     def raw_moment(self, k: int) -> Number:
         moment = math.prod(range(k - 1, 0, -2)) * self.sigma**k

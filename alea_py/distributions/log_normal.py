@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from alea_py.arrays import Array, Flags, Floats, Numbers
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.combinators.combining import where
 from alea_py.distributions.normal import NormalLaw, interval_parameters
 from alea_py.graph.nodes import Const
@@ -20,24 +20,21 @@ from alea_py.variable.random_var import RandomVar, as_variable
 
 
 class LogNormalLaw(Parametric, ContinuousLaw):
+    ends = 0.0, np.inf
+    spread = "sigma"
     constrains_draws_only = True
     constraint = "abs(mu) + 10·sigma must be at most 700, so that draws fit in a float"
 
     def holds(self) -> bool:
         return abs(self.mu) + 10 * self.sigma <= 700
 
-    def has_no_spread(self) -> Flags | bool:
-        return self.sigma == 0
-
     @property
     def _normal(self) -> NormalLaw:
         return NormalLaw(self.mu, self.sigma)
 
     def draw(self, draws: Draws) -> Array:
-        return np.exp(draws(self._normal.recipe()))
-
-    def support(self) -> tuple[float, float]:
-        return 0.0, np.inf
+        values: Array = np.exp(draws(self._normal.recipe()))
+        return values
 
     def raw_moment(self, k: int) -> Number:
         exponent = k * self.mu + (k * self.sigma) ** 2 / 2

@@ -11,7 +11,6 @@ import scipy
 
 from alea_py.arrays import Array, Floats, Ints
 from alea_py.core.batches import BatchStream
-from alea_py.core.lanes import Stream
 from alea_py.distributions.binomial import BinomialLaw
 from alea_py.errors import ParameterError
 from alea_py.graph.evidence import Operand
@@ -79,8 +78,6 @@ class MultinomialLaw(VectorLaw):
         return as_vector(counts if self._left_shares else np.full((1, rows), counts))
 
     def draw(self, draws: Draws) -> Vector:
-        if not isinstance(draws, Stream):
-            self.unknown("sampler for this device")
         draws.lanes.check_room(len(self.p) * draws.lanes.size)
 
         def binomial(level: int, law: BinomialLaw) -> Array:

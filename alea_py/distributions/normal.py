@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import scipy
 
-from alea_py.arrays import Array, Flags, Floats, Numbers
+from alea_py.arrays import Array, Floats, Numbers
 from alea_py.core.lanes import Recipe, Stream
 from alea_py.core.likelihoods import is_whole_grid, squared_residuals
 from alea_py.core.maths import HALF_LOG_TAU
@@ -24,11 +24,9 @@ from alea_py.variable.family import Family, Parameter, computable, family, param
 
 
 class NormalLaw(Parametric, ContinuousLaw):
+    spread = "sigma"
     from_standard = "{mu} + {sigma} * z"
     is_gaussian = True
-
-    def has_no_spread(self) -> Flags | bool:
-        return self.sigma == 0
 
     def recipe(self, few: bool = False) -> Recipe:
         return normal(self.mu, self.sigma)

@@ -31,7 +31,8 @@ class StandardT(ContinuousLaw):
 
     def draw(self, draws: Draws) -> Array:
         z = draws(NormalLaw(0.0, 1.0).recipe())
-        return np.divide(z, np.sqrt(gamma_draw(draws, self.df / 2, 2 / self.df)))
+        values: Array = np.divide(z, np.sqrt(gamma_draw(draws, self.df / 2, 2 / self.df)))
+        return values
 
     def raw_moment(self, k: int) -> Number:
         if k >= self.df:

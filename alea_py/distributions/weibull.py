@@ -6,7 +6,7 @@ from decimal import Decimal
 import numpy as np
 import scipy
 
-from alea_py.arrays import Flags, Floats, Numbers
+from alea_py.arrays import Floats, Numbers
 from alea_py.core.driver import Sampler
 from alea_py.core.exponential import LAYERS, Power, exponential_core, exponential_edge, power_setup
 from alea_py.core.jit import scalar
@@ -39,13 +39,9 @@ def _edge(word: Word, more: Word, law: Power, table: Floats) -> tuple[float, boo
 
 class WeibullLaw(Parametric, ContinuousLaw):
     sampler = Sampler("weibull", np.float64, 64, power_setup, (_core, _edge), LAYERS)
+    ends = 0.0, np.inf
+    spread = "scale"
     from_standard = "{scale} * z"
-
-    def has_no_spread(self) -> Flags | bool:
-        return self.scale == 0
-
-    def support(self) -> tuple[float, float]:
-        return 0.0, np.inf
 
     def raw_moment(self, k: int) -> Number:
         power: Number = k / self.shape

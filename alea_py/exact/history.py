@@ -9,7 +9,6 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from alea_py.arrays import Array, Floats, Ints
-from alea_py.core.lanes import Stream
 from alea_py.core.uniform import UNIT
 from alea_py.laws.law import Draws, Law
 from alea_py.values.columns import Column, Record, pick, settled
@@ -72,8 +71,6 @@ class HistoryLaw(Law):
         return f"a joint law of {self.size} variables"
 
     def draw(self, draws: Draws) -> Record:
-        if not isinstance(draws, Stream):
-            self.unknown("sampler for this device")
         fields: dict[int, Column] = {}
         choices = 0
         stack: list[tuple[Ints, History]]

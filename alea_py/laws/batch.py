@@ -161,8 +161,6 @@ class BatchLaw(VectorLaw):
         return grid
 
     def draw(self, draws: Draws) -> Vector:
-        if not isinstance(draws, Stream):
-            self.unknown("sampler for a batch on this device")
         lanes = draws.lanes
         lanes.check_room(self.length * lanes.size)
         if self.recipes:
@@ -262,7 +260,6 @@ class _RaggedBatch(VectorLaw):
         self._law = family.base.law(*elements)
 
     def draw(self, draws: Draws) -> Vector:
-        assert isinstance(draws, Stream)
         lengths = self._vector.row_lengths()
         if not lengths.any():
             return self._vector

@@ -19,6 +19,7 @@ _MIDDLE = 736  # the median's place among the points of a quadrature
 
 class ContinuousLaw(Law):
     continuous = has_formulas = True
+    spread = ""  # the name of a parameter that makes it a constant by being 0
     is_flat = False  # its density is the same all over its support
     # Rejection beats the quantile function on an interval that is at least this likely.
     rejection_floor = 0.2
@@ -33,7 +34,7 @@ class ContinuousLaw(Law):
 
     def has_no_spread(self) -> Flags | bool:
         """Where its parameters make it a constant, which its sampler must still give."""
-        return False
+        return bool(self.spread) and getattr(self, self.spread) == 0
 
     def upper_quantile(self, s: Floats) -> Floats:
         """The x with sf(x) = s."""

@@ -5,7 +5,7 @@ from numpy import int64, uint64
 
 from alea_py.arrays import Array, Ints
 from alea_py.core.jit import kernel
-from alea_py.core.lanes import Recipe, Stream
+from alea_py.core.lanes import Recipe
 from alea_py.core.uniform import LARGE_INTEGER
 from alea_py.laws.finite import FiniteLaw
 from alea_py.laws.law import Draws, Law
@@ -57,8 +57,6 @@ class DeckLaw(Law):
         return 1 if isinstance(self.items, range) else FiniteLaw(self.items).denominator()
 
     def draw(self, draws: Draws) -> Vector:
-        if not isinstance(draws, Stream):
-            self.unknown("sampler for this device")
         k, rows = self.k, draws.lanes.size
         draws.lanes.check_room(k * rows)
         choices = np.empty((k, rows), np.int64)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, NoReturn, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -26,7 +26,8 @@ from alea_py.values.columns import (
 from alea_py.values.decimals import FROM_VALUES
 
 T = TypeVar("T")
-Draws: TypeAlias = Callable[[Recipe], Array]
+# A GPU gives a stand-in that can only be called, and turns away a law that needs more of it.
+Draws: TypeAlias = Stream
 
 
 # Below this share of the tails that it is the difference of, a chance is integrated instead.
@@ -134,6 +135,7 @@ class Law(LawFamily):
     The rest is optional: what is left out raises NotExactError, and the methods find another way.
     """
 
+    ends = -math.inf, math.inf  # its support, unless that rests on its parameters
     tight_support = True  # `support` gives the very ends
     certain: float | None = None  # its one value, if it has no spread
     has_formulas = False  # for its cdf and quantiles; it is continuous, or on the integers
@@ -183,7 +185,7 @@ class Law(LawFamily):
         return self.draw(draws)
 
     def support(self) -> tuple[float, float]:
-        return -np.inf, np.inf
+        return self.ends
 
     def masses(self, depth: float, dtype: type, limit: int) -> Masses:
         """At most `limit` values, down to exp(-depth) of the likeliest. Object means rational."""

@@ -56,7 +56,6 @@ class PointLaw(Law):
         return PointLaw(pick(self.value, rows))
 
     def draw(self, draws: Draws) -> Column:
-        assert isinstance(draws, Stream)
         return filled(self.value, draws.lanes.size)
 
     def masses(self, depth: float, dtype: type, limit: int) -> Masses:

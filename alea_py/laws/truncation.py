@@ -80,8 +80,6 @@ class Truncation(Derived, Law):
         return below if is_open else below | np.asarray(numbers > self.high, bool)
 
     def draw(self, draws: Draws) -> Column:
-        if not isinstance(draws, Stream):
-            self.unknown("sampler for this device")
         values = self.base.draw(draws.inner(0))
         pending = np.flatnonzero(self._outside(values))
         for attempt in range(1, _MOST_ROUNDS):

@@ -6,7 +6,7 @@ It returns a flag for failure, and then each value. Of a vector it gives one mem
 from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import count
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -160,7 +160,7 @@ class Translation(Script):
             return self.let(call, np.dtype(sampler.dtype).kind, [])
 
         try:
-            return draw(draws)
+            return draw(cast(Draws, draws))
         except (NotExactError, TypeError, AttributeError, ValueError) as error:
             # The law did something to its draws that a Symbol cannot follow.
             raise unsupported(repr(node.family)) from error
