@@ -439,6 +439,75 @@ def of_linear_model(kind):
     return on_grid(log_density, values, np.linspace(-8, 8, 4000))
 
 
+YEARS, AGES = np.arange(1980.0, 2020), np.linspace(40, 80, 60)
+CASES = _made.poisson(np.exp(2 + 0.03 * (YEARS - 2000)))
+LIVES = _made.exponential(np.exp(5 - AGES / 20))
+POISONS = np.linspace(1.69, 1.88, 8)
+KILLED = _made.binomial(60, special.ndtr(19.7 * POISONS - 35))
+# For each: the predictor, the data, their law given a + b x, and their log density.
+LINKS = {
+    "counts by year": (
+        YEARS,
+        CASES,
+        lambda at: Poisson(np.exp(at)),
+        lambda y, at: y * at - np.exp(at),
+    ),
+    "survival by age": (
+        AGES,
+        LIVES,
+        lambda at: Exponential(rate=np.exp(at)),
+        lambda y, at: at - y * np.exp(at),
+    ),
+    "probit": (
+        POISONS,
+        KILLED,
+        lambda at: Binomial(60, special.ndtr(at)),
+        lambda y, at: stats.binom.logpmf(y, 60, special.ndtr(at)),
+    ),
+}
+
+
+def linked(kind):
+    """Under nearly all of these priors, the likelihood overflows or rounds to 0."""
+    x, data, law, _ = LINKS[kind]
+    a, b = Normal(0, 1000), Normal(0, 1000)
+    return b.observe(law(a + b * x), data)
+
+
+def of_linked(kind):
+    x, data, _, log_likelihood = LINKS[kind]
+
+    def log_density(middle, spread):
+        b = spread / x.std()
+        each = (
+            log_likelihood(y, middle + b * own) for own, y in zip(x - x.mean(), data, strict=True)
+        )
+        return sum(each) - ((middle - b * x.mean()) ** 2 + b * b) / 2e6
+
+    axes = np.linspace(-4, 4, 500), np.linspace(-1, 2.5, 500)
+    return on_grid(log_density, lambda _, spread: [spread / x.std()], *axes)
+
+
+DOSES = np.tile([0.02, 0.06, 0.11, 0.22, 0.56, 1.1], 2)
+RATES = 210 * DOSES / (0.06 + DOSES) + np.random.RandomState(7).normal(0, 10, 12)
+
+
+def saturation():
+    """For nearly all of the prior the curve is a straight line, which fits fairly well."""
+    top, half, s = Uniform(0, 1e4), Uniform(0, 1e3), Uniform(0, 1e3)
+    return joint(top, half).observe(Normal(top * DOSES / (half + DOSES), s), RATES)
+
+
+def of_saturation():
+    def log_density(top, half):
+        pairs = zip(DOSES, RATES, strict=True)
+        squares = sum((rate - top * dose / (half + dose)) ** 2 for dose, rate in pairs)
+        return np.log(top * half) - 5.5 * np.log(squares)
+
+    axes = np.geomspace(50, 1e4, 1500), np.geomspace(1e-3, 1e3, 1500)
+    return on_grid(log_density, lambda *own: own, *axes)
+
+
 def hundred():
     x = repeat(100, z())
     return joint(x[0], x.sum()).observe(StudentT(4, loc=x, scale=0.5), WIDE)
@@ -549,6 +618,8 @@ POSTERIORS = {
         kind: (_mean(partial(linear_model, kind)), partial(of_linear_model, kind))
         for kind in REGRESSIONS
     },
+    **{kind: (_mean(partial(linked, kind)), partial(of_linked, kind)) for kind in LINKS},
+    "saturation": (_mean(saturation), of_saturation),
     "a hundred parameters": (_mean(hundred), of_hundred),
     "an input given failure": (
         _mean(given_a_failure),

@@ -561,6 +561,12 @@ def test_a_posterior_in_doubt_is_still_worth_4000_draws():
     assert spread.mean(1).stderr < float(spread.stddev(1)) / math.sqrt(4000)
 
 
+def test_a_plateau_of_a_vague_prior_is_not_taken_for_the_posterior():
+    """One search in six ended there. A true error is past 5 once in 50,000 runs."""
+    for seed in range(16):
+        assert all(map(near, searched.estimates("saturation", seed), searched.truths("saturation")))
+
+
 def test_a_wide_regression_needs_no_annealing():
     """Its particles lag, and a fit to them alone leaves few draws effective."""
     assert searched.linear_model("sixty predictors")[1].mean(1).samples < 12_000

@@ -15,6 +15,7 @@ from alea_py.laws.vector import as_grid
 from alea_py.methods.adaptive.margins import alternatives, margin_of, spelt_out
 from alea_py.methods.adaptive.mixture import TMixture, normal_scores
 from alea_py.methods.adaptive.problem import Problem, cases_of
+from alea_py.methods.adaptive.scouts import higher_peak
 from alea_py.methods.adaptive.search import Effort, LostError, OutOfReachError, Search, resampled
 from alea_py.passes.scores import Quantile
 from alea_py.values import operations as ops
@@ -24,6 +25,7 @@ LEAST_LOG_CHANCE = math.log(1e-100)
 _MOST_WAYS = 64  # in which an event can hold, that each get a search
 _MANY_MODES, _MOST_REPEATS = 3, 5
 _MOST_TO_LEAP = 6  # dimensions, past which wide draws seldom land near enough
+_LEAST_SHARE = 1e-9  # of the mass, in a part that is kept
 _RADII = np.arange(1.0, 15)  # along an axis
 _COARSE_FROM = 7.5  # a score that a uniform can hardly hold
 
@@ -81,6 +83,11 @@ class Finder:
     def _repeated(self, event: Node | None) -> list[Search]:
         """One that finds several modes may have lost another, so more follow until none is new."""
         searches = [first := self._searched(event, self.size)]
+        if self.problem.log_weights and (peak := higher_peak(self.problem, first)):
+            # A plateau lies so far out that it may move a mean, however light it is.
+            if abs(peak.log_mass - first.log_mass) < -math.log(_LEAST_SHARE):
+                return [first, peak]
+            searches = [first := max(first, peak, key=lambda search: search.log_mass)]
         if len(first.mixture.shares) < _MANY_MODES or first.mode_count() < _MANY_MODES:
             return searches
         while len(searches) < _MOST_REPEATS:
@@ -145,7 +152,7 @@ class Finder:
         rows = resampled((shares / sizes).repeat(sizes), self.size, self.effort)
         parts = [(share, own.mixture) for share, own in zip(shares, searches, strict=True)]
         merged.points = np.hstack([search.points for search in searches]).take(rows, 1)
-        merged.mixture = TMixture.of([part for part in parts if part[0] > 1e-6])
+        merged.mixture = TMixture.of([part for part in parts if part[0] > _LEAST_SHARE])
         merged.log_mass = top
         return merged
 

@@ -157,6 +157,7 @@ class _Fitting:
                 pass
             found, trial = self._checked(search)
             has_gained = found.efficiency > 1.2 * best.efficiency
+            has_gained |= found.log_mass > best.log_mass + 1
             # A later fit has seen more, so it is kept unless it is clearly worse.
             if found.efficiency > 0.7 * best.efficiency or found.log_mass > best.log_mass + 0.2:
                 best = found

@@ -6,7 +6,7 @@ import numpy as np
 
 from alea_py.backends.settings import can_weigh
 from alea_py.core.lanes import Lanes
-from alea_py.errors import DivisionError, UndefinedError
+from alea_py.errors import DivisionError, ParameterError, UndefinedError
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Node
 from alea_py.graph.walks import components
@@ -59,5 +59,5 @@ def _needs_a_search(model: Model) -> bool:
 def needs_a_search(model: Model) -> bool:
     try:
         return bool(model.evidence) and can_weigh() and model.prepared(_needs_a_search)
-    except (UndefinedError, DivisionError):  # a vague prior may overflow where a search need not go
-        return True
+    except (UndefinedError, DivisionError, ParameterError):
+        return True  # a vague prior may overflow where a search need not go

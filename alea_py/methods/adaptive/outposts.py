@@ -60,10 +60,7 @@ def _settled(party: Search, bulk: Bulk) -> Outpost:
         if renewals:
             party.move()
         party.refit(np.ones(party.size))
-        proposal = party.proposal()
-        points = proposal.draw(party.effort.lanes(party.size))
-        logs = party.log_heights(points, party.effort.values(party.target, points))
-        logs -= proposal.density(points).logs
+        logs = party.fresh_log_weights()
         efficiency = effective_count(np.exp(logs - logs.max())) / party.size
         if efficiency > _SETTLED or bulk.is_hardly_bent:
             break

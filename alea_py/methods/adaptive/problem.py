@@ -11,6 +11,7 @@ from alea_py.core.lanes import Lanes
 from alea_py.graph import build
 from alea_py.graph.batches import base_family
 from alea_py.graph.forms import SCALAR, element_count, length
+from alea_py.graph.likelihood import Likelihood
 from alea_py.graph.model import Model
 from alea_py.graph.nodes import Const, Input, Node, Op, is_op
 from alea_py.graph.sources import few_values_of
@@ -27,6 +28,7 @@ from alea_py.values import operations as ops
 from alea_py.values.columns import Column, Value, to_values
 
 MOST_DIMENSIONS = 256
+_FARTHEST_LINK = 650.0
 _MOST_CASES, _FEW_VALUES = 12, 8
 
 
@@ -36,6 +38,21 @@ class _StandardScore(ContinuousLaw):
 
 
 STANDARD_SCORE = _StandardScore()  # for a source that is only ever searched
+
+
+def _bounded_exp(x: Floats) -> Floats:
+    return np.exp(np.clip(x, -_FARTHEST_LINK, _FARTHEST_LINK))
+
+
+def _with_links_bounded(log_weight: Node) -> Node:
+    """Under a vague prior, a scale that is written with `exp` would round to 0 or to infinity."""
+    if not isinstance(detail := getattr(log_weight, "detail", None), Likelihood):
+        return log_weight
+    inputs = [
+        Op(node.inputs, ops.CHECKED, node.form, _bounded_exp) if is_op(node, ops.EXP) else node
+        for node in log_weight.inputs
+    ]
+    return log_weight.with_inputs(inputs) if detail.family.continuous else log_weight
 
 
 class Problem(NamedTuple):
@@ -62,7 +79,8 @@ class Problem(NamedTuple):
         return range(start, start + element_count(node.form))
 
     def target(self, margin: Node | None = None) -> Target:
-        log_weight = build.fold(ops.ADD, self.log_weights or [Const(0.0)])
+        terms = [*map(_with_links_bounded, self.log_weights)]
+        log_weight = build.fold(ops.ADD, terms or [Const(0.0)])
         return Target(self.inputs, self.events, log_weight, margin or Const(math.inf))
 
     def columns(self, nodes: list[Node], points: Floats) -> list[Column]:

@@ -205,6 +205,13 @@ class Search:
     def proposal(self) -> TMixture:
         return loosened(self.mixture)
 
+    def fresh_log_weights(self) -> Floats:
+        """Of new draws from its proposal. The mean weight is its law's mass."""
+        proposal = self.proposal()
+        points = proposal.draw(self.effort.lanes(self.size))
+        logs = self.log_heights(points, self.effort.values(self.target, points))
+        return logs - proposal.density(points).logs
+
     def move(self) -> None:
         proposal, lanes = self.proposal(), partial(self.effort.lanes, self.size)
         jumped, here = self._try(proposal, proposal.draw(lanes()), proposal.density(self.points))

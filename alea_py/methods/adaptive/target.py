@@ -21,6 +21,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 _BLOCK_ELEMENTS = 2**17  # so that a likelihood over draws and data stays in the cache
 _SHARED_WORK = 2**21  # less is not worth handing to a backend
+_OVERFLOWED = -1e290  # a log weight that is flat only because a parameter is at the floats' end
 _UNSEEN_FROM = 5.5  # a score that plain draws would hardly ever have
 
 
@@ -60,6 +61,7 @@ class Target:
                 continue
             places = np.asarray(rows, np.int64)
             values[0, places], values[1, places] = log_weights, margins
+        values[:, values[0] < _OVERFLOWED] = -np.inf
         return values
 
 
