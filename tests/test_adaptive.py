@@ -18,7 +18,7 @@ from searched import z
 
 from alea_py import *
 from alea_py.backends import progress
-from alea_py.methods.adaptive import weighting
+from alea_py.methods.adaptive import fit, weighting
 
 X = np.linspace(-1, 1, 70)
 SLOW = {"a hundred parameters"}
@@ -599,11 +599,45 @@ def test_tilted_effects_keep_the_posterior_and_the_evidence(name):
         assert abs(own - other) < 5 * math.hypot(own.stderr, other.stderr) < 0.3
 
 
-def test_a_posterior_that_the_outposts_cannot_follow_has_wider_error_bars():
-    """Each group has a spread of its own, on which its effect's shape depends."""
-    groups, made = np.arange(60) // 6, np.random.RandomState(3)
-    data = made.normal(made.normal(0, 1, 10)[groups], made.lognormal(0, 0.8, 10)[groups])
-    t = HalfNormal(2)
-    spreads = np.exp(Normal(z() + np.zeros(10), HalfNormal(1)))
-    spread = t.observe(Normal(Normal(z() + np.zeros(10), t)[groups], spreads[groups]), data)
-    assert spread.mean(1).stderr > 1.4 * spread.stddev(1) / 4000**0.5
+def test_a_posterior_that_the_outposts_cannot_follow_has_wider_error_bars(monkeypatch):
+    def stderr():
+        return searched.other_effects("under a root")[1].mean(1, samples=20_000).stderr
+
+    doubled = stderr()
+    monkeypatch.setattr(fit, "_DOUBT", 1.0)
+    assert doubled == 2 * stderr()
+
+
+@pytest.mark.parametrize("groups", [3, 400])
+def test_chances_behind_counts_are_integrated_out(groups):
+    """Four hundred are far more than a search could hold."""
+    made = np.random.RandomState(1)
+    trials = made.randint(1, 60, groups)
+    counts = made.binomial(trials, made.beta(3, 12, groups))
+    a, b = Uniform(0.5, 6), Uniform(1, 25)
+    chances = Beta(a + np.zeros(groups), b)
+    posterior = joint(a, chances[0]).observe(Binomial(trials, chances), counts)
+    a, b = np.meshgrid(0.5 + (np.arange(110) + 0.5) / 20, 1 + (np.arange(120) + 0.5) / 5)
+    logs = sum(stats.betabinom.logpmf(k, n, a, b) for k, n in zip(counts, trials, strict=True))
+    weights = special.softmax(logs)
+    truths = (weights * a).sum(), (weights * (a + counts[0]) / (a + b + trials[0])).sum()
+    for found, truth in zip(posterior.mean(1, samples=20_000), truths, strict=True):
+        assert near(found, truth) and found.stderr < 0.02
+    evidence = log_evidence(posterior, 1, samples=20_000)
+    assert near(evidence, special.logsumexp(logs) - math.log(logs.size))
+
+
+def test_a_vast_concentration_leaves_a_binomial_count():
+    size = Choice([1e3, 1e18])
+    is_vast = (size > 1e9).observe(Binomial(40, Beta(0.3 * size, 0.7 * size)), 20)
+    vast, other = stats.binom.pmf(20, 40, 0.3), stats.betabinom.pmf(20, 40, 300, 700)
+    assert prob(is_vast) == pytest.approx(vast / (vast + other), rel=1e-9)
+
+
+def test_a_chance_that_is_integrated_out_keeps_its_checks():
+    a = Normal(1, 2)
+    with pytest.raises(ValueError, match="Beta: a must"):
+        a.observe(Binomial([5, 6], Beta(a + np.zeros(2), 2)), [1, 2]).mean(1)
+    b = Uniform(1, 2)
+    with pytest.raises(ValueError, match="impossible"):
+        b.observe(Binomial([5, 6], Beta(b + np.zeros(2), 2)), [1, 7]).mean(1, samples=1000)

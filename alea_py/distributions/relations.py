@@ -1,6 +1,7 @@
 """How the families are related: special cases, functions of a law, and conjugate pairs."""
 
 import numpy as np
+import scipy
 
 from alea_py.arrays import Array
 from alea_py.distributions.bernoulli import BernoulliLaw
@@ -20,7 +21,7 @@ from alea_py.distributions.poisson import PoissonLaw
 from alea_py.distributions.uniform import UniformLaw
 from alea_py.errors import EvidenceError
 from alea_py.laws.law import Law
-from alea_py.laws.relations import CONJUGATES, IMAGES, WIDER, Sighting
+from alea_py.laws.relations import COMPOUNDS, CONJUGATES, IMAGES, WIDER, Sighting
 from alea_py.values.columns import ConstantVector
 from alea_py.values.grouping import group
 
@@ -95,3 +96,17 @@ CONJUGATES.update(
         (DirichletLaw, VaryingWeights): _after_categories,
     }
 )
+
+
+def _log_multisets(kinds: Array, size: Array) -> Array:
+    """log C(kinds + size - 1, size), in a form that keeps its digits for vast `kinds`."""
+    logs: Array = -scipy.special.betaln(kinds, size + 1) - np.log(kinds + size)
+    return logs
+
+
+def _beta_binomial(k: Array, n: Array, a: Array, b: Array) -> tuple[Array, tuple[Array, ...]]:
+    logs = _log_multisets(a, k) + _log_multisets(b, n - k) - _log_multisets(a + b, n)
+    return logs, (a + k, b + (n - k))
+
+
+COMPOUNDS[BetaLaw, BinomialLaw] = _beta_binomial

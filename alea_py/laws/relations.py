@@ -24,6 +24,10 @@ class Sighting(NamedTuple):
 # By the types of a prior and of the law of its data: the posterior, unless they do not fit.
 CONJUGATES: dict[tuple[type, type], Callable[[Any, Sighting], Law | None]] = {}
 
+# By the types of an effect's law and of the law of its one count: a function of that count, its
+# trials and the effect's parameters. It gives the count's log chance, and the parameters given it.
+COMPOUNDS: dict[tuple[type | None, type | None], Callable[..., tuple[Any, tuple[Any, ...]]]] = {}
+
 
 def widened(law: Law) -> Law:
     widen = WIDER.get(type(law))
