@@ -201,3 +201,13 @@ def test_any_parameters_give_right_draws_or_a_clear_error(name, data):
             assert law.cdf(middle + slack) > 0.35
             assert law.cdf(below) < 0.65
     assert not math.isnan(law.mean()) or name in ("StudentT", "Cauchy")
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_a_vectors_deviation_may_have_a_square_beyond_floats(scale):
+    v = Normal([1, 2], scale)
+    for vector in (v, Uniform(0, [scale * 12**0.5] * 2), Normal([1, 2], 1) * scale):
+        assert vector.stddev().tolist() == pytest.approx([scale, scale], rel=1e-12, abs=0)
+    assert np.asarray(correlation(v, v.cumsum())) == pytest.approx(
+        np.array([[1, 0.5**0.5], [0, 0.5**0.5]])
+    )

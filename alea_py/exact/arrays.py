@@ -11,11 +11,15 @@ from alea_py.graph.batches import is_batch
 from alea_py.graph.forms import SCALAR, VectorForm, length
 from alea_py.graph.nodes import Const, Node, Op, constant_of, fixed_law, is_op
 from alea_py.graph.walks import components, walk
-from alea_py.laws.vector import VectorLaw
+from alea_py.laws.batch import BatchLaw
+from alea_py.laws.parametric import Parametric
+from alea_py.laws.vector import VectorLaw, as_grid
 from alea_py.values.columns import ConstantVector, is_number_or_numeric, is_numeric
 from alea_py.values.operations import CUMSUM, DIVIDE, INDEX, MULTIPLY, SUM, TRANSFORM
 
 _MOST_SOURCES = 64
+_LEAST_VARIANCE = 1e-300
+_USUAL_EXPONENT = 240  # of 2, in a weight or a parameter: the square of their product fits a float
 _MOST_WEIGHTS = 2**22  # in one matrix
 
 
@@ -215,3 +219,23 @@ def covariance(node: Node, a: Linear, b: Linear) -> Floats:
         else:
             total += _total(node, first * second, _moments(source)[1])
     return total
+
+
+def _has_extreme_scales(node: Node, a: Linear) -> bool:
+    sizes = list(a.weights.values())
+    for law in filter(None, map(fixed_law, walk([node]))):
+        if law.continuous:
+            each = law.marginals() if isinstance(law, VectorLaw) else law
+            sizes.append(each.quantile(np.array([0.75])))
+        if isinstance(law, Parametric | BatchLaw):
+            sizes += [np.asarray(as_grid(parameter), float) for parameter in law.parameters]
+    return any((np.abs(np.frexp(size)[1]) > _USUAL_EXPONENT).any() for size in sizes)
+
+
+def variance(node: Node, a: Linear) -> Floats:
+    """It declines one that has left the range of floats, as its root may well be within that."""
+    found = covariance(node, a, a)
+    is_within = (found > _LEAST_VARIANCE) & (found < np.inf)
+    if not is_within.all() and _has_extreme_scales(node, a):
+        raise NotExactError("a variance is beyond the range of floats")
+    return found

@@ -78,7 +78,7 @@ class Exact:
 
     def _attempt(self, model: Model, asks: Sequence[Ask], options: Options) -> Answer | Declined:
         if not self.rational and not model.evidence and any(map(_is_array, model.order)):
-            with suppress(NotExactError):
+            with suppress(NotExactError, OverflowError):
                 results = [
                     q.on_arrays([model.roots[place] for place in places]) for q, places in asks
                 ]

@@ -112,9 +112,9 @@ class Statistic(Question[Moments]):
         if self.order == 1:
             return Result(arrays.mean(nodes[0]))
         x, y = arrays.linear(nodes[0]), arrays.linear(nodes[-1])
-        xx = xy = yy = arrays.covariance(nodes[0], x, x)
+        xx = xy = yy = arrays.variance(nodes[0], x)
         if len(nodes) > 1:
-            xy, yy = arrays.covariance(nodes[0], x, y), arrays.covariance(nodes[0], y, y)
+            xy, yy = arrays.covariance(nodes[0], x, y), arrays.variance(nodes[0], y)
         zero = np.zeros_like(xx)
         return Result(self.formula([[zero + 1, zero, yy], [zero, xy], [xx]]))
 
@@ -122,7 +122,7 @@ class Statistic(Question[Moments]):
     def of_all_pairs(self, first: Node, second: Node) -> Result:
         """As `on_arrays`, for each element of one vector with each of another."""
         x, y = arrays.linear(first), arrays.linear(second)
-        xx, yy = arrays.covariance(first, x, x), arrays.covariance(second, y, y)
+        xx, yy = arrays.variance(first, x), arrays.variance(second, y)
         xy = arrays.covariance_matrix(x, y, (len(xx), len(yy)))
         return Result(self.formula([[1, 0, yy], [0, xy], [xx[:, None]]]))
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 import numpy as np
 
 from alea_py.arrays import Flags, Floats
+from alea_py.graph.forms import length
 from alea_py.graph.nodes import is_op
 from alea_py.graph.walks import walk
 from alea_py.laws.vector import as_grid
@@ -25,7 +26,7 @@ _MOST_DIMENSIONS = 12
 _RUGGED, _MOST_TRIES = 3, 3  # components; searches, while the best so far has several
 _UNINFORMED = 0.3  # the deviation of a score on a plateau, at least
 _PROBES = np.array([-5.0, 0.0, 2.0])
-_CLEARLY_HIGHER = 3.0  # than any particle's log weight
+_CLEARLY_HIGHER = 3.0  # in the median log weight
 
 
 class _NearZero(Target):
@@ -52,7 +53,8 @@ def _near_zero(problem: Problem, target: Target) -> _NearZero:
     for node in walk(problem.log_weights):
         if is_op(node, ops.QUANTILE) and isinstance(node.detail, Quantile):
             score, *parameters = node.inputs
-            if node.detail.family.continuous and not any(own.varies for own in parameters):
+            is_fixed = node.detail.family.continuous and not any(own.varies for own in parameters)
+            if is_fixed and score in problem.inputs and length(score.form) == length(node.form):
                 (column,) = problem.columns([node], points)
                 sizes[problem.axes(score)] = np.abs(np.asarray(as_grid(column)))
     low, middle, high = sizes.T
