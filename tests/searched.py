@@ -508,6 +508,29 @@ def of_saturation():
     return on_grid(log_density, lambda *own: own, *axes)
 
 
+SELECTED = PREDICTORS[:50, :3] @ [2, 0, 0.5] + PREDICTORS[:50, -1]
+
+
+def selection(count=3):
+    """The chances that two of some predictors are in a regression. One is unlikely."""
+    is_in, beta, s = Bernoulli(np.full(count, 0.5)), Normal(np.zeros(count), 10), HalfNormal(10)
+    means = PREDICTORS[:50, :count] @ (is_in * beta)
+    return is_in.observe(Normal(means, s), SELECTED)[1:3]
+
+
+def of_selection(count=3):
+    patterns, s = np.array(list(np.ndindex(*[2] * count))), np.linspace(0.4, 4, 400)
+
+    def log_evidence(pattern):
+        design = PREDICTORS[:50, :count] * pattern
+        squares, axes = np.linalg.eigh(100 * design @ design.T)
+        variances = squares + s[:, None] ** 2
+        terms = np.log(variances) + (SELECTED @ axes) ** 2 / variances
+        return special.logsumexp(-terms.sum(1) / 2 - s * s / 200)
+
+    return (special.softmax(list(map(log_evidence, patterns))) @ patterns)[1:3]
+
+
 def hundred():
     x = repeat(100, z())
     return joint(x[0], x.sum()).observe(StudentT(4, loc=x, scale=0.5), WIDE)
@@ -620,6 +643,7 @@ POSTERIORS = {
     },
     **{kind: (_mean(partial(linked, kind)), partial(of_linked, kind)) for kind in LINKS},
     "saturation": (_mean(saturation), of_saturation),
+    "variable selection": (_mean(selection), of_selection),
     "a hundred parameters": (_mean(hundred), of_hundred),
     "an input given failure": (
         _mean(given_a_failure),

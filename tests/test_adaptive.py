@@ -567,6 +567,13 @@ def test_a_plateau_of_a_vague_prior_is_not_taken_for_the_posterior():
         assert all(map(near, searched.estimates("saturation", seed), searched.truths("saturation")))
 
 
+def test_each_value_in_a_short_discrete_vector_gets_a_search():
+    """Left to luck, the unlikely patterns made the weights too uneven."""
+    for seed in range(3):
+        found = searched.selection(5).mean(seed, method="adaptive")
+        assert all(map(near, found, searched.of_selection(5))) and found.method == "adaptive"
+
+
 def test_a_wide_regression_needs_no_annealing():
     """Its particles lag, and a fit to them alone leaves few draws effective."""
     assert searched.linear_model("sixty predictors")[1].mean(1).samples < 12_000

@@ -25,7 +25,7 @@ LEAST_LOG_CHANCE = math.log(1e-100)
 _MOST_WAYS = 64  # in which an event can hold, that each get a search
 _MANY_MODES, _MOST_REPEATS = 3, 5
 _MOST_TO_LEAP = 6  # dimensions, past which wide draws seldom land near enough
-_LEAST_SHARE = 1e-9  # of the mass, in a part that is kept
+_LEAST_SHARE, _LIGHT = 1e-9, 0.1  # of the mass: in a part that is kept; in a light one
 _RADII = np.arange(1.0, 15)  # along an axis
 _COARSE_FROM = 7.5  # a score that a uniform can hardly hold
 
@@ -41,6 +41,7 @@ class Finder:
     def __init__(self, problem: Problem, region: Node | None, effort: Effort) -> None:
         self.problem, self.region, self.effort = problem, region, effort
         self.dimensions = problem.dimensions
+        self.light: list[TMixture] = []  # of the searches that found little of the mass
         self.size = int(np.clip(15 * self.dimensions, 1000, 2000))
         self.target = problem.target(region and self._margin(spelt_out(region)))
 
@@ -154,6 +155,7 @@ class Finder:
         merged.points = np.hstack([search.points for search in searches]).take(rows, 1)
         merged.mixture = TMixture.of([part for part in parts if part[0] > _LEAST_SHARE])
         merged.log_mass = top
+        self.light = [own for share, own in parts if _LEAST_SHARE < share < _LIGHT]
         return merged
 
     def pooled(self) -> Search:

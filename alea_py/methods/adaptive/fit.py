@@ -23,6 +23,7 @@ from alea_py.runtime.weights import effective_count, log_mean_exp
 _FEW_DIMENSIONS = 5  # in which the heavy tails of the components reach round a bend
 _MANY_DIMENSIONS = 12  # past which no split or refit is likely to help
 _DEFENCE = 0.07  # the share of draws that are as wide as the prior, or wider
+_LIGHT_PARTS = 0.3  # their draws, for each of the others
 _OUTPOSTS = 0.35  # the share of draws in the tails of a bend
 # Shares of the draws that are effective.
 _NEARLY_GAUSSIAN, _GOOD, _FAIR, _LEAST = 0.55, 0.3, 0.12, 0.02
@@ -76,7 +77,10 @@ class _Fitting:
         is_event = not self.problem.log_weights
         spread = math.sqrt(max(1.0, -2 * search.log_mass / self.dimensions * is_event))
         wide = TMixture.standard(self.dimensions, spread)
-        return TMixture.of([(1 - _DEFENCE, search.proposal()), (_DEFENCE, wide)])
+        # Too few particles stay in a light part, such as an unlikely hypothesis, to keep its shape.
+        light = self.finder.light if self.is_posterior else []
+        kept = [(_LIGHT_PARTS / len(light), own) for own in light]
+        return TMixture.of([(1 - _DEFENCE, search.proposal()), (_DEFENCE, wide), *kept])
 
     def _trial(self, mixture: TMixture, annealing: Annealing, size: int) -> _Trial:
         proposal = Proposal(mixture, self.target, annealing)

@@ -9,11 +9,11 @@ import numpy as np
 from alea_py.arrays import Floats
 from alea_py.core.lanes import Lanes
 from alea_py.graph import build
-from alea_py.graph.batches import base_family
+from alea_py.graph.batches import base_family, unbatched
 from alea_py.graph.forms import SCALAR, element_count, length
 from alea_py.graph.likelihood import Likelihood
 from alea_py.graph.model import Model
-from alea_py.graph.nodes import Const, Input, Node, Op, is_op
+from alea_py.graph.nodes import Const, Input, Node, Op, Source, is_op
 from alea_py.graph.sources import few_values_of
 from alea_py.graph.walks import walk
 from alea_py.laws.continuous import ContinuousLaw
@@ -122,10 +122,13 @@ def cases_of(problem: Problem, columns: Callable[[list[Node]], list[Column]]) ->
     cases: list[Node] = []
     for node in order:
         is_listed[node] = type(node) is not Input and all(is_listed[n] for n in node.inputs)
-        if isinstance(node, Op) and isinstance(node.detail, Quantile) and node.form == SCALAR:
-            values = _values(node.detail.family, node.inputs[1:])
+        detail = getattr(node, "detail", None)
+        if isinstance(detail, Quantile) and element_count(node.form) <= _MOST_CASES:
+            law = unbatched(Source(node.inputs[1:], detail.family))
+            values = _values(law.family, law.inputs)
             is_listed[node] = bool(values)
-            cases += [build.elementwise(ops.EQUAL, node, Const(value)) for value in values]
+            parts = build.parts(node) if values and length(node.form) else [node]
+            cases += [build.elementwise(ops.EQUAL, n, Const(v)) for n in parts for v in values]
     for switch in switches_in(order):
         if switch.form == SCALAR and not is_listed[switch]:
             cases += [switch, build.elementwise(ops.NOT, switch)]
