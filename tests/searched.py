@@ -508,13 +508,15 @@ def of_saturation():
     return on_grid(log_density, lambda *own: own, *axes)
 
 
-SELECTED = PREDICTORS[:50, :3] @ [2, 0, 0.5] + PREDICTORS[:50, -1]
+_for_selection = np.random.RandomState(7)
+CANDIDATES = _for_selection.normal(size=(50, 5))
+SELECTED = CANDIDATES @ [2, 0, 0.4, 0, 0] + _for_selection.normal(size=50)
 
 
 def selection(count=3):
     """The chances that two of some predictors are in a regression. One is unlikely."""
     is_in, beta, s = Bernoulli(np.full(count, 0.5)), Normal(np.zeros(count), 10), HalfNormal(10)
-    means = PREDICTORS[:50, :count] @ (is_in * beta)
+    means = CANDIDATES[:, :count] @ (is_in * beta)
     return is_in.observe(Normal(means, s), SELECTED)[1:3]
 
 
@@ -522,7 +524,7 @@ def of_selection(count=3):
     patterns, s = np.array(list(np.ndindex(*[2] * count))), np.linspace(0.4, 4, 400)
 
     def log_evidence(pattern):
-        design = PREDICTORS[:50, :count] * pattern
+        design = CANDIDATES[:, :count] * pattern
         squares, axes = np.linalg.eigh(100 * design @ design.T)
         variances = squares + s[:, None] ** 2
         terms = np.log(variances) + (SELECTED @ axes) ** 2 / variances

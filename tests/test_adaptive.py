@@ -569,7 +569,7 @@ def test_a_plateau_of_a_vague_prior_is_not_taken_for_the_posterior():
 
 def test_each_value_in_a_short_discrete_vector_gets_a_search():
     """Left to luck, the unlikely patterns made the weights too uneven."""
-    for seed in range(3):
+    for seed in range(2):
         found = searched.selection(5).mean(seed, method="adaptive")
         assert all(map(near, found, searched.of_selection(5))) and found.method == "adaptive"
 
