@@ -81,10 +81,10 @@ class Finder:
         search.enter_event(search.log_mass + LEAST_LOG_CHANCE)
         return search
 
-    def _repeated(self, event: Node | None) -> list[Search]:
+    def _repeated(self, event: Node | None, is_first: bool) -> list[Search]:
         """One that finds several modes may have lost another, so more follow until none is new."""
         searches = [first := self._searched(event, self.size)]
-        if self.problem.log_weights and (peak := higher_peak(self.problem, first)):
+        if is_first and self.problem.log_weights and (peak := higher_peak(self.problem, first)):
             # A plateau lies so far out that it may move a mean, however light it is.
             if abs(peak.log_mass - first.log_mass) < -math.log(_LEAST_SHARE):
                 return [first, peak]
@@ -159,10 +159,11 @@ class Finder:
         return merged
 
     def pooled(self) -> Search:
-        groups, failures = [], []
+        groups: list[list[Search]] = []
+        failures = []
         for start in self._starts():
             try:
-                groups.append(self._repeated(start))
+                groups.append(self._repeated(start, is_first=not groups))
             except LostError as failure:
                 failures.append(failure)
         if not groups:

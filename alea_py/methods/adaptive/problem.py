@@ -1,5 +1,6 @@
 """Evidence as a function of scores, and the cases of it that each deserve a search."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -29,7 +30,7 @@ from alea_py.values.columns import Column, Value, to_values
 
 MOST_DIMENSIONS = 256
 _FARTHEST_LINK = 650.0
-_MOST_CASES, _FEW_VALUES = 12, 8
+_MOST_CASES, _MOST_PATTERNS, _FEW_VALUES = 12, 64, 8
 
 
 class _StandardScore(ContinuousLaw):
@@ -116,10 +117,11 @@ def cases_of(problem: Problem, columns: Callable[[list[Node]], list[Column]]) ->
     """The values of each small discrete source, and the sides of each switch.
 
     One that explains the data best in the end may look hopeless on the way, so each gets a search.
+    In a posterior, so does each pattern of those values, if there are few.
     """
     order = walk([*problem.events, *problem.log_weights])
     is_listed: dict[Node, bool] = {}  # it rests on small discrete sources alone
-    cases: list[Node] = []
+    choices: list[list[Node]] = []  # for each scalar, that it has each of its values
     for node in order:
         is_listed[node] = type(node) is not Input and all(is_listed[n] for n in node.inputs)
         detail = getattr(node, "detail", None)
@@ -127,17 +129,18 @@ def cases_of(problem: Problem, columns: Callable[[list[Node]], list[Column]]) ->
             law = unbatched(Source(node.inputs[1:], detail.family))
             values = _values(law.family, law.inputs)
             is_listed[node] = bool(values)
-            parts = build.parts(node) if values and length(node.form) else [node]
-            cases += [build.elementwise(ops.EQUAL, n, Const(v)) for n in parts for v in values]
+            for part in (build.parts(node) if length(node.form) else [node]) if values else ():
+                choices.append([build.elementwise(ops.EQUAL, part, Const(v)) for v in values])
+    cases = [case for own in choices for case in own]
+    patterns: list[Node] = []
+    if problem.log_weights and len(choices) > 1 and math.prod(map(len, choices)) <= _MOST_PATTERNS:
+        cases, patterns = [], [build.fold(ops.AND, own) for own in itertools.product(*choices)]
     for switch in switches_in(order):
         if switch.form == SCALAR and not is_listed[switch]:
             cases += [switch, build.elementwise(ops.NOT, switch)]
     if len(cases) <= _MOST_CASES:
-        return cases
+        return patterns + cases
     found = columns([build.elementwise(ops.WITHOUT_FAULTS, case) for case in cases])
     shares = np.mean(np.array(found) > 0, axis=1)
-    return [
-        cases[place]
-        for place in shares.argsort(kind="stable")[:_MOST_CASES]
-        if shares[place] < 0.15
-    ]
+    rarest = shares.argsort(kind="stable")[:_MOST_CASES]
+    return patterns + [cases[place] for place in rarest if shares[place] < 0.15]
