@@ -574,6 +574,12 @@ def test_each_value_in_a_short_discrete_vector_gets_a_search():
         assert all(map(near, found, searched.of_selection(5))) and found.method == "adaptive"
 
 
+def test_likelihoods_too_small_to_compare_are_no_even_weights():
+    rate = Uniform(1, 2)
+    with pytest.raises(ValueError, match="effective"):
+        rate.observe(Normal(np.sin(rate), 1), 1e20).mean(1, method="mc")
+
+
 def test_a_wide_regression_needs_no_annealing():
     """Its particles lag, and a fit to them alone leaves few draws effective."""
     assert searched.linear_model("sixty predictors")[1].mean(1).samples < 12_000

@@ -44,9 +44,10 @@ class Weights(NamedTuple):
     def from_logs(cls, draws: int, logs: Floats, depth: float = USUAL_DEPTH) -> "Weights":
         top = float(logs.max(initial=-np.inf))
         rows = None
-        least = min(top - depth, math.nextafter(top, -math.inf))  # a vast log swallows the depth
-        if not logs.min(initial=np.inf) > least:
-            rows = (logs > least).nonzero()[0]
+        if top - depth == top:  # logs so vast have lost their differences, and would all look alike
+            return cls(draws, np.empty(0, np.int64), np.empty(0), -math.inf)
+        if not logs.min(initial=np.inf) > top - depth:
+            rows = (logs > top - depth).nonzero()[0]
             logs = logs.take(rows)
         shares = np.subtract(logs, top)
         return cls(draws, rows, np.exp(shares, out=shares), top)
