@@ -47,13 +47,14 @@ def _bounded_exp(x: Floats) -> Floats:
 
 def _with_links_bounded(log_weight: Node) -> Node:
     """Under a vague prior, a scale that is written with `exp` would round to 0 or to infinity."""
-    if not isinstance(detail := getattr(log_weight, "detail", None), Likelihood):
+    detail = getattr(log_weight, "detail", None)
+    if not isinstance(detail, Likelihood) or not detail.family.continuous:
         return log_weight
     inputs = [
         Op(node.inputs, ops.CHECKED, node.form, _bounded_exp) if is_op(node, ops.EXP) else node
         for node in log_weight.inputs
     ]
-    return log_weight.with_inputs(inputs) if detail.family.continuous else log_weight
+    return log_weight.with_inputs(inputs)
 
 
 class Problem(NamedTuple):
@@ -113,6 +114,15 @@ def _values(family: LawFamily, parameters: Sequence[Node]) -> Sequence[Value]:
     return values if len(values) <= _FEW_VALUES else ()
 
 
+def _choices(node: Node, detail: Quantile) -> list[list[Node]]:
+    """For each scalar in a small discrete source, the events that it has each of its values."""
+    law = unbatched(Source(node.inputs[1:], detail.family))
+    if not (values := _values(law.family, law.inputs)):
+        return []
+    parts = build.parts(node) if length(node.form) else [node]
+    return [[build.elementwise(ops.EQUAL, part, Const(v)) for v in values] for part in parts]
+
+
 def cases_of(problem: Problem, columns: Callable[[list[Node]], list[Column]]) -> list[Node]:
     """The values of each small discrete source, and the sides of each switch.
 
@@ -121,16 +131,14 @@ def cases_of(problem: Problem, columns: Callable[[list[Node]], list[Column]]) ->
     """
     order = walk([*problem.events, *problem.log_weights])
     is_listed: dict[Node, bool] = {}  # it rests on small discrete sources alone
-    choices: list[list[Node]] = []  # for each scalar, that it has each of its values
+    choices: list[list[Node]] = []
     for node in order:
         is_listed[node] = type(node) is not Input and all(is_listed[n] for n in node.inputs)
         detail = getattr(node, "detail", None)
         if isinstance(detail, Quantile) and element_count(node.form) <= _MOST_CASES:
-            law = unbatched(Source(node.inputs[1:], detail.family))
-            values = _values(law.family, law.inputs)
-            is_listed[node] = bool(values)
-            for part in (build.parts(node) if length(node.form) else [node]) if values else ():
-                choices.append([build.elementwise(ops.EQUAL, part, Const(v)) for v in values])
+            listed = _choices(node, detail)
+            is_listed[node] = bool(listed)
+            choices += listed
     cases = [case for own in choices for case in own]
     patterns: list[Node] = []
     if problem.log_weights and len(choices) > 1 and math.prod(map(len, choices)) <= _MOST_PATTERNS:

@@ -94,6 +94,10 @@ class Weighting(ScoredModel):
             raise EvidenceError(kept.fit)
         return kept.fit
 
+    @property
+    def _log_evidence(self) -> float:
+        return self.base.log_mass if self.base else 0.0
+
     def can_focus(self, node: Node) -> bool:
         sources = random_nodes([node])
         is_tied = not sources.isdisjoint(walk(self.others))
@@ -103,7 +107,7 @@ class Weighting(ScoredModel):
         self, tail: Tail, problem: Problem, value: Node, effort: Effort
     ) -> tuple[Node, Fit]:
         """A region that holds the tail with room to spare."""
-        wanted = math.log(tail.chance) + (self.base.log_mass if self.base else 0)
+        wanted = math.log(tail.chance) + self._log_evidence
         for room in (4, 40):
             point = Const(far_point(problem, self.base, value, room * tail.chance, effort))
             fit = fitted(problem, build.elementwise(ops.GREATER_EQUAL, value, point), effort)
@@ -162,8 +166,7 @@ class Weighting(ScoredModel):
     def _guarded_target(self, problem: Problem, regions: Sequence[Node]) -> Target:
         """It leaves out what is undefined only so far out that no region would be the larger."""
         target = problem.target(build.fold(ops.MAXIMUM, [Const(math.inf), *regions]))
-        whole = self.base.log_mass if self.base else 0.0
-        least = min(fit.log_mass for _, fit in self.regions) - whole
+        least = min(fit.log_mass for _, fit in self.regions) - self._log_evidence
         negligible = -scipy.special.ndtri_exp(least + math.log(_NEGLIGIBLE))
         target.unseen_from = max(target.unseen_from, negligible)
         return target
@@ -182,12 +185,11 @@ class Weighting(ScoredModel):
             (fit.annealing for fit in filter(None, [self.base, *fits])), key=attrgetter("moves")
         )
         if annealing.moves:
-            whole = self.base.log_mass if self.base else 0.0
             bare = Problem(problem.inputs, problem.events, ())
             tilts = [
                 Tilt(
                     bare.target(flat_margin(region)),
-                    math.log(share / shares[0]) + whole - fit.log_mass,
+                    math.log(share / shares[0]) + self._log_evidence - fit.log_mass,
                 )
                 for region, share, fit in zip(regions, shares[1:], fits, strict=True)
             ]
@@ -204,10 +206,7 @@ class Weighting(ScoredModel):
         vector = Source((), self._proposal(problem, regions), VectorForm(d + 1, SCALAR))
         log_weight = last_as_log_weight(vector)
         # Far out, where a draw counts for nothing, the roots may be undefined.
-        masses = [
-            self.base.log_mass if self.base else 0.0,
-            *(fit.log_mass for _, fit in self.regions),
-        ]
+        masses = [self._log_evidence, *(fit.log_mass for _, fit in self.regions)]
         counts = build.elementwise(
             ops.GREATER, log_weight.inputs[0], Const(float(min(masses)) - 25)
         )
