@@ -547,7 +547,9 @@ def test_the_spread_of_a_mixed_model_is_not_short_of_its_tail(kind):
     assert abs(np.mean([float(run - truth) / run.stderr for run in runs])) < 1.1
 
 
-@pytest.mark.parametrize("name", ["effects, under a root", "three trials each", "a noisy walk"])
+@pytest.mark.parametrize(
+    "name", ["effects, uniform", "effects, under a root", "three trials each", "a noisy walk"]
+)
 def test_no_hierarchy_is_short_of_its_tail(name):
     """The bound is 3.8 deviations of the mean of 12 scores: one false alarm in 1,000 runs."""
     runs = [searched.estimates(name, seed) for seed in range(12)]
